@@ -1,0 +1,60 @@
+//! File names and writes that the harness and the tool agree on.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+/// Replaces `path` in one step, so that no reader and no crash sees half of it.
+///
+/// A symbolic link is written through, and an existing file keeps its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    // `File::create_new` gives the usual permissions; tempfile's own are for the owner only.
+    let mut file = tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .make_in(folder, |temporary| std::fs::File::create_new(temporary))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Ok(existing) = std::fs::metadata(&path) {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.persist(&path)?;
+    Ok(())
+}
+
+/// Starts the name of a file that is still being written.
+pub const TEMPORARY_PREFIX: &str = ".goldcov-tmp";
+
+/// `path` with `suffix` added to its file name.
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Reads a file that may not exist.
+pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Deletes a file that may not exist.
+pub fn remove_if_present(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
+
+/// A path as a message shows it: relative to the current folder where it lies below that.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}
+
+/// Words an I/O error with what was being done, and to what.
+pub fn failed<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> String + 'a {
+    move |error| format!("cannot {action} {}: {error}", shown(path))
+}

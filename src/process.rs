@@ -1,0 +1,161 @@
+//! Child processes that cannot outlive their time or their parent. All Unix-only code is here.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Processes that end together: on [`kill`](Self::kill), on drop, or when this process dies.
+///
+/// On Unix the group's leader is a shell that kills the group once a pipe from this process
+/// closes. The kernel closes that pipe however we die, so Ctrl-C and `kill -9` need no handler.
+#[derive(Default)]
+pub struct ProcessGroup {
+    leader: Option<Child>,
+}
+
+/// What a process may use before it is ended.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// Wall time.
+    pub time: Duration,
+    /// How much of the end of each output stream is kept.
+    pub output_bytes: usize,
+    /// Whether writing more than that ends the process.
+    pub stop_on_overflow: bool,
+}
+
+/// How a process ended.
+pub struct Finished {
+    /// `None` when it was ended for passing a limit.
+    pub status: Option<ExitStatus>,
+    /// Its standard output.
+    pub stdout: Captured,
+    /// Its standard error.
+    pub stderr: Captured,
+}
+
+/// The end of an output stream.
+#[derive(Default)]
+pub struct Captured {
+    /// What was kept.
+    pub bytes: Vec<u8>,
+    /// Whether earlier bytes were dropped.
+    pub overflowed: bool,
+}
+
+const TICK: Duration = Duration::from_millis(25);
+/// How long a process's own children may keep its output open after it has exited.
+const LINGER: Duration = Duration::from_millis(500);
+
+impl ProcessGroup {
+    /// Starts `command` as a member of the group.
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
+        #[cfg(unix)]
+        {
+            use std::os::unix::process::CommandExt;
+            if self.leader.as_mut().is_none_or(|leader| !matches!(leader.try_wait(), Ok(None))) {
+                let leader = Command::new("/bin/sh")
+                    .args(["-c", "trap '' INT TERM HUP; read _; kill -9 0"])
+                    .env_clear()
+                    .current_dir("/")
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .process_group(0)
+                    .spawn()?;
+                self.leader = Some(leader);
+            }
+            command.process_group(self.leader.as_ref().map_or(0, Child::id).cast_signed());
+        }
+        command.spawn()
+    }
+
+    /// Runs `command` to its end or to a limit, feeding it `stdin` and capturing its output.
+    pub fn run(&mut self, command: &mut Command, stdin: &[u8], limits: Limits) -> io::Result<Finished> {
+        let input = if stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
+        let mut child = self.spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        if let Some(mut pipe) = child.stdin.take() {
+            let stdin = stdin.to_vec();
+            // A program may exit without reading its input.
+            thread::spawn(move || pipe.write_all(&stdin).ok());
+        }
+        let (open, closed) = mpsc::channel::<()>();
+        let stdout = capture(child.stdout.take().expect("piped"), limits.output_bytes, open.clone());
+        let stderr = capture(child.stderr.take().expect("piped"), limits.output_bytes, open);
+        let still_open = |wait| closed.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout);
+
+        let started = Instant::now();
+        let mut pause = Duration::from_micros(20);
+        let status = loop {
+            let open = still_open(TICK);
+            if let Some(status) = child.try_wait()? {
+                break Some(status);
+            }
+            let flooded = limits.stop_on_overflow && [&stdout, &stderr].iter().any(|s| s.lock().unwrap().overflowed);
+            if flooded || started.elapsed() >= limits.time {
+                self.end(&mut child);
+                break None;
+            }
+            if !open {
+                thread::sleep(pause);
+                pause = (pause * 2).min(TICK);
+            }
+        };
+        if still_open(LINGER) {
+            self.kill();
+            still_open(LINGER);
+        }
+        let take = |stream: Arc<Mutex<Captured>>| {
+            let mut captured = std::mem::take(&mut *stream.lock().unwrap());
+            captured.bytes.drain(..captured.bytes.len().saturating_sub(limits.output_bytes));
+            captured
+        };
+        Ok(Finished { status, stdout: take(stdout), stderr: take(stderr) })
+    }
+
+    /// Ends `child` and the rest of the group, and waits for it.
+    pub fn end(&mut self, child: &mut Child) {
+        #[cfg(windows)]
+        let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+        self.kill();
+        // It may have left the group. An error means that it has already gone.
+        let _ = child.kill();
+        let _ = child.wait();
+    }
+
+    /// Ends every member. The group can be used again.
+    pub fn kill(&mut self) {
+        if let Some(mut leader) = self.leader.take() {
+            // Waiting closes its standard input.
+            let _ = leader.wait();
+        }
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Reads `pipe` on a thread of its own, which drops `open` at the end of the stream.
+fn capture(mut pipe: impl Read + Send + 'static, limit: usize, open: mpsc::Sender<()>) -> Arc<Mutex<Captured>> {
+    let shared = Arc::new(Mutex::new(Captured::default()));
+    let sink = Arc::clone(&shared);
+    thread::spawn(move || {
+        let _open = open;
+        let mut chunk = [0; 16 * 1024];
+        while let Ok(length @ 1..) = pipe.read(&mut chunk) {
+            let mut captured = sink.lock().unwrap();
+            captured.bytes.extend_from_slice(&chunk[..length]);
+            let excess = captured.bytes.len().saturating_sub(limit);
+            captured.overflowed |= excess > 0;
+            if excess > limit {
+                captured.bytes.drain(..excess);
+            }
+        }
+    });
+    shared
+}

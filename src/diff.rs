@@ -36,7 +36,10 @@ pub fn render(old: &str, new: &str) -> String {
             } else {
                 for (sign, own, other) in [('-', removed, added), ('+', added, removed)] {
                     for (index, line) in own.iter().take(MAX_RUN).enumerate() {
-                        lines.push(show(sign, &words(sign, line, other.get(index).copied(), deadline)));
+                        lines.push(show(
+                            sign,
+                            &words(sign, line, other.get(index).copied(), deadline),
+                        ));
                     }
                     if own.len() > MAX_RUN {
                         lines.push(format!("{sign} … and {} more lines", own.len() - MAX_RUN));
@@ -61,10 +64,13 @@ pub fn tokens(text: &str) -> Vec<&str> {
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let in_word = |at: usize, c: char| {
-            let decimal = first.is_ascii_digit() && c == '.' && rest[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+            let decimal = first.is_ascii_digit()
+                && c == '.'
+                && rest[at + 1..].starts_with(|c: char| c.is_ascii_digit());
             c.is_alphanumeric() || c == '_' || decimal
         };
-        let end = rest.char_indices().find(|&(at, c)| !in_word(at, c)).map_or(rest.len(), |(at, _)| at);
+        let end =
+            rest.char_indices().find(|&(at, c)| !in_word(at, c)).map_or(rest.len(), |(at, _)| at);
         let (token, tail) = rest.split_at(end.max(first.len_utf8()));
         tokens.push(token);
         rest = tail;
@@ -73,10 +79,19 @@ pub fn tokens(text: &str) -> Vec<&str> {
 }
 
 /// The pieces of `line`, each with whether it differs from the line's counterpart.
-fn words<'a>(sign: char, line: &'a str, other: Option<&'a str>, deadline: Instant) -> Vec<(bool, &'a str)> {
+fn words<'a>(
+    sign: char,
+    line: &'a str,
+    other: Option<&'a str>,
+    deadline: Instant,
+) -> Vec<(bool, &'a str)> {
     let Some(other) = other else { return vec![(false, line)] };
     let (own, other) = (tokens(line), tokens(other));
-    let (old, new, skipped) = if sign == '-' { (&own, &other, ChangeTag::Insert) } else { (&other, &own, ChangeTag::Delete) };
+    let (old, new, skipped) = if sign == '-' {
+        (&own, &other, ChangeTag::Insert)
+    } else {
+        (&other, &own, ChangeTag::Delete)
+    };
     let diff = TextDiff::configure().deadline(deadline).diff_slices(old, new);
     let mut pieces: Vec<(bool, std::ops::Range<usize>)> = Vec::new();
     let mut at = 0;
@@ -122,9 +137,12 @@ fn show(sign: char, pieces: &[(bool, &str)]) -> String {
 
 /// Keeps both ends of a long piece, since the change is next to one of them.
 fn shorten(text: &str) -> String {
-    let (head, tail) = (text.char_indices().nth(MAX_WIDTH / 2), text.char_indices().nth_back(MAX_WIDTH / 2));
+    let (head, tail) =
+        (text.char_indices().nth(MAX_WIDTH / 2), text.char_indices().nth_back(MAX_WIDTH / 2));
     match (head, tail) {
-        (Some((head, _)), Some((tail, _))) if head < tail => format!("{}…{}", &text[..head], &text[tail..]),
+        (Some((head, _)), Some((tail, _))) if head < tail => {
+            format!("{}…{}", &text[..head], &text[tail..])
+        }
         _ => text.to_owned(),
     }
 }
@@ -139,7 +157,9 @@ pub fn visible(text: &str, trailing: bool) -> String {
             '\0'..='\x1f' => out.extend(char::from_u32(0x2400 + u32::from(c))),
             ' '..='~' => out.push(c),
             // Unicode's spaces, format characters and unassigned points, but not combining marks.
-            _ if c.is_whitespace() || format!("a{c}").escape_debug().nth(1) == Some('\\') => write!(out, "{}", c.escape_unicode()).unwrap(),
+            _ if c.is_whitespace() || format!("a{c}").escape_debug().nth(1) == Some('\\') => {
+                write!(out, "{}", c.escape_unicode()).unwrap()
+            }
             _ => out.push(c),
         }
     }

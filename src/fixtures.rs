@@ -18,34 +18,51 @@ impl InputGlob {
     pub fn new(base: &Path, glob: &str) -> Result<Self, String> {
         let wild = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
         let (folder, pattern) = glob.split_at(glob[..wild].rfind('/').map_or(0, |slash| slash + 1));
-        let matcher = GlobBuilder::new(pattern).literal_separator(true).build().map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
-        Ok(Self { folder: base.join(folder).components().collect(), pattern: pattern.to_owned(), matcher: matcher.compile_matcher() })
+        let matcher = GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .build()
+            .map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
+        Ok(Self {
+            folder: base.join(folder).components().collect(),
+            pattern: pattern.to_owned(),
+            matcher: matcher.compile_matcher(),
+        })
     }
 
     /// Whether a file of this name, below the folder, is an input.
     pub fn matches(&self, name: &str) -> bool {
         let below = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let file = name.rsplit('/').next().unwrap_or(name);
-        let ours = [".golden", ".golden.new", ".new.origin"].iter().any(|end| file.ends_with(end)) || file.starts_with(TEMPORARY_PREFIX);
+        let ours = [".golden", ".golden.new", ".new.origin"].iter().any(|end| file.ends_with(end))
+            || file.starts_with(TEMPORARY_PREFIX);
         // As in a shell, a wildcard does not match `.DS_Store` or an editor's swap file.
-        let hidden = file.starts_with('.') && !self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
+        let hidden = file.starts_with('.')
+            && !self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
         below && !ours && !hidden && self.matcher.is_match(name)
     }
 
     /// The names of all inputs below the folder, sorted, with `/` between their parts.
     pub fn names(&self) -> Result<Vec<String>, String> {
-        let depth = if self.pattern.contains("**") { usize::MAX } else { self.pattern.matches('/').count() + 1 };
+        let depth = if self.pattern.contains("**") {
+            usize::MAX
+        } else {
+            self.pattern.matches('/').count() + 1
+        };
         let mut names = Vec::new();
         if !self.folder.is_dir() {
             return Ok(names);
         }
         for entry in walkdir::WalkDir::new(&self.folder).max_depth(depth).follow_links(true) {
-            let entry = entry.map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?;
+            let entry =
+                entry.map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?;
             let below = entry.path().strip_prefix(&self.folder).expect("walked from there");
             let name = below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             if entry.file_type().is_file() && self.matches(&name) {
                 if below.to_str().is_none() || name.contains(char::is_control) {
-                    return Err(format!("{:?} cannot name a test: rename it to printable UTF-8", entry.path()));
+                    return Err(format!(
+                        "{:?} cannot name a test: rename it to printable UTF-8",
+                        entry.path()
+                    ));
                 }
                 names.push(name);
             }

@@ -73,16 +73,23 @@ impl ProcessGroup {
     }
 
     /// Runs `command` to its end or to a limit, feeding it `stdin` and capturing its output.
-    pub fn run(&mut self, command: &mut Command, stdin: &[u8], limits: Limits) -> io::Result<Finished> {
+    pub fn run(
+        &mut self,
+        command: &mut Command,
+        stdin: &[u8],
+        limits: Limits,
+    ) -> io::Result<Finished> {
         let input = if stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
-        let mut child = self.spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let mut child =
+            self.spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         if let Some(mut pipe) = child.stdin.take() {
             let stdin = stdin.to_vec();
             // A program may exit without reading its input.
             thread::spawn(move || pipe.write_all(&stdin).ok());
         }
         let (open, closed) = mpsc::channel::<()>();
-        let stdout = capture(child.stdout.take().expect("piped"), limits.output_bytes, open.clone());
+        let stdout =
+            capture(child.stdout.take().expect("piped"), limits.output_bytes, open.clone());
         let stderr = capture(child.stderr.take().expect("piped"), limits.output_bytes, open);
         let still_open = |wait| closed.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout);
 
@@ -93,7 +100,8 @@ impl ProcessGroup {
             if let Some(status) = child.try_wait()? {
                 break Some(status);
             }
-            let flooded = limits.stop_on_overflow && [&stdout, &stderr].iter().any(|s| s.lock().unwrap().overflowed);
+            let flooded = limits.stop_on_overflow
+                && [&stdout, &stderr].iter().any(|s| s.lock().unwrap().overflowed);
             if flooded || started.elapsed() >= limits.time {
                 self.end(&mut child);
                 break None;
@@ -118,7 +126,8 @@ impl ProcessGroup {
     /// Ends `child` and the rest of the group, and waits for it.
     pub fn end(&mut self, child: &mut Child) {
         #[cfg(windows)]
-        let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+        let _ =
+            Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
         self.kill();
         // It may have left the group. An error means that it has already gone.
         let _ = child.kill();
@@ -141,7 +150,11 @@ impl Drop for ProcessGroup {
 }
 
 /// Reads `pipe` on a thread of its own, which drops `open` at the end of the stream.
-fn capture(mut pipe: impl Read + Send + 'static, limit: usize, open: mpsc::Sender<()>) -> Arc<Mutex<Captured>> {
+fn capture(
+    mut pipe: impl Read + Send + 'static,
+    limit: usize,
+    open: mpsc::Sender<()>,
+) -> Arc<Mutex<Captured>> {
     let shared = Arc::new(Mutex::new(Captured::default()));
     let sink = Arc::clone(&shared);
     thread::spawn(move || {

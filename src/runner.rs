@@ -15,7 +15,8 @@ pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
     let package = std::env::current_dir().unwrap_or_default();
     let mut trials = Vec::new();
     for suite in suites.into_iter().map(Arc::new) {
-        let found = InputGlob::new(&package, &suite.glob).and_then(|glob| Ok((glob.names()?, glob)));
+        let found =
+            InputGlob::new(&package, &suite.glob).and_then(|glob| Ok((glob.names()?, glob)));
         let (names, glob) = match found {
             Ok(found) => found,
             Err(error) => {
@@ -29,7 +30,12 @@ pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
             trials.push(Trial::test(test.clone(), move || {
                 let text = std::fs::read_to_string(&input).map_err(failed("read", &input))?;
                 let golden = with_suffix(&input, ".golden");
-                let subject = Subject { test: &test, golden: &golden, input: Some(&input), suite: Some(&suite.name) };
+                let subject = Subject {
+                    test: &test,
+                    golden: &golden,
+                    input: Some(&input),
+                    suite: Some(&suite.name),
+                };
                 Ok(check(&subject, &(suite.function)(&text))?)
             }));
         }

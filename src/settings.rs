@@ -25,9 +25,11 @@ impl Mode {
             ("" | "0", false) => Ok(Self::Local),
             ("" | "0", true) => Ok(Self::Ci),
             ("1", false) | ("force", _) => Ok(Self::Update),
-            ("1", true) => Err("UPDATE_GOLDEN=1 is refused because CI is set: nobody would review the result. \
+            ("1", true) => Err(
+                "UPDATE_GOLDEN=1 is refused because CI is set: nobody would review the result. \
                                 In a job that a person starts by hand, use UPDATE_GOLDEN=force."
-                .to_owned()),
+                    .to_owned(),
+            ),
             (other, _) => Err(format!(
                 "UPDATE_GOLDEN={other} is not understood. The values are 0 (check), 1 (update) and force (update under CI too)."
             )),

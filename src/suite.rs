@@ -9,7 +9,15 @@ pub struct Suite {
 
 impl Suite {
     /// One test for each file that `glob` matches, relative to the package.
-    pub fn text<O: Into<crate::Output>>(name: &str, glob: &str, function: impl Fn(&str) -> O + Send + Sync + 'static) -> Self {
-        Self { name: name.to_owned(), glob: glob.to_owned(), function: Box::new(move |input| function(input).into()) }
+    pub fn text<O: Into<crate::Output>>(
+        name: &str,
+        glob: &str,
+        function: impl Fn(&str) -> O + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            glob: glob.to_owned(),
+            function: Box::new(move |input| function(input).into()),
+        }
     }
 }

@@ -1,1 +1,5 @@
-fn main(){}
+//! The `cargo goldcov` command.
+
+fn main() -> std::process::ExitCode {
+    cargo_goldcov::run(std::env::args_os().skip(1))
+}

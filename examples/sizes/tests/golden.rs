@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    goldcov::run([goldcov::Suite::text("sizes", "testdata/sizes/*.txt", sizes::render)])
+}

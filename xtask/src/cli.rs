@@ -1,0 +1,236 @@
+//! The command line.
+
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::run::Partition;
+
+/// Finds the code that no golden test runs, and the fixture that should run it.
+#[derive(Parser)]
+#[command(name = "cargo-goldcov", bin_name = "cargo goldcov", version, max_term_width = 100, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done, whatever the coverage; 1 tests failed; 2 bad usage or input; 3 the build or a tool failed.";
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Global {
+    /// The project's Cargo.toml [default: the nearest one]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub manifest_path: Option<Utf8PathBuf>,
+    /// Install cargo-llvm-cov and LLVM's tools if they are missing
+    #[arg(long, global = true)]
+    pub setup: bool,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t = Format::Table)]
+    pub format: Format,
+    /// The folder of the reports [default: reports/ at the root]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<Utf8PathBuf>,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Table,
+    Json,
+    Markdown,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the tests, print the tables and the top gaps, and write the reports
+    Coverage(Box<Coverage>),
+    /// List the gaps of the last run
+    Gaps(Gaps),
+    /// Name the tests that ran a line, or the code that only one test runs
+    Why(Why),
+    /// Install cargo-llvm-cov and LLVM's tools if they are missing, and do nothing else
+    Setup,
+}
+
+#[derive(Args)]
+pub struct Coverage {
+    /// Read and merge LCOV files or saved runs instead of running tests
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["Selection", "partition"])]
+    pub from: Vec<Utf8PathBuf>,
+    /// Count test code too
+    #[arg(long)]
+    pub include_tests: bool,
+    /// Print every row of the tables
+    #[arg(long)]
+    pub all: bool,
+    /// Run one share of the tests, to be merged with --from
+    #[arg(long, value_name = "K/N", value_parser = partition)]
+    pub partition: Option<Partition>,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub struct Gaps {
+    /// Only those in this file or folder, or on this line
+    #[arg(value_name = "PATH[:LINE]")]
+    pub place: Option<String>,
+    /// Also list code that tests cover but no golden pins
+    #[arg(long)]
+    pub golden: bool,
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// A line of source, the name of a test, or a fixture's file
+    #[arg(value_name = "PATH:LINE|TEST")]
+    pub subject: String,
+}
+
+#[derive(Args, Default)]
+pub struct Running {
+    /// The time limit of each test, such as 90s [default: `timeout` in goldcov.toml, or 5m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
+    /// How many tests run at once [default: RUST_TEST_THREADS, or one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<std::num::NonZeroUsize>,
+}
+
+/// What `cargo test` is asked to build and run.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Options passed to cargo test")]
+pub struct Selection {
+    /// Only this package [default: the whole workspace]
+    #[arg(short, long, value_name = "SPEC")]
+    pub package: Vec<String>,
+    /// Every package, as by default
+    #[arg(long)]
+    pub workspace: bool,
+    /// Not this package
+    #[arg(long, value_name = "SPEC")]
+    pub exclude: Vec<String>,
+    /// Features to enable
+    #[arg(short = 'F', long, value_name = "FEATURES")]
+    pub features: Vec<String>,
+    /// Enable every feature
+    #[arg(long)]
+    pub all_features: bool,
+    /// Do not enable the default features
+    #[arg(long)]
+    pub no_default_features: bool,
+    /// The library's unit tests
+    #[arg(long)]
+    pub lib: bool,
+    /// This program's unit tests
+    #[arg(long, value_name = "NAME")]
+    pub bin: Vec<String>,
+    /// Every program's unit tests
+    #[arg(long)]
+    pub bins: bool,
+    /// This integration test
+    #[arg(long, value_name = "NAME")]
+    pub test: Vec<String>,
+    /// Every target that has `test = true`, as by default
+    #[arg(long)]
+    pub tests: bool,
+    /// This example's tests
+    #[arg(long, value_name = "NAME")]
+    pub example: Vec<String>,
+    /// Every example's tests
+    #[arg(long)]
+    pub examples: bool,
+    /// This benchmark, as a test
+    #[arg(long, value_name = "NAME")]
+    pub bench: Vec<String>,
+    /// Every benchmark, as a test
+    #[arg(long)]
+    pub benches: bool,
+    /// Every target
+    #[arg(long)]
+    pub all_targets: bool,
+    /// Build with the release profile
+    #[arg(short, long)]
+    pub release: bool,
+    /// Build with this profile
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Build for this target
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Option<String>,
+    /// Fail if Cargo.lock would change
+    #[arg(long)]
+    pub locked: bool,
+    /// Do not use the network
+    #[arg(long)]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long)]
+    pub frozen: bool,
+    /// For the test binaries: a filter, --skip NAME, --include-ignored
+    #[arg(last = true, value_name = "ARGS")]
+    pub test_args: Vec<String>,
+}
+
+impl Selection {
+    pub fn cargo_args(&self) -> Vec<String> {
+        let switches = |all: &[(&str, bool)]| -> Vec<String> {
+            all.iter().filter(|(_, on)| *on).map(|(name, _)| format!("--{name}")).collect()
+        };
+        let lists = |all: &[(&str, &[String])]| -> Vec<String> {
+            all.iter()
+                .flat_map(|(name, values)| {
+                    values.iter().map(move |value| format!("--{name}={value}"))
+                })
+                .collect()
+        };
+        let mut targets = switches(&[
+            ("lib", self.lib),
+            ("bins", self.bins),
+            ("tests", self.tests),
+            ("examples", self.examples),
+            ("benches", self.benches),
+            ("all-targets", self.all_targets),
+        ]);
+        targets.extend(lists(&[
+            ("bin", &self.bin),
+            ("test", &self.test),
+            ("example", &self.example),
+            ("bench", &self.bench),
+        ]));
+        if targets.is_empty() {
+            targets.push("--tests".to_owned());
+        }
+        let switches = switches(&[
+            ("workspace", self.workspace || self.package.is_empty()),
+            ("all-features", self.all_features),
+            ("no-default-features", self.no_default_features),
+            ("release", self.release),
+            ("locked", self.locked),
+            ("offline", self.offline),
+            ("frozen", self.frozen),
+        ]);
+        let lists = lists(&[
+            ("package", &self.package),
+            ("exclude", &self.exclude),
+            ("features", &self.features),
+            ("profile", self.profile.as_slice()),
+            ("target", self.target.as_slice()),
+        ]);
+        [switches, lists, targets].concat()
+    }
+}
+
+fn partition(text: &str) -> Result<Partition, String> {
+    let share = text.split_once('/').and_then(|(index, count)| {
+        Some(Partition { index: index.parse().ok()?, count: count.parse().ok()? })
+    });
+    share
+        .filter(|share| (1..=share.count).contains(&share.index))
+        .ok_or_else(|| "write it as 2/4, with the first number from 1 to the second".to_owned())
+}

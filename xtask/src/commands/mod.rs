@@ -1,0 +1,105 @@
+//! One module for each command. They read, call the analyses, and print.
+
+mod coverage;
+mod gaps;
+mod place;
+mod why;
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::{Context as _, Result};
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use crate::cli::{Cli, Command, Format, Global, Running, Selection};
+use crate::exit::{Exit, tool_failure};
+use crate::measure::{Options, Tools};
+use crate::project::{Project, current_dir};
+use crate::render::Doc;
+
+/// What every command starts from.
+pub struct Context {
+    global: Global,
+    project: Project,
+}
+
+pub fn dispatch(cli: Cli) -> Result<Exit> {
+    let context = Context {
+        project: Project::find(cli.global.manifest_path.as_deref())?,
+        global: cli.global,
+    };
+    if context.global.setup || matches!(cli.command, Command::Setup) {
+        Tools::find(&context.project, true)?;
+    }
+    match cli.command {
+        Command::Coverage(args) => coverage::run(&context, &args),
+        Command::Gaps(args) => gaps::run(&context, &args),
+        Command::Why(args) => why::run(&context, &args),
+        Command::Setup => Ok(Exit::Done),
+    }
+}
+
+impl Context {
+    fn reports(&self) -> Result<Utf8PathBuf> {
+        Ok(match &self.global.out {
+            Some(out) => current_dir()?.join(out),
+            None => self.project.root.join("reports"),
+        })
+    }
+
+    fn options(&self, running: &Running, selection: &Selection) -> Options {
+        let from_env =
+            std::env::var("RUST_TEST_THREADS").ok().and_then(|threads| threads.parse().ok());
+        let from_args = selection.test_args.iter().enumerate().find_map(|(index, argument)| {
+            match argument.strip_prefix("--test-threads")? {
+                "" => selection.test_args.get(index + 1)?.parse().ok(),
+                value => value.strip_prefix('=')?.parse().ok(),
+            }
+        });
+        Options {
+            cargo_args: selection.cargo_args(),
+            some_packages: !selection.exclude.is_empty()
+                || !selection.package.is_empty() && !selection.workspace,
+            target: selection.target.clone(),
+            test_args: selection.test_args.clone(),
+            include_tests: false,
+            timeout: running.timeout.unwrap_or(self.project.config.timeout),
+            jobs: running
+                .jobs
+                .or(from_args)
+                .or(from_env)
+                .or(std::thread::available_parallelism().ok())
+                .map_or(1, usize::from),
+            partition: None,
+            read_only: false,
+            run_id: format!("{:016x}", fastrand::u64(..)),
+        }
+    }
+
+    /// Prints a result in the format that was asked for.
+    fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
+        print(&match self.global.format {
+            Format::Json => serde_json::to_string_pretty(json)? + "\n",
+            Format::Markdown => doc().to_markdown(),
+            Format::Table => {
+                let columns =
+                    std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+                doc().to_terminal(
+                    console::Term::stdout()
+                        .size_checked()
+                        .map(|(_, width)| width.into())
+                        .or(columns),
+                )
+            }
+        })
+    }
+}
+
+/// Writes to stdout, with colours only where they are wanted. A reader may stop early, as `head` does.
+fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other.context(tool_failure!("cannot write to stdout")),
+    }
+}

@@ -1,0 +1,84 @@
+//! A `PATH[:LINE]` that the user typed, and whether a saved run still fits the source.
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
+
+use crate::project::{Project, current_dir, normalize};
+use crate::render::Line;
+use crate::report::Gap;
+use crate::sources::{read, source_digest};
+
+/// A measured file or a folder of some, relative to the root, and perhaps a line.
+pub struct Place {
+    pub path: Utf8PathBuf,
+    pub line: Option<u32>,
+}
+
+impl Place {
+    /// Tries the path from the current folder, then from the root, then as the end of one file's path.
+    pub fn find(project: &Project, text: &str, files: &[&Utf8Path]) -> Result<Self> {
+        let (typed, line) = split_line(text);
+        let from_here = current_dir()?.join(typed);
+        let from_here = project.relative(&from_here.canonicalize_utf8().unwrap_or(from_here));
+        if let Some(path) = [from_here, normalize(typed.into())]
+            .into_iter()
+            .find(|path| files.iter().any(|file| file.starts_with(path)))
+        {
+            if line.is_some() && !files.contains(&path.as_path()) {
+                bail!("{typed} is a folder, so it takes no line");
+            }
+            return Ok(Self { path, line });
+        }
+        match files.iter().filter(|file| file.ends_with(typed)).collect::<Vec<_>>().as_slice() {
+            [only] => Ok(Self { path: only.to_path_buf(), line }),
+            [] => bail!(
+                "the run has no code in {typed}. Test code, excluded files and files that were not compiled are not measured"
+            ),
+            several => bail!(
+                "{typed} could be {}",
+                several.iter().map(|file| file.as_str()).collect::<Vec<_>>().join(" or ")
+            ),
+        }
+    }
+
+    pub fn holds(&self, gap: &Gap) -> bool {
+        gap.file.starts_with(&self.path)
+            && self.line.is_none_or(|line| {
+                (gap.line..=gap.end_line).contains(&line) || gap.guard_line == Some(line)
+            })
+    }
+}
+
+/// Takes `:LINE`, `:LINE:COLUMN` or `:FIRST-LAST` off the end, as compilers and reports write them.
+pub fn split_line(text: &str) -> (&str, Option<u32>) {
+    fn split(text: &str) -> Option<(&str, Option<u32>)> {
+        let (path, numbers) = text.rsplit_once(':')?;
+        Some((path, Some(numbers.split('-').next()?.parse().ok()?)))
+    }
+    split(text).map_or((text, None), |once| split(once.0).unwrap_or(once))
+}
+
+/// The files whose source is no longer what was measured.
+pub fn changed<'a>(
+    project: &Project,
+    files: Vec<(&'a Utf8Path, Option<&String>)>,
+) -> Vec<&'a Utf8Path> {
+    let differs = |(path, digest): &(&Utf8Path, Option<&String>)| {
+        digest.is_some_and(|digest| {
+            read(project, path).is_none_or(|text| source_digest(&text) != *digest)
+        })
+    };
+    files.into_par_iter().filter(differs).map(|(path, _)| path).collect()
+}
+
+pub fn changed_notice(changed: &[&Utf8Path]) -> Option<Line> {
+    let more =
+        if changed.len() > 3 { format!(" and {} more", changed.len() - 3) } else { String::new() };
+    let line = Line::new()
+        .alarm("The source has changed since this run:")
+        .text(" ")
+        .names(changed.iter().take(3));
+    (!changed.is_empty())
+        .then(|| line.text(format!("{more}. Run ")).command("coverage").text(" again."))
+}

@@ -1,0 +1,91 @@
+//! `goldcov.toml`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use camino::Utf8Path;
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::{Deserialize, Deserializer, de::Error};
+
+pub const FILE_NAME: &str = "goldcov.toml";
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    /// Source files that do not count.
+    #[serde(deserialize_with = "path_globs")]
+    pub exclude: GlobSet,
+    /// Tests that compare against a golden by some means that goldcov cannot see.
+    #[serde(deserialize_with = "name_globs")]
+    pub golden_tests: GlobSet,
+    /// For each test.
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Duration,
+    /// A golden larger than this is flagged.
+    pub max_golden_bytes: u64,
+    /// A test with more goldens than this is flagged.
+    pub max_goldens_per_test: usize,
+    /// The file as it was read.
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            exclude: GlobSet::empty(),
+            golden_tests: GlobSet::empty(),
+            timeout: Duration::from_secs(300),
+            max_golden_bytes: 20 << 10,
+            max_goldens_per_test: 3,
+            text: String::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads the root's configuration, which need not exist.
+    pub fn load(root: &Utf8Path) -> Result<Self> {
+        let path = root.join(FILE_NAME);
+        let Ok(metadata) = path.metadata() else { return Ok(Self::default()) };
+        if metadata.len() > MAX_BYTES {
+            bail!("{path} is larger than the limit of 1 MiB");
+        }
+        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
+        let config: Self = toml::from_str(&text)
+            .map_err(|error| anyhow!("{path}: {}", error.to_string().trim_end()))?;
+        Ok(Self { text, ..config })
+    }
+
+    /// Whether a glob names `path` or a folder above it.
+    pub fn excludes(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|part| self.exclude.is_match(part))
+    }
+}
+
+fn path_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GlobSet, D::Error> {
+    globs(deserializer, |text| {
+        GlobBuilder::new(text.trim_start_matches("./").trim_end_matches('/'))
+            .literal_separator(true)
+            .build()
+    })
+}
+
+fn name_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GlobSet, D::Error> {
+    globs(deserializer, Glob::new)
+}
+
+fn globs<'de, D: Deserializer<'de>>(
+    deserializer: D,
+    parse: fn(&str) -> Result<Glob, globset::Error>,
+) -> Result<GlobSet, D::Error> {
+    let globs: Result<Vec<_>, _> =
+        Vec::<String>::deserialize(deserializer)?.iter().map(|text| parse(text)).collect();
+    globs.and_then(GlobSet::new).map_err(D::Error::custom)
+}
+
+fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    humantime::parse_duration(&String::deserialize(deserializer)?)
+        .map_err(|error| D::Error::custom(format!("{error}; write it as \"90s\" or \"5m\"")))
+}

@@ -1,0 +1,120 @@
+//! Linking a function that never ran to the gap that would call it.
+//!
+//! There are no types here, only names, so a link is made only where the name leaves no doubt.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::Found;
+use crate::report::{GapKind, Place};
+use crate::run::Run;
+use crate::sources::Sources;
+use crate::syntax::{Call, CallForm, FunctionItem};
+
+/// Methods of the standard library, which a call on an unknown receiver probably means.
+const COMMON_METHODS: &str = "add as_bytes as_mut as_ref as_slice as_str chars clear clone cmp collect contains count end eq extend filter find first flush \
+    fmt from get get_mut hash index insert into into_inner into_iter is_empty iter iter_mut join keys kind last len lines map max min name next parse path \
+    peek pop position push range read remove replace reset rev set sort split start take text to_owned to_string trim unwrap value values write";
+
+/// Gives each such function the candidates of that gap, and that gap the function's gain.
+/// `gaps` must be ranked, since a function goes to the best of the nearest gaps.
+pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
+    let syntax = |file: usize| sources.of(&run.files[file])?.syntax.as_ref();
+    let mut by_file: HashMap<usize, Vec<usize>> = HashMap::new();
+    gaps.iter()
+        .enumerate()
+        .for_each(|(index, found)| by_file.entry(found.file).or_default().push(index));
+    by_file.values_mut().for_each(|indices| indices.sort_by_key(|&index| gaps[index].extent.start));
+    let gap_at = |file: usize, pos| {
+        let indices = by_file.get(&file)?;
+        let before = &indices[..indices.partition_point(|&index| gaps[index].extent.start <= pos)];
+        before.last().copied().filter(|&index| gaps[index].extent.contains(pos))
+    };
+
+    let mut named: HashMap<&str, Vec<(usize, &FunctionItem)>> = HashMap::new();
+    for (file, syntax) in (0..run.files.len()).filter_map(|file| Some((file, syntax(file)?))) {
+        let product = syntax
+            .functions
+            .iter()
+            .filter(|function| !function.is_macro && !syntax.is_test_code(function.span.start));
+        product
+            .for_each(|function| named.entry(&function.name).or_default().push((file, function)));
+    }
+    let mut callees: Vec<Vec<usize>> = vec![Vec::new(); gaps.len()];
+    for &file in by_file.keys() {
+        for call in syntax(file).iter().flat_map(|syntax| &syntax.calls) {
+            if let Some(caller) = gap_at(file, call.at)
+                && let Some((home, function)) = named
+                    .get(call.name.as_str())
+                    .and_then(|functions| resolve(call, file, functions, run))
+                && let Some(callee) = gap_at(home, function.span.start)
+                    .filter(|&callee| gaps[callee].gap.kind == GapKind::Function)
+            {
+                callees[caller].push(callee);
+            }
+        }
+    }
+
+    // The gaps with candidates claim functions first, and breadth first, so each goes to the nearest.
+    let mut claimed: Vec<bool> =
+        gaps.iter().map(|found| found.gap.kind != GapKind::Function).collect();
+    let roots: Vec<usize> = (0..gaps.len()).filter(|&index| claimed[index]).collect();
+    let (with, without): (Vec<_>, Vec<_>) =
+        roots.into_iter().partition(|&root| !gaps[root].gap.candidates.is_empty());
+    for roots in [with, without] {
+        let mut queue: VecDeque<_> = roots.into_iter().map(|root| (root, root)).collect();
+        while let Some((caller, root)) = queue.pop_front() {
+            for &callee in &callees[caller] {
+                if std::mem::replace(&mut claimed[callee], true) {
+                    continue;
+                }
+                gaps[root].gap.gain += gaps[callee].gap.regions;
+                let (from, approach) = (gaps[root].gap.clone(), gaps[root].approach.clone());
+                let found = &mut gaps[callee];
+                found.approach = approach;
+                found.gap.behind = Some(Place { file: from.file, line: from.line });
+                (found.gap.candidates, found.gap.reach) = (from.candidates, from.reach);
+                if found.gap.tests.is_empty() {
+                    found.gap.tests = from.tests;
+                }
+                queue.push_back((callee, root));
+            }
+        }
+    }
+}
+
+/// The one function that a call in `file` can mean.
+fn resolve<'a>(
+    call: &Call,
+    file: usize,
+    functions: &[(usize, &'a FunctionItem)],
+    run: &Run,
+) -> Option<(usize, &'a FunctionItem)> {
+    let only = |fits: &dyn Fn(usize, &FunctionItem) -> bool| {
+        let mut fitting = functions.iter().filter(|(home, function)| fits(*home, function));
+        fitting.next().copied().filter(|_| fitting.next().is_none())
+    };
+    match &call.form {
+        CallForm::Path { qualifier: None } => {
+            only(&|home, function| home == file && function.owner.is_none())
+                .or_else(|| only(&|_, function| function.owner.is_none()))
+        }
+        CallForm::Path { qualifier: Some(qualifier) } => only(&|home, function| match &function
+            .owner
+        {
+            Some(owner) => owner == qualifier,
+            None => {
+                ["crate", "super", "self"].contains(&qualifier.as_str())
+                    || run.files[home].path.with_extension("").iter().any(|part| part == qualifier)
+            }
+        }),
+        CallForm::Method { receiver, arity } => {
+            let fits = |function: &FunctionItem| function.takes_self && function.arity == *arity;
+            match receiver {
+                Some(_) => only(&|_, function| fits(function) && function.owner == *receiver),
+                None if COMMON_METHODS.split(' ').any(|common| common == call.name) => None,
+                None => only(&|_, function| fits(function))
+                    .filter(|(_, function)| function.implements.is_none()),
+            }
+        }
+    }
+}

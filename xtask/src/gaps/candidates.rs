@@ -1,0 +1,69 @@
+//! Which tests to name for a region: the smallest and most specific ones that ran it.
+
+use crate::run::{Outcome, RegionId, Run, Test};
+
+/// How many are named.
+pub const KEPT: usize = 3;
+const NONE: u32 = u32::MAX;
+
+/// For each region, the best few of some tests that ran it.
+pub struct Ranking<'a> {
+    /// Best first.
+    tests: Vec<&'a Test>,
+    /// Indices into `tests`, ascending and padded with [`NONE`].
+    best: Vec<[u32; KEPT]>,
+}
+
+impl<'a> Ranking<'a> {
+    /// Ranks the passing tests that are golden, or those that are not.
+    pub fn new(run: &'a Run, golden: bool) -> Self {
+        let mut tests: Vec<_> = run
+            .tests
+            .iter()
+            .filter(|test| test.golden == golden && test.outcome == Outcome::Passed)
+            .collect();
+        // An input file can be copied and edited, which a test function cannot as easily.
+        tests.sort_by_cached_key(|test| {
+            (
+                test.fixture.is_none(),
+                u128::from(test.size().unwrap_or(1).max(1)) * u128::from(test.regions.len()),
+            )
+        });
+        let mut best = vec![[NONE; KEPT]; if tests.is_empty() { 0 } else { run.regions.len() }];
+        let mut full = crate::run::Regions::new();
+        for (rank, test) in (0..).zip(&tests) {
+            for id in &test.regions - &full {
+                let slots = &mut best[id as usize];
+                let free = slots.partition_point(|&slot| slot != NONE);
+                slots[free] = rank;
+                if free + 1 == KEPT {
+                    full.insert(id);
+                }
+            }
+        }
+        Self { tests, best }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tests.is_empty()
+    }
+
+    /// The best tests that ran any of `regions`.
+    pub fn of(&self, regions: &[RegionId]) -> Vec<&'a Test> {
+        let mut ranks: Vec<u32> = regions
+            .iter()
+            .filter_map(|&id| self.best.get(id as usize))
+            .flatten()
+            .copied()
+            .filter(|&rank| rank != NONE)
+            .collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        ranks.into_iter().take(KEPT).map(|rank| self.tests[rank as usize]).collect()
+    }
+
+    /// The best tests of the first set that has any.
+    pub fn nearest(&self, sets: &[Vec<RegionId>]) -> Vec<&'a Test> {
+        sets.iter().map(|set| self.of(set)).find(|tests| !tests.is_empty()).unwrap_or_default()
+    }
+}

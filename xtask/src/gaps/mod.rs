@@ -1,0 +1,284 @@
+//! Gaps: what never ran, why not, and which fixture comes nearest. A function of a run and its sources.
+
+mod calls;
+mod candidates;
+mod group;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use crate::report::{Gap, GapKind, Reach};
+use crate::run::{RegionId, Regions, Run, Test};
+use crate::sources::{Source, Sources};
+use crate::span::{Span, Text};
+use crate::syntax::{Constants, FunctionItem, Term};
+use candidates::{KEPT, Ranking};
+use group::{Group, Layout};
+
+const QUOTE_LENGTH: usize = 100;
+const MAX_VALUES: usize = 8;
+
+/// A gap, with what a search for an input needs to know of it.
+pub struct Found {
+    pub gap: Gap,
+    pub regions: Regions,
+    /// Sets of regions that lead to its guard, the nearest first.
+    pub approach: Rc<Vec<Vec<RegionId>>>,
+    /// The values to try, as they would stand in an input.
+    pub values: Vec<Vec<u8>>,
+    /// An index into [`Run::files`].
+    file: usize,
+    /// All of the code that its cause keeps from running.
+    extent: Span,
+}
+
+/// The code that no test runs, the most rewarding first.
+pub fn uncovered(run: &Run, sources: &Sources) -> Vec<Found> {
+    outside(&run.covered(), run, sources)
+}
+
+/// The code that some test runs but no golden test does.
+pub fn unpinned(run: &Run, sources: &Sources) -> Vec<Found> {
+    if run.tests.is_empty() {
+        return Vec::new();
+    }
+    let (covered, plain) = (run.covered(), Ranking::new(run, false));
+    let mut gaps = outside(&run.golden(), run, sources);
+    gaps.retain(|found| !found.regions.is_disjoint(&covered));
+    for found in &mut gaps {
+        found.gap.tests = names(&plain.of(&found.regions.iter().collect::<Vec<_>>()));
+    }
+    gaps
+}
+
+/// The gaps that are left when only `live` counts as having run.
+pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
+    let all_constants = sources
+        .iter()
+        .filter_map(|(_, source)| source.syntax.as_ref())
+        .flat_map(|syntax| &syntax.constants);
+    let context = Context {
+        run,
+        golden: Ranking::new(run, true),
+        plain: Ranking::new(run, false),
+        constants: all_constants.collect(),
+    };
+    let mut gaps = Vec::new();
+    for (index, file) in run.files.iter().enumerate() {
+        let source = sources.of(file);
+        let mut finder = Finder {
+            context: &context,
+            file: index,
+            source,
+            layout: Layout::new(run, file, source, live),
+            constants: source
+                .and_then(|source| source.syntax.as_ref())
+                .iter()
+                .flat_map(|syntax| &syntax.constants)
+                .collect(),
+            known: HashMap::new(),
+        };
+        gaps.extend(finder.layout.groups().iter().map(|group| finder.describe(group)));
+    }
+    // A function behind another gap is counted in that gap's gain, so it does not compete with it.
+    let rank = |found: &Found| {
+        (
+            found.gap.reach,
+            found.gap.behind.is_some(),
+            Reverse(found.gap.gain),
+            found.file,
+            found.extent.start,
+        )
+    };
+    gaps.sort_by_key(rank);
+    calls::link(&mut gaps, run, sources);
+    gaps.sort_by_key(rank);
+    gaps
+}
+
+struct Context<'a> {
+    run: &'a Run,
+    golden: Ranking<'a>,
+    plain: Ranking<'a>,
+    constants: Constants<'a>,
+}
+
+/// Describes the gaps of one file.
+struct Finder<'a> {
+    context: &'a Context<'a>,
+    file: usize,
+    source: Option<&'a Source>,
+    layout: Layout<'a>,
+    constants: Constants<'a>,
+    /// The arms of a `match` share these, and there may be thousands.
+    known: HashMap<Span, Nearest<'a>>,
+}
+
+#[derive(Clone)]
+struct Nearest<'a> {
+    approach: Rc<Vec<Vec<RegionId>>>,
+    golden: Vec<&'a Test>,
+    plain: Vec<&'a Test>,
+}
+
+impl<'a> Finder<'a> {
+    fn describe(&mut self, group: &Group) -> Found {
+        let Nearest { approach, golden, plain } = self.nearest(group);
+        let mut candidates = self.context.golden.of(&self.layout.neighbours(group));
+        let others: Vec<_> = golden
+            .into_iter()
+            .filter(|test| !candidates.iter().any(|known| known.name == test.name))
+            .collect();
+        candidates.extend(others);
+        candidates.truncate(KEPT);
+
+        let (run, text) = (self.context.run, self.source.map(|source| &source.text));
+        let file = &run.files[self.file];
+        let points = &self.layout.points[group.points.clone()];
+        let regions: Regions = points
+            .iter()
+            .chain(group.leading.iter().map(|&index| &self.layout.points[index]))
+            .map(|point| point.id)
+            .collect();
+        let ran =
+            points.iter().map(|point| point.span).reduce(Span::join).expect("a group has a point");
+        let span = self.shown_span(group).unwrap_or(ran);
+
+        let syntax = self.source.and_then(|source| source.syntax.as_ref());
+        let item =
+            syntax.and_then(|syntax| Some(&syntax.functions[syntax.function_at(ran.start)?]));
+        let listed = file.function_at(ran.start);
+        let uncalled = listed.is_some_and(|function| {
+            function.calls == 0 && function.span.start.line == ran.start.line
+        });
+        let kind = group
+            .scope
+            .map_or(if uncalled { GapKind::Function } else { GapKind::Statement }, |scope| {
+                scope.kind
+            });
+
+        let guard = group.scope.and_then(|scope| scope.guard.as_ref());
+        let mut values: Vec<Term> = Vec::new();
+        for value in guard
+            .iter()
+            .flat_map(|guard| &guard.hints)
+            .flat_map(|hint| hint.values(&[&self.constants, &self.context.constants]))
+        {
+            if values.len() < MAX_VALUES && !values.contains(&value) {
+                values.push(value);
+            }
+        }
+        let quote = |span| text.map(|text| text.quote(span, QUOTE_LENGTH));
+        let only_a_brace = kind == GapKind::Branch && points.iter().all(|point| point.is_brace);
+        let gap = Gap {
+            file: file.path.clone(),
+            line: span.start.line,
+            end_line: span.end.line,
+            column: span.start.column,
+            function: item
+                .map(FunctionItem::title)
+                .or(listed.map(|function| function.name.clone())),
+            kind,
+            source: if only_a_brace {
+                "(the missing `else`)".to_owned()
+            } else {
+                quote(span).unwrap_or_default()
+            },
+            guard: guard.and_then(|guard| quote(guard.span)),
+            subject: guard.and_then(|guard| quote(guard.subject?)),
+            guard_line: guard.map(|guard| guard.span.start.line),
+            needs: guard.map(|guard| guard.needs),
+            values: values.iter().filter_map(Term::literal).collect(),
+            reach: self.reach(group, kind, item, &candidates),
+            regions: regions.len(),
+            gain: regions.len(),
+            behind: None,
+            tests: if candidates.is_empty() { names(&plain) } else { Vec::new() },
+            candidates: names(&candidates),
+        };
+        let extent = group.scope.map_or(ran, |scope| scope.span.join(ran));
+        Found {
+            gap,
+            regions,
+            approach,
+            values: values.iter().filter_map(Term::bytes).collect(),
+            file: self.file,
+            extent,
+        }
+    }
+
+    fn nearest(&mut self, group: &Group) -> Nearest<'a> {
+        let find = || {
+            let approach = Rc::new(self.layout.approaches(group));
+            Nearest {
+                golden: self.context.golden.nearest(&approach),
+                plain: self.context.plain.nearest(&approach),
+                approach,
+            }
+        };
+        match group
+            .scope
+            .and_then(|scope| scope.guard.as_ref())
+            .filter(|guard| guard.reached_anywhere)
+        {
+            Some(guard) => self.known.entry(guard.reached_in).or_insert_with(find).clone(),
+            None => find(),
+        }
+    }
+
+    /// The code to point at and quote. `None` where only the regions themselves can say.
+    fn shown_span(&self, group: &Group) -> Option<Span> {
+        let has_code = self.layout.points[group.points.clone()].iter().any(|point| !point.is_brace);
+        statements(&self.source?.text, group.scope.filter(|_| has_code)?.body)
+    }
+
+    fn reach(
+        &self,
+        group: &Group,
+        kind: GapKind,
+        function: Option<&FunctionItem>,
+        candidates: &[&Test],
+    ) -> Reach {
+        let implements =
+            function.and_then(|function| function.implements.as_deref()).unwrap_or_default();
+        let boilerplate = implements == "Debug"
+            || kind == GapKind::Function && ["Display", "Error"].contains(&implements);
+        // A command case chooses the options and the environment as well.
+        let by_command = candidates
+            .iter()
+            .any(|test| test.fixture.as_ref().is_some_and(|fixture| fixture.command));
+        let on_setting = group
+            .scope
+            .and_then(|scope| scope.guard.as_ref())
+            .is_some_and(|guard| guard.on_setting);
+        let out_of_reach = candidates.is_empty() && !self.context.golden.is_empty();
+        if boilerplate || group.scope.is_some_and(|scope| scope.dull) {
+            Reach::Dull
+        } else if kind == GapKind::Function || out_of_reach || on_setting && !by_command {
+            Reach::Call
+        } else {
+            Reach::Input
+        }
+    }
+}
+
+/// `span` less the braces, comments and blank space around its code.
+fn statements(text: &Text, span: Span) -> Option<Span> {
+    let code = text.slice(span);
+    let mut rest = code.trim_start_matches(['}', ';']).trim();
+    if let Some(body) = rest.strip_prefix('{') {
+        // The scope of an `if` block stops short of the closing brace; other blocks have theirs.
+        let closed = body.matches('}').count() > body.matches('{').count();
+        rest = body.strip_suffix('}').filter(|_| closed).unwrap_or(body).trim();
+    }
+    while rest.starts_with("//") {
+        rest = rest.split_once('\n')?.1.trim_start();
+    }
+    let from = text.offset(span.start) + (rest.as_ptr().addr() - code.as_ptr().addr());
+    (!rest.is_empty()).then(|| Span { start: text.pos(from), end: text.pos(from + rest.len()) })
+}
+
+fn names(tests: &[&Test]) -> Vec<String> {
+    tests.iter().map(|test| test.name.clone()).collect()
+}

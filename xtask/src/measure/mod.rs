@@ -1,0 +1,266 @@
+//! Measuring a project: one instrumented build, and one pass over its tests.
+
+mod build;
+mod execute;
+mod listing;
+mod llvm;
+mod mapping;
+mod per_test;
+mod product;
+mod profile;
+mod table;
+mod tools;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use cargo_metadata::Metadata;
+use goldcov::internal::ProcessGroup;
+
+use crate::project::Project;
+use crate::run::{Origin, Outcome, Partition, Run, Test};
+use crate::sources::Sources;
+use crate::work_folder::WorkFolder;
+use crate::{git, ui};
+use build::Build;
+pub use build::{RUNNER_VAR, report_launch};
+use execute::Executor;
+use mapping::Mappings;
+use per_test::{Distrust, Pass};
+use product::Product;
+use table::Table;
+pub use tools::Tools;
+
+/// The output of more failed tests than this is left out.
+const SHOWN_FAILURES: usize = 10;
+
+#[derive(Clone)]
+pub struct Options {
+    /// For `cargo test`: packages, features and targets.
+    pub cargo_args: Vec<String>,
+    /// Whether those leave out some of the workspace's packages.
+    pub some_packages: bool,
+    pub target: Option<String>,
+    /// For the test binaries.
+    pub test_args: Vec<String>,
+    pub include_tests: bool,
+    pub timeout: Duration,
+    pub jobs: usize,
+    pub partition: Option<Partition>,
+    /// Whether a request in the environment to update goldens is ignored.
+    pub read_only: bool,
+    /// Tells the harness that the test processes belong together.
+    pub run_id: String,
+}
+
+pub struct Measurement {
+    pub run: Run,
+    pub sources: Sources,
+}
+
+/// What a pass over the tests found.
+#[derive(Default)]
+struct Results {
+    /// By region.
+    counts: Vec<u64>,
+    /// Each with its output, if it failed.
+    tests: Vec<(Test, String)>,
+    notes: Vec<String>,
+}
+
+pub fn measure(
+    project: &Project,
+    metadata: &Metadata,
+    tools: &Tools,
+    work: &WorkFolder,
+    options: &Options,
+) -> Result<Measurement> {
+    // The sources are read as the build starts, so that a later edit shows as a change.
+    let (build, (mut product, mut sources, head)) = std::thread::scope(|scope| {
+        let scan = scope.spawn(|| {
+            let mut sources = Sources::default();
+            (
+                Product::scan(project, metadata, &mut sources, options.include_tests),
+                sources,
+                git::head(&project.root),
+            )
+        });
+        (
+            build::build(project, metadata, tools, work, options),
+            scan.join().expect("the scan does not panic"),
+        )
+    });
+    let build = build?;
+    if options.some_packages {
+        product
+            .restrict(project, build.binaries.iter().map(|binary| &binary.artifact.manifest_path));
+    }
+    let executor = Executor { project, work, options, continuous: build.continuous };
+    let objects: Vec<&Utf8Path> = build
+        .binaries
+        .iter()
+        .map(|binary| &binary.path)
+        .chain(&build.others)
+        .map(AsRef::as_ref)
+        .collect();
+
+    let per_test = Mappings::read(&objects)
+        .map_err(|path| {
+            Distrust(format!("goldcov cannot read the coverage mapping of {path}")).into()
+        })
+        .and_then(|mappings| {
+            let table = Table::new(project, &product, &mut sources, mappings.spans());
+            let decoder = mappings.into_decoder(&table);
+            let results =
+                Pass { executor: &executor, decoder: &decoder, table: &table, llvm: &tools.llvm }
+                    .run(&build.binaries)?;
+            Ok((table, results))
+        });
+    let (table, results) = match per_test {
+        Ok(done) => done,
+        Err(error) => {
+            let note = format!(
+                "Attribution is per test binary, through llvm-cov: {}.",
+                anyhow::Error::downcast::<Distrust>(error)?
+            );
+            ui::warn(&note);
+            per_binary(&executor, tools, &build, note, |exports| {
+                Table::new(
+                    project,
+                    &product,
+                    &mut sources,
+                    exports.iter().flat_map(llvm::Export::spans),
+                )
+            })?
+        }
+    };
+    show_failures(&results.tests);
+
+    let mut run = table.with_counts(&results.counts);
+    run.tests = with_unique_names(results.tests.into_iter().map(|(test, _)| test).collect());
+    run.notes = results.notes;
+    run.notes.extend(standing_notes(&run, metadata, &sources, options));
+    let (commit, dirty) = head.map_or((None, false), |head| (Some(head.commit), head.dirty));
+    run.origin = Origin {
+        commit,
+        dirty,
+        cargo_args: options.cargo_args.clone(),
+        partition: options.partition,
+    };
+    Ok(Measurement { run, sources })
+}
+
+/// Runs each binary whole, and has LLVM's tools read its profiles.
+fn per_binary(
+    executor: &Executor,
+    tools: &Tools,
+    build: &Build,
+    note: String,
+    table: impl FnOnce(&[llvm::Export]) -> Table,
+) -> Result<(Table, Results)> {
+    let (mut tests, mut exports) = (Vec::new(), Vec::new());
+    for (position, binary) in (0..).zip(&build.binaries) {
+        if executor.options.partition.is_some_and(|share| position % share.count != share.index - 1)
+        {
+            continue;
+        }
+        let mut group = ProcessGroup::default();
+        let count =
+            listing::list(binary, executor, &mut group)?.map_or(1, |names| names.len().max(1));
+        let execution = executor.run(
+            binary,
+            None,
+            executor.options.timeout.saturating_mul(count as u32),
+            &mut group,
+        )?;
+        let objects: Vec<_> =
+            std::iter::once(&binary.path).chain(&build.others).map(AsRef::as_ref).collect();
+        exports.push(llvm::export(
+            &tools.llvm,
+            &objects,
+            &execute::profiles(execution.folder.path())?,
+            execution.folder.path(),
+        )?);
+        // Only in a binary of suites is every test known to be golden.
+        let golden = execution.test.golden && (count == 1 || !listing::has_harness(binary)?);
+        tests.push((Test { golden, ..execution.test }, execution.output));
+    }
+    let table = table(&exports);
+    let mut counts = vec![0; table.run.regions.len()];
+    for ((test, _), export) in tests.iter_mut().zip(&exports) {
+        let hits = export.hits(&table);
+        per_test::add(&mut counts, &hits);
+        test.regions = hits.iter().map(|(id, _)| *id).collect();
+    }
+    Ok((table, Results { counts, tests, notes: vec![note] }))
+}
+
+fn show_failures(tests: &[(Test, String)]) {
+    let failed: Vec<_> = tests.iter().filter(|(test, _)| test.outcome != Outcome::Passed).collect();
+    for (test, output) in failed.iter().take(SHOWN_FAILURES) {
+        ui::error(format_args!(
+            "{} in {} {}\n{}\n",
+            ui::printable(&test.name),
+            test.binary,
+            test.outcome.phrase(),
+            output.trim()
+        ));
+    }
+    if failed.len() > SHOWN_FAILURES {
+        ui::error(format_args!(
+            "{} more tests failed; `cargo test` shows them all",
+            failed.len() - SHOWN_FAILURES
+        ));
+    }
+}
+
+/// Sorts tests by name, adding the binary to a name that several have.
+fn with_unique_names(mut tests: Vec<Test>) -> Vec<Test> {
+    let mut uses = HashMap::<String, usize>::new();
+    tests.iter().for_each(|test| *uses.entry(test.name.clone()).or_default() += 1);
+    for test in tests.iter_mut().filter(|test| uses[&test.name] > 1) {
+        test.name = format!("{} ({})", test.name, test.binary);
+    }
+    tests.sort_by(|a, b| a.name.cmp(&b.name));
+    tests
+}
+
+/// What the figures leave out.
+fn standing_notes(
+    run: &Run,
+    metadata: &Metadata,
+    sources: &Sources,
+    options: &Options,
+) -> Vec<String> {
+    let mut notes = vec!["Doctests are not run.".to_owned()];
+    if metadata
+        .packages
+        .iter()
+        .flat_map(|package| &package.targets)
+        .any(|target| target.is_proc_macro())
+    {
+        notes.push("What a proc macro runs at compile time is not counted.".to_owned());
+    }
+    let unparsed: Vec<_> = run
+        .files
+        .iter()
+        .filter(|file| sources.of(file).is_none_or(|source| source.syntax.is_none()))
+        .map(|file| file.path.to_string())
+        .collect();
+    if !unparsed.is_empty() {
+        let tests = if options.include_tests { "" } else { ", and any test code in it counts" };
+        notes.push(format!(
+            "{} could not be parsed, so its gaps have no guards{tests}.",
+            name_some(&unparsed)
+        ));
+    }
+    notes
+}
+
+/// The first few names, and how many more there are.
+fn name_some(names: &[String]) -> String {
+    let shown = names[..names.len().min(3)].join(", ");
+    if names.len() > 3 { format!("{shown} and {} more", names.len() - 3) } else { shown }
+}

@@ -1,0 +1,261 @@
+//! One pass over the tests, each in a process of its own, folding each profile as it comes.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::Result;
+use goldcov::internal::ProcessGroup;
+
+use super::build::TestBinary;
+use super::execute::{Execution, Executor, profiles};
+use super::listing::list;
+use super::llvm;
+use super::mapping::{Decoder, Hits};
+use super::profile::{Profile, Unreadable};
+use super::table::Table;
+use super::{Results, name_some};
+use crate::parallel;
+use crate::run::{Outcome, Regions, Test};
+use crate::ui;
+
+/// The fast reader cannot be trusted with this toolchain, for this reason.
+#[derive(Debug)]
+pub struct Distrust(pub String);
+
+impl std::fmt::Display for Distrust {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Distrust {}
+
+pub struct Pass<'a> {
+    pub executor: &'a Executor<'a>,
+    pub decoder: &'a Decoder,
+    pub table: &'a Table,
+    pub llvm: &'a llvm::Llvm,
+}
+
+/// A test whose profiles have been read.
+struct Measured {
+    test: Test,
+    output: String,
+    duration: Duration,
+    /// Whether it left a profile of an unknown program, and whether a child's was damaged.
+    foreign: bool,
+    damaged: bool,
+}
+
+impl Pass<'_> {
+    /// Runs the binaries one after another, as cargo does, and the tests of each side by side.
+    pub fn run(&self, binaries: &[TestBinary]) -> Result<Results> {
+        let options = self.executor.options;
+        let listings = parallel::map(binaries, options.jobs, |group, binary| {
+            list(binary, self.executor, group)
+        })?;
+        let total: usize = listings.iter().map(|names| names.as_ref().map_or(1, Vec::len)).sum();
+        ui::status(
+            "Running",
+            format_args!(
+                "{}, each in a process of its own",
+                crate::render::count(total as u64, "test")
+            ),
+        );
+        let progress = ui::progress("Testing", total as u64);
+
+        let mut results =
+            Results { counts: vec![0; self.table.run.regions.len()], ..Results::default() };
+        let (mut foreign, mut damaged) = (Vec::new(), Vec::new());
+        let unchecked = Mutex::new(true);
+        let mut position = 0;
+        for (binary, names) in binaries.iter().zip(listings) {
+            // Every share sees the same tests in the same order, and takes every nth.
+            let mut names: Vec<Option<String>> =
+                names.map_or(vec![None], |names| names.into_iter().map(Some).collect());
+            let all = names.len();
+            names.retain(|_| {
+                position += 1;
+                options
+                    .partition
+                    .is_none_or(|share| (position - 1) % share.count == share.index - 1)
+            });
+            progress.inc((all - names.len()) as u64);
+            let counts = Mutex::new(vec![0u64; results.counts.len()]);
+            let mut measured = parallel::map(&names, options.jobs, |group, name| {
+                progress.set_message(ui::printable(name.as_deref().unwrap_or_default()));
+                let (measured, hits) = self.measure(
+                    binary,
+                    self.executor.run(binary, name.as_deref(), options.timeout, group)?,
+                    &unchecked,
+                )?;
+                add(&mut counts.lock().unwrap(), &hits);
+                progress.inc(1);
+                Ok(measured)
+            })?;
+            let mut counts = counts.into_inner().unwrap();
+            if names.first().is_some_and(Option::is_some) && all > 1 {
+                self.retry_together(
+                    binary,
+                    &mut measured,
+                    &mut counts,
+                    &mut results.notes,
+                    &unchecked,
+                )?;
+            }
+            results
+                .counts
+                .iter_mut()
+                .zip(counts)
+                .for_each(|(total, count)| *total = total.saturating_add(count));
+            for measured in measured {
+                foreign.extend(measured.foreign.then(|| measured.test.name.clone()));
+                damaged.extend(measured.damaged.then(|| measured.test.name.clone()));
+                results.tests.push((measured.test, measured.output));
+            }
+        }
+        progress.finish_and_clear();
+        if !foreign.is_empty() {
+            results.notes.push(format!("{} ran an instrumented program that this build did not make, so that program's coverage is not counted.", name_some(&foreign)));
+        }
+        if !damaged.is_empty() {
+            results.notes.push(format!(
+                "{} left a truncated or damaged profile, which is not counted.",
+                name_some(&damaged)
+            ));
+        }
+        Ok(results)
+    }
+
+    /// A test may fail only because it is alone. If the binary passes as `cargo test` runs it, the
+    /// failed tests give way to the binary, which takes the regions that no other test ran.
+    fn retry_together(
+        &self,
+        binary: &TestBinary,
+        measured: &mut Vec<Measured>,
+        counts: &mut [u64],
+        notes: &mut Vec<String>,
+        unchecked: &Mutex<bool>,
+    ) -> Result<()> {
+        let outcomes = || measured.iter().map(|measured| measured.test.outcome);
+        if !outcomes().any(|outcome| matches!(outcome, Outcome::Failed | Outcome::Crashed))
+            || outcomes().any(|outcome| outcome == Outcome::TimedOut)
+        {
+            return Ok(());
+        }
+        let timeout = self.executor.options.timeout.saturating_add(
+            2 * measured.iter().map(|measured| measured.duration).sum::<Duration>(),
+        );
+        let (mut whole, hits) = self.measure(
+            binary,
+            self.executor.run(binary, None, timeout, &mut ProcessGroup::default())?,
+            unchecked,
+        )?;
+        if whole.test.outcome != Outcome::Passed {
+            return Ok(());
+        }
+        let failed: Vec<_> = measured
+            .extract_if(.., |measured| measured.test.outcome != Outcome::Passed)
+            .map(|measured| measured.test)
+            .collect();
+        let attributed: Regions =
+            roaring::MultiOps::union(measured.iter().map(|measured| &measured.test.regions));
+        for (id, count) in (0..).zip(counts.iter_mut()) {
+            *count = u64::from(attributed.contains(id));
+        }
+        sum(hits).into_iter().for_each(|(id, count)| counts[id as usize] = count);
+        whole.test.regions -= attributed;
+        whole.test.golden = failed.iter().all(|test| !test.goldens.is_empty());
+        whole.test.goldens = failed.iter().flat_map(|test| test.goldens.clone()).collect();
+        whole.test.masked = 0;
+        let names: Vec<_> = failed.into_iter().map(|test| test.name).collect();
+        notes.push(format!("{} failed in a process of its own but passed under `cargo test`, so attribution falls back to the binary {}.", name_some(&names), whole.test.name));
+        measured.push(whole);
+        Ok(())
+    }
+
+    fn measure(
+        &self,
+        binary: &TestBinary,
+        execution: Execution,
+        unchecked: &Mutex<bool>,
+    ) -> Result<(Measured, Hits)> {
+        let Execution { mut test, output, duration, folder } = execution;
+        let (mut hits, mut own, mut foreign, mut damaged) = (Hits::new(), false, false, false);
+        for path in profiles(folder.path())? {
+            let bytes = std::fs::read(&path)?;
+            let profile = match Profile::parse(&bytes) {
+                Ok(profile) => profile,
+                // Once the reader has been checked, an unknown format is that of a foreign program.
+                Err(Unreadable::UnknownFormat) if *unchecked.lock().unwrap() => {
+                    return Err(Distrust(
+                        "this rustc writes profiles in a format that goldcov does not know".into(),
+                    )
+                    .into());
+                }
+                Err(reason) => {
+                    *if reason == Unreadable::Damaged { &mut damaged } else { &mut foreign } = true;
+                    continue;
+                }
+            };
+            let Some(layout) = self.decoder.layout(&profile) else {
+                foreign = true;
+                continue;
+            };
+            let start = hits.len();
+            self.decoder.hits(&layout, None, &bytes[profile.counters.clone()], &mut hits);
+            own |= layout.binary == binary.path;
+            if hits.len() > start && std::mem::take(&mut *unchecked.lock().unwrap()) {
+                self.cross_check(&layout.binary, path, &hits[start..])?;
+            }
+        }
+        if !own && foreign && *unchecked.lock().unwrap() {
+            return Err(Distrust(format!(
+                "goldcov cannot match the profile of {} to its binary",
+                binary.label()
+            ))
+            .into());
+        }
+        if !own && test.outcome == Outcome::Passed {
+            (test.outcome, test.golden) = (Outcome::Unmeasured, false);
+        }
+        test.regions = hits.iter().map(|(id, _)| *id).collect();
+        test.regions.optimize();
+        Ok((Measured { test, output, duration, foreign, damaged }, hits))
+    }
+
+    /// Holds one profile's counts to those that `llvm-cov` gives.
+    fn cross_check(
+        &self,
+        binary: &camino::Utf8Path,
+        profile: PathBuf,
+        hits: &[(u32, u64)],
+    ) -> Result<()> {
+        let folder = self.executor.work.temporary()?;
+        let theirs =
+            llvm::export(self.llvm, &[binary], &[profile], folder.path())?.hits(self.table);
+        if sum(theirs) != sum(hits.to_vec()) {
+            return Err(Distrust(
+                "goldcov's profile reader and llvm-cov disagree on this toolchain".into(),
+            )
+            .into());
+        }
+        Ok(())
+    }
+}
+
+pub fn add(counts: &mut [u64], hits: &Hits) {
+    hits.iter()
+        .for_each(|&(id, count)| counts[id as usize] = counts[id as usize].saturating_add(count));
+}
+
+fn sum(hits: Hits) -> BTreeMap<u32, u64> {
+    let mut sums = BTreeMap::<u32, u64>::new();
+    for (id, count) in hits {
+        let sum = sums.entry(id).or_default();
+        *sum = sum.saturating_add(count);
+    }
+    sums
+}

@@ -1,0 +1,162 @@
+//! Telling product code from test code, by following each crate's modules.
+
+use std::collections::HashSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Metadata;
+
+use crate::project::{Project, normalize};
+use crate::sources::{Source, Sources};
+use crate::span::Pos;
+
+const TEST_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
+
+/// All paths are relative to the root.
+pub struct Product {
+    /// The files that a library or a program reaches without `cfg(test)`.
+    pub files: HashSet<Utf8PathBuf>,
+    /// The files that are reached otherwise.
+    test_files: HashSet<Utf8PathBuf>,
+    /// The folders of the packages that count.
+    packages: HashSet<Utf8PathBuf>,
+    target_folder: Utf8PathBuf,
+    include_tests: bool,
+}
+
+/// A file that is part of a crate.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Reached {
+    path: Utf8PathBuf,
+    /// Where its `mod` declarations look.
+    folder: Utf8PathBuf,
+    by_tests: bool,
+}
+
+impl Product {
+    /// Reads the sources of every member on the way.
+    pub fn scan(
+        project: &Project,
+        metadata: &Metadata,
+        sources: &mut Sources,
+        include_tests: bool,
+    ) -> Self {
+        let folder = |manifest: &Utf8Path| project.relative(&manifest.with_file_name(""));
+        let mut level = Vec::new();
+        for package in &metadata.packages {
+            for target in &package.targets {
+                let path = project.relative(&target.src_path);
+                let by_tests = target.is_test()
+                    || target.is_bench()
+                    || target.is_example()
+                    || target.is_custom_build();
+                // What lies in these folders needs no reading to be told apart.
+                if !(by_tests && in_test_folder(&path, &folder(&package.manifest_path))) {
+                    level.push(Reached { folder: path.with_file_name(""), path, by_tests });
+                }
+            }
+        }
+        let mut seen = HashSet::new();
+        while !level.is_empty() {
+            level.retain(|file| seen.insert(file.clone()));
+            sources.load(project, level.iter().map(|file| file.path.as_path()));
+            level = level.iter().flat_map(|file| children(file, sources)).collect();
+        }
+        let paths = |by_tests| {
+            seen.iter()
+                .filter(|file| file.by_tests == by_tests && sources.get(&file.path).is_some())
+                .map(|file| file.path.clone())
+                .collect()
+        };
+        Self {
+            files: paths(false),
+            test_files: paths(true),
+            packages: metadata
+                .packages
+                .iter()
+                .map(|package| folder(&package.manifest_path))
+                .collect(),
+            target_folder: project.relative(&metadata.target_directory),
+            include_tests,
+        }
+    }
+
+    /// Counts only the packages with these manifests.
+    pub fn restrict<'a>(
+        &mut self,
+        project: &Project,
+        manifests: impl Iterator<Item = &'a Utf8PathBuf>,
+    ) {
+        self.packages =
+            manifests.map(|manifest| project.relative(&manifest.with_file_name(""))).collect();
+    }
+
+    /// The path that reports give a file that the compiler names, if the file counts.
+    pub fn path_of(&self, project: &Project, file: &Utf8Path) -> Option<Utf8PathBuf> {
+        let (named, real) = (project.relative(file), project.relative(&project.inside(file)?));
+        let path = if named.is_absolute() { real } else { named };
+        if path.starts_with(&self.target_folder) || project.config.excludes(&path) {
+            return None;
+        }
+        // Vendored crates and a cargo home inside the root have manifests of their own.
+        let package = path
+            .ancestors()
+            .skip(1)
+            .find(|folder| project.root.join(folder).join("Cargo.toml").is_file())?;
+        let is_product = self.files.contains(&path);
+        let shared = is_product && package == "" && !project.root.join("src").is_dir();
+        let is_test =
+            !is_product && (self.test_files.contains(&path) || in_test_folder(&path, package));
+        ((self.packages.contains(package) || shared) && (self.include_tests || !is_test))
+            .then_some(path)
+    }
+
+    /// Whether the code at `pos`, in a file that counts, counts too.
+    pub fn counts(&self, source: Option<&Source>, pos: Pos) -> bool {
+        self.include_tests
+            || !source
+                .and_then(|source| source.syntax.as_ref())
+                .is_some_and(|syntax| syntax.is_test_code(pos))
+    }
+}
+
+fn in_test_folder(path: &Utf8Path, package: &Utf8Path) -> bool {
+    TEST_FOLDERS.iter().any(|folder| path.starts_with(package.join(folder)))
+}
+
+/// The files that `file` may bring in, by the rules of the Reference's chapter on modules.
+fn children(file: &Reached, sources: &Sources) -> Vec<Reached> {
+    let Some(syntax) = sources.get(&file.path).and_then(|source| source.syntax.as_ref()) else {
+        return Vec::new();
+    };
+    let beside = file.path.with_file_name("");
+    let mut children = Vec::new();
+    let mut add = |at: Pos, path: Utf8PathBuf, folder: Option<Utf8PathBuf>| {
+        let path = normalize(&path);
+        children.push(Reached {
+            folder: normalize(&folder.unwrap_or_else(|| path.with_file_name(""))),
+            path,
+            by_tests: file.by_tests || syntax.is_test_code(at),
+        });
+    };
+    for module in &syntax.modules {
+        let folder =
+            module.folders.iter().fold(file.folder.clone(), |folder, inline| folder.join(inline));
+        for path in &module.paths {
+            add(
+                module.at,
+                if module.folders.is_empty() { beside.join(path) } else { folder.join(path) },
+                None,
+            );
+        }
+        if module.paths.is_empty() {
+            add(
+                module.at,
+                folder.join(format!("{}.rs", module.name)),
+                Some(folder.join(&module.name)),
+            );
+            add(module.at, folder.join(&module.name).join("mod.rs"), None);
+        }
+    }
+    syntax.includes.iter().for_each(|(at, path)| add(*at, beside.join(path), None));
+    children
+}

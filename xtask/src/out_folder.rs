@@ -1,0 +1,207 @@
+//! The reports folder. goldcov replaces only what it wrote there, and all of it or none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::internal::write_atomically;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::exit::tool_failure;
+use crate::work_folder::{empty, lock};
+
+/// Lists the digest and the path of each file that goldcov wrote.
+const MANIFEST: &str = ".goldcov-files";
+const LOCK: &str = ".goldcov-lock";
+const STAGING: &str = ".goldcov-staging";
+
+/// The digests that a file may have. There are two while it is being replaced.
+type Manifest = BTreeMap<String, BTreeSet<String>>;
+
+pub struct OutFolder {
+    pub path: Utf8PathBuf,
+    /// The real paths of this run's inputs.
+    inputs: Vec<Utf8PathBuf>,
+}
+
+/// New reports, which readers do not see until [`commit`](Self::commit).
+pub struct Staging<'a> {
+    folder: &'a OutFolder,
+    written: std::sync::Mutex<BTreeMap<String, String>>,
+    _lock: File,
+}
+
+impl OutFolder {
+    pub fn new<'a>(path: Utf8PathBuf, inputs: impl IntoIterator<Item = &'a Utf8PathBuf>) -> Self {
+        Self {
+            path,
+            inputs: inputs.into_iter().filter_map(|input| input.canonicalize_utf8().ok()).collect(),
+        }
+    }
+
+    /// Fails if writing any of `names` would destroy something.
+    pub fn check<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        if self.path.exists() && !self.path.is_dir() {
+            bail!("{} is not a folder. Choose another with --out", self.path);
+        }
+        let manifest = self.manifest();
+        for name in names {
+            let path = self.path.join(name);
+            if path.canonicalize_utf8().is_ok_and(|real| self.inputs.contains(&real)) {
+                bail!(
+                    "{path} is an input of this run, and the report would replace it. Write elsewhere with --out"
+                );
+            }
+            if path.symlink_metadata().is_ok() && !self.is_ours(name, &manifest) {
+                bail!(
+                    "{path} was not written by goldcov, or has been edited since. Move it, or write elsewhere with --out"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub fn stage(&self) -> Result<Staging<'_>> {
+        let stage = || {
+            fs::create_dir_all(&self.path)?;
+            let staging = Staging {
+                folder: self,
+                written: Default::default(),
+                _lock: lock(&self.path.join(LOCK))?,
+            };
+            empty(&self.path.join(STAGING))?;
+            Ok::<_, io::Error>(staging)
+        };
+        stage().with_context(|| self.failure())
+    }
+
+    fn failure(&self) -> crate::exit::ToolFailure {
+        tool_failure!("cannot write the reports to {} (--out chooses another folder)", self.path)
+    }
+
+    fn manifest(&self) -> Manifest {
+        let mut manifest = Manifest::new();
+        let text = fs::read_to_string(self.path.join(MANIFEST)).unwrap_or_default();
+        let stays_inside = |name: &str| {
+            Utf8Path::new(name)
+                .components()
+                .all(|part| matches!(part, camino::Utf8Component::Normal(_)))
+        };
+        for (digest, name) in text
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .filter(|(_, name)| stays_inside(name))
+        {
+            manifest.entry(name.to_owned()).or_default().insert(digest.to_owned());
+        }
+        manifest
+    }
+
+    fn is_ours(&self, name: &str, manifest: &Manifest) -> bool {
+        let path = self.path.join(name);
+        let digest = || {
+            let mut hasher = Hashing { out: io::sink(), hasher: Xxh3::new() };
+            io::copy(&mut File::open(&path).ok()?, &mut hasher).ok().map(|_| hasher.digest())
+        };
+        !path.is_symlink()
+            && manifest
+                .get(name)
+                .is_some_and(|digests| digest().is_some_and(|digest| digests.contains(&digest)))
+    }
+
+    fn save<'a>(&self, entries: impl Iterator<Item = (&'a String, &'a String)>) -> io::Result<()> {
+        let text: String = entries.map(|(name, digest)| format!("{digest} {name}\n")).collect();
+        write_atomically(self.path.join(MANIFEST).as_std_path(), text.as_bytes())
+    }
+}
+
+impl Staging<'_> {
+    /// `name` is relative to the folder, with `/`.
+    pub fn write(
+        &self,
+        name: &str,
+        content: impl FnOnce(&mut BufWriter<Hashing<File>>) -> io::Result<()>,
+    ) -> Result<()> {
+        let path = self.folder.path.join(STAGING).join(name);
+        let write = || {
+            fs::create_dir_all(path.parent().expect("inside the staging folder"))?;
+            let mut out = BufWriter::with_capacity(
+                1 << 16,
+                Hashing { out: File::create(&path)?, hasher: Xxh3::new() },
+            );
+            content(&mut out)?;
+            Ok::<_, io::Error>(out.into_inner()?.digest())
+        };
+        let digest = write().with_context(|| self.folder.failure())?;
+        self.written.lock().unwrap().insert(name.to_owned(), digest);
+        Ok(())
+    }
+
+    /// Moves the new files into place, and deletes goldcov's earlier ones that have no successor.
+    pub fn commit(self) -> Result<()> {
+        let (folder, written) = (self.folder, self.written.lock().unwrap());
+        folder.check(written.keys().map(String::as_str))?;
+        let old = folder.manifest();
+        let commit = || {
+            // If this is killed halfway, both generations are still known as ours.
+            folder.save(
+                old.iter()
+                    .flat_map(|(name, digests)| digests.iter().map(move |digest| (name, digest)))
+                    .chain(written.iter()),
+            )?;
+            // Deepest first, so that a page is replaced after the files that it loads.
+            let mut names: Vec<_> = written.keys().collect();
+            names.sort_by_key(|name| std::cmp::Reverse(name.matches('/').count()));
+            for name in names {
+                let path = folder.path.join(name);
+                fs::create_dir_all(path.parent().expect("inside the folder"))?;
+                fs::rename(folder.path.join(STAGING).join(name), path)?;
+            }
+            for name in
+                old.keys().filter(|name| !written.contains_key(*name) && folder.is_ours(name, &old))
+            {
+                let path = folder.path.join(name);
+                if !path.canonicalize_utf8().is_ok_and(|real| folder.inputs.contains(&real)) {
+                    fs::remove_file(&path)?;
+                    // This fails, as it should, while the folder holds anything else.
+                    let _ = path.parent().map(fs::remove_dir);
+                }
+            }
+            folder.save(written.iter())
+        };
+        commit().with_context(|| folder.failure())
+    }
+}
+
+impl Drop for Staging<'_> {
+    fn drop(&mut self) {
+        // The next run clears it otherwise.
+        let _ = fs::remove_dir_all(self.folder.path.join(STAGING));
+    }
+}
+
+/// Passes bytes on, and keeps their digest.
+pub struct Hashing<W> {
+    out: W,
+    hasher: Xxh3,
+}
+
+impl<W> Hashing<W> {
+    fn digest(&self) -> String {
+        format!("{:016x}", self.hasher.digest())
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let length = self.out.write(bytes)?;
+        self.hasher.update(&bytes[..length]);
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}

@@ -1,0 +1,158 @@
+//! Where the project is, and how cargo is called for it.
+
+use std::env;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Metadata, MetadataCommand};
+
+use crate::config::Config;
+use crate::exit::tool_failure;
+
+pub struct Project {
+    /// The workspace's root or, with no Cargo project, the current folder. Free of symbolic links.
+    pub root: Utf8PathBuf,
+    /// The manifest that the user named or is nearest to.
+    manifest: Option<Utf8PathBuf>,
+    pub config: Config,
+}
+
+impl Project {
+    pub fn find(manifest: Option<&Utf8Path>) -> Result<Self> {
+        let here = current_dir()?;
+        let manifest = match manifest {
+            Some(path) => Some(
+                path.canonicalize_utf8()
+                    .with_context(|| format!("cannot find --manifest-path {path}"))?,
+            ),
+            None => {
+                here.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| path.is_file())
+            }
+        };
+        let root = match &manifest {
+            Some(manifest) => {
+                let mut locate = cargo(manifest.parent().unwrap_or(&here));
+                locate.args([
+                    "locate-project",
+                    "--workspace",
+                    "--message-format=plain",
+                    "--manifest-path",
+                    manifest.as_str(),
+                ]);
+                let root_manifest = stdout(&mut locate)
+                    .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))?;
+                Utf8Path::new(root_manifest.trim_end()).with_file_name("").canonicalize_utf8()?
+            }
+            None => here,
+        };
+        Ok(Self { config: Config::load(&root)?, root, manifest })
+    }
+
+    /// Cargo, to be run as if from the folder of the manifest.
+    pub fn cargo(&self) -> Command {
+        cargo(self.folder())
+    }
+
+    /// Where cargo finds its configuration and rustup its toolchain.
+    pub fn folder(&self) -> &Utf8Path {
+        self.manifest.as_ref().and_then(|manifest| manifest.parent()).unwrap_or(&self.root)
+    }
+
+    /// The workspace's members.
+    pub fn metadata(&self) -> Result<Metadata> {
+        if self.manifest.is_none() {
+            bail!(
+                "there is no Cargo.toml in {} or above it. Run this in a Cargo project, or pass --manifest-path",
+                self.root
+            );
+        }
+        let json = stdout(self.cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+        MetadataCommand::parse(json)
+            .context(tool_failure!("cannot read the output of `cargo metadata`"))
+    }
+
+    /// `path` as reports name it: relative to the root where it lies below that, and with `/`.
+    pub fn relative(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let path = normalize(path);
+        let below = path.strip_prefix(&self.root).unwrap_or(&path);
+        below.as_str().replace(std::path::MAIN_SEPARATOR, "/").into()
+    }
+
+    /// The real place of a file that a report names, unless that is outside the root.
+    pub fn inside(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        self.root
+            .join(path)
+            .canonicalize_utf8()
+            .ok()
+            .filter(|real| real.starts_with(&self.root) && real.is_file())
+    }
+}
+
+pub fn current_dir() -> Result<Utf8PathBuf> {
+    let here = env::current_dir().context("cannot find the current folder")?;
+    Utf8PathBuf::try_from(here.canonicalize()?)
+        .context("the path of the current folder is not UTF-8")
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
+    let mut clean = Utf8PathBuf::new();
+    for part in path.components() {
+        match part.as_str() {
+            "." => {}
+            ".." if clean.file_name().is_some() => drop(clean.pop()),
+            _ => clean.push(part),
+        }
+    }
+    clean
+}
+
+/// The cargo that started us, with an environment like that of the user's shell.
+pub fn cargo(folder: &Utf8Path) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(folder).stdin(Stdio::null());
+    // `cargo run` describes this tool's own package in these. Build scripts that watch them would
+    // rebuild whenever the tool is started another way.
+    let inherited = [
+        "CARGO_PKG_",
+        "CARGO_MANIFEST_",
+        "CARGO_BIN_",
+        "OUT_DIR",
+        "__CARGO_LLVM_COV_",
+        "GOLDCOV_",
+        "INSTA_SNAPSHOT_REFERENCES_FILE",
+        "NEXTEST",
+    ];
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| inherited.iter().any(|prefix| name.starts_with(prefix)))
+        {
+            command.env_remove(name);
+        }
+    }
+    // Within another coverage run, step out of its instrumentation.
+    if env::var_os("__CARGO_LLVM_COV_RUSTC_WRAPPER").is_some() {
+        match env::var_os("__CARGO_LLVM_COV_RUSTC_WRAPPER_PRE_EXISTING") {
+            Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
+            None => command.env_remove("RUSTC_WRAPPER"),
+        };
+    }
+    command
+}
+
+/// Runs a short command for its output. A failure quotes what it said.
+pub fn stdout_bytes(command: &mut Command) -> Result<Vec<u8>> {
+    let program = Utf8PathBuf::from(command.get_program().to_string_lossy().into_owned());
+    let first = command.get_args().next().unwrap_or_default().to_string_lossy().into_owned();
+    let name = format!("{} {first}", program.file_name().unwrap_or_default());
+    let output = command.output().with_context(|| tool_failure!("cannot run `{name}`"))?;
+    if !output.status.success() {
+        bail!(tool_failure!("`{name}` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    Ok(output.stdout)
+}
+
+/// As [`stdout_bytes`], for text.
+pub fn stdout(command: &mut Command) -> Result<String> {
+    Ok(String::from_utf8_lossy(&stdout_bytes(command)?).into_owned())
+}

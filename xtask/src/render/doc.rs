@@ -1,0 +1,125 @@
+//! A document that can be shown in a terminal or as Markdown. All escaping is left to those two.
+
+use camino::Utf8Path;
+
+#[derive(Default, Clone)]
+pub struct Doc {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone)]
+pub enum Block {
+    Heading(Line),
+    /// Lines that belong together.
+    Lines(Vec<Line>),
+    /// A line, and labelled details under it.
+    Entry(Line, Vec<(&'static str, Line)>),
+    Table(Table),
+}
+
+#[derive(Default, Clone)]
+pub struct Line(pub Vec<(Style, String)>);
+
+#[derive(Clone, PartialEq)]
+pub enum Style {
+    Plain,
+    Strong,
+    Alarm,
+    /// A name or a path: the user's text.
+    Name,
+    /// Source or a command, which needs quotes within a sentence.
+    Code,
+}
+
+/// The first column names the row, and the others hold figures.
+#[derive(Clone)]
+pub struct Table {
+    pub header: Vec<&'static str>,
+    pub rows: Vec<(Line, Vec<String>)>,
+}
+
+impl Doc {
+    pub fn heading(&mut self, line: impl Into<Line>) {
+        self.blocks.push(Block::Heading(line.into()));
+    }
+
+    pub fn line(&mut self, line: impl Into<Line>) {
+        self.lines([line.into()]);
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) {
+        let lines: Vec<_> = lines.into_iter().collect();
+        self.blocks.extend((!lines.is_empty()).then_some(Block::Lines(lines)));
+    }
+
+    pub fn entry(&mut self, head: Line, details: Vec<(&'static str, Line)>) {
+        self.blocks.push(Block::Entry(head, details));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        self.blocks.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
+    }
+}
+
+impl Line {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn with(mut self, style: Style, text: impl ToString) -> Self {
+        self.0.push((style, text.to_string()));
+        self
+    }
+
+    pub fn text(self, text: impl ToString) -> Self {
+        self.with(Style::Plain, text)
+    }
+
+    pub fn strong(self, text: impl ToString) -> Self {
+        self.with(Style::Strong, text)
+    }
+
+    pub fn alarm(self, text: impl ToString) -> Self {
+        self.with(Style::Alarm, text)
+    }
+
+    pub fn name(self, text: impl ToString) -> Self {
+        self.with(Style::Name, text)
+    }
+
+    pub fn code(self, text: impl ToString) -> Self {
+        self.with(Style::Code, text)
+    }
+
+    /// `file:first` or `file:first-last`.
+    pub fn place(self, file: &Utf8Path, first: u32, last: u32) -> Self {
+        self.name(if first == last {
+            format!("{file}:{first}")
+        } else {
+            format!("{file}:{first}-{last}")
+        })
+    }
+
+    /// Names with commas between them.
+    pub fn names<T: ToString>(self, names: impl IntoIterator<Item = T>) -> Self {
+        names.into_iter().enumerate().fold(self, |line, (index, name)| {
+            if index == 0 { line } else { line.text(", ") }.name(name)
+        })
+    }
+
+    /// A command of this tool.
+    pub fn command(self, arguments: impl std::fmt::Display) -> Self {
+        self.code(format!("{} {arguments}", crate::ui::invocation()))
+    }
+
+    pub fn then(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+}
+
+impl<T: Into<String>> From<T> for Line {
+    fn from(text: T) -> Self {
+        Self::new().text(text.into())
+    }
+}

@@ -1,0 +1,126 @@
+//! Everything that the outputs show, already computed, and in the shape of `--format json`.
+//!
+//! These types are saved in `coverage.json`: a field may be added with a default, but changing one
+//! needs a new [`VERSION`] and a migration.
+
+mod build;
+mod gap;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+pub use build::build;
+pub use gap::{Gap, GapKind, Needs, Place, Reach};
+
+/// Of `coverage.json` and of `--format json`.
+pub const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize, Clone, Debug, Default)]
+pub struct Report {
+    pub version: u32,
+    pub commit: Option<String>,
+    /// Whether a test failed or only a share of the tests ran, so that figures may be too low.
+    pub partial: bool,
+    pub tests: Tests,
+    pub notes: Vec<String>,
+    pub totals: Coverage,
+    /// By path.
+    pub files: Vec<FileRow>,
+    /// By file and line.
+    pub functions: Vec<FunctionRow>,
+    /// The golden tests, by name.
+    pub fixtures: Vec<FixtureRow>,
+    /// The most rewarding first.
+    pub gaps: Vec<Gap>,
+    /// Code that tests cover but no golden test runs.
+    pub unpinned: Vec<Gap>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, Default)]
+pub struct Tests {
+    pub total: u64,
+    pub golden: u64,
+    pub failed: Vec<FailedTest>,
+    /// Over all fixtures: their size, the regions that just one runs, and the values masked.
+    pub fixture_bytes: u64,
+    pub regions_alone: u64,
+    pub masked: u64,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct FailedTest {
+    pub name: String,
+    /// A phrase that follows the name, such as "timed out".
+    pub outcome: String,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    pub lines: Tally,
+    /// `None` for LCOV input.
+    pub regions: Option<Tally>,
+}
+
+/// Golden items are covered too.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub total: u64,
+    pub covered: u64,
+    pub golden: u64,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct FileRow {
+    pub file: Utf8PathBuf,
+    /// Of the source as it was measured.
+    pub digest: Option<String>,
+    pub lines: Tally,
+    pub regions: Option<Tally>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct FunctionRow {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub name: String,
+    pub calls: u64,
+    pub lines: Tally,
+    pub regions: Option<Tally>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct FixtureRow {
+    pub name: String,
+    pub input: Option<Utf8PathBuf>,
+    /// Of its input or, where it has none, of its goldens.
+    pub bytes: Option<u64>,
+    pub regions: u64,
+    /// The regions that no other test runs.
+    pub alone: u64,
+    pub masked: u64,
+}
+
+impl Report {
+    pub fn fixture(&self, name: &str) -> Option<&FixtureRow> {
+        self.fixtures
+            .binary_search_by(|row| row.name.as_str().cmp(name))
+            .ok()
+            .map(|index| &self.fixtures[index])
+    }
+}
+
+impl Tally {
+    pub fn missed(self) -> u64 {
+        self.total.saturating_sub(self.covered)
+    }
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        tallies.fold(Self::default(), |sum, next| Self {
+            total: sum.total + next.total,
+            covered: sum.covered + next.covered,
+            golden: sum.golden + next.golden,
+        })
+    }
+}

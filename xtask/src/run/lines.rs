@@ -1,0 +1,82 @@
+//! Line coverage, derived from regions by the rule that `llvm-cov` uses.
+
+use std::ops::Range;
+
+use super::{File, RegionId, Regions, Run};
+
+/// A line that has code.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Line {
+    pub number: u32,
+    /// The highest count among its regions.
+    pub count: u64,
+    /// The regions that start on it.
+    starting: Range<RegionId>,
+    /// The innermost region that was already open at its start.
+    open: Option<RegionId>,
+}
+
+impl Line {
+    /// The regions that decide whether it ran.
+    pub fn regions(&self) -> impl Iterator<Item = RegionId> {
+        self.open.into_iter().chain(self.starting.clone())
+    }
+
+    pub fn is_in(&self, set: &Regions) -> bool {
+        self.regions().any(|id| set.contains(id))
+    }
+}
+
+impl Run {
+    /// The lines of `file` that have code, in order.
+    pub fn lines(&self, file: &File) -> Vec<Line> {
+        let span = |id: RegionId| self.regions[id as usize].span;
+        let mut lines = Vec::new();
+        let mut open: Vec<RegionId> = Vec::new();
+        let (mut next, mut number) = (file.regions.start, 0u32);
+        loop {
+            while open.pop_if(|id| span(*id).end.line <= number).is_some() {}
+            number = match open.is_empty() {
+                false => number + 1,
+                true if next < file.regions.end => span(next).start.line,
+                true => return lines,
+            };
+            let first = next;
+            while next < file.regions.end && span(next).start.line <= number {
+                next += 1;
+            }
+            let mut line =
+                Line { number, count: 0, starting: first..next, open: open.last().copied() };
+            line.count =
+                line.regions().map(|id| self.regions[id as usize].count).max().unwrap_or(0);
+            lines.push(line);
+            open.extend(first..next);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::run::{Region, Run};
+    use crate::span::Span;
+
+    #[test]
+    fn a_line_takes_the_innermost_open_region_and_those_that_start_on_it() {
+        let regions = [
+            (Span::new(1, 1, 5, 2), 7),
+            (Span::new(2, 10, 4, 6), 0),
+            (Span::new(9, 1, 9, 4), 0),
+            (Span::new(9, 6, 9, 8), 3),
+        ];
+        let mut run = Run::default();
+        run.push_file(
+            "a.rs".into(),
+            None,
+            regions.map(|(span, count)| Region { span, count }),
+            vec![],
+        );
+        let lines: Vec<_> =
+            run.lines(&run.files[0]).iter().map(|line| (line.number, line.count)).collect();
+        assert_eq!(lines, [(1, 7), (2, 7), (3, 0), (4, 0), (5, 7), (9, 3)]);
+    }
+}

@@ -1,0 +1,81 @@
+//! The project's source files, each read and parsed once.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use rayon::prelude::*;
+
+use crate::project::Project;
+use crate::run::{File, digest};
+use crate::span::Text;
+use crate::syntax::Syntax;
+
+/// A larger file is counted, but neither parsed nor shown.
+pub const MAX_SOURCE_BYTES: u64 = 32 << 20;
+
+/// By path relative to the root.
+#[derive(Default)]
+pub struct Sources(BTreeMap<Utf8PathBuf, Source>);
+
+pub struct Source {
+    pub text: Text,
+    pub digest: String,
+    /// `None` for what is not Rust.
+    pub syntax: Option<Syntax>,
+}
+
+/// The parser recurses once for each operator of a chain, so it gets far more stack than usual.
+static PARSERS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new().stack_size(512 << 20).build().expect("threads for parsing")
+});
+
+impl Sources {
+    /// Reads those of `paths` that are new here and are text files inside the root.
+    pub fn load<'a>(&mut self, project: &Project, paths: impl IntoIterator<Item = &'a Utf8Path>) {
+        let wanted: Vec<_> = paths.into_iter().filter(|path| !self.0.contains_key(*path)).collect();
+        let load = |path: &Utf8Path| {
+            Some((
+                path.to_owned(),
+                Source::new(&read(project, path)?, path.extension() == Some("rs")),
+            ))
+        };
+        self.0.extend(
+            PARSERS.install(|| wanted.into_par_iter().filter_map(load).collect::<Vec<_>>()),
+        );
+    }
+
+    pub fn get(&self, path: &Utf8Path) -> Option<&Source> {
+        self.0.get(path)
+    }
+
+    /// The source of `file`, if it is still as it was measured.
+    pub fn of(&self, file: &File) -> Option<&Source> {
+        self.get(&file.path)
+            .filter(|source| file.digest.as_ref().is_none_or(|digest| *digest == source.digest))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Utf8PathBuf, &Source)> {
+        self.0.iter()
+    }
+}
+
+impl Source {
+    fn new(text: &str, is_rust: bool) -> Self {
+        let (digest, text) = (source_digest(text), Text::new(text));
+        Self { syntax: is_rust.then(|| Syntax::parse(&text)).flatten(), text, digest }
+    }
+}
+
+/// The text of a source file inside the root.
+pub fn read(project: &Project, path: &Utf8Path) -> Option<String> {
+    let real = project
+        .inside(path)
+        .filter(|real| real.metadata().is_ok_and(|metadata| metadata.len() <= MAX_SOURCE_BYTES))?;
+    std::fs::read_to_string(real).ok()
+}
+
+/// The same for a checkout with either line ending.
+pub fn source_digest(text: &str) -> String {
+    digest(text.replace("\r\n", "\n").as_bytes())
+}

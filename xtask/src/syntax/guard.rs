@@ -1,0 +1,313 @@
+//! Reading a condition: which values matter to it, and whether an input could change it.
+
+use syn::{BinOp, Expr, Pat, Stmt};
+
+use super::macros::matches_arguments;
+use super::outline::{Outline, last_name};
+use super::{Guard, Hint, Term};
+use crate::report::Needs;
+
+const SETTING_WORDS: &[&str] = &[
+    "option", "options", "opts", "config", "cfg", "settings", "flags", "features", "verbose",
+    "deadline", "timeout",
+];
+const OUTSIDE_WORLD: &[&str] = &[
+    "env::",
+    "fs::",
+    "File::",
+    "io::",
+    "Command::",
+    "Instant::",
+    "SystemTime::",
+    ".write_all(",
+    ".write(",
+    ".flush(",
+    ".read_to_",
+    ".lock(",
+    ".metadata(",
+    ".exists(",
+    ".is_terminal(",
+];
+const PANICS: &[&str] = &["unreachable", "panic", "unimplemented", "todo", "debug_assert"];
+
+impl Outline<'_> {
+    /// A guard on a boolean.
+    pub fn condition(&self, condition: &Expr, needs: Needs) -> Guard {
+        Guard { hints: self.hints(condition), ..self.outcome(condition, needs) }
+    }
+
+    /// A guard on what an expression gives.
+    pub fn outcome(&self, expr: &Expr, needs: Needs) -> Guard {
+        let span = self.span(expr);
+        Guard {
+            span,
+            subject: None,
+            needs,
+            reached_in: span,
+            reached_anywhere: false,
+            hints: Vec::new(),
+            on_setting: self.on_setting(expr),
+        }
+    }
+
+    /// Judged by its words alone, as there are no types here.
+    pub fn on_setting(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Binary(either) if matches!(either.op, BinOp::Or(_)) => {
+                self.on_setting(&either.left) && self.on_setting(&either.right)
+            }
+            // The operand that is evaluated last is the one that never gave way.
+            Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => self.on_setting(&both.right),
+            Expr::Let(binding) => self.on_setting(&binding.expr),
+            _ => {
+                let text = self.text.quote(self.span(expr), 200);
+                let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+                OUTSIDE_WORLD.iter().any(|mark| text.contains(mark))
+                    || words.any(|word| {
+                        SETTING_WORDS.contains(&word)
+                            || self.flow.switches.iter().any(|switch| switch == word)
+                    })
+            }
+        }
+    }
+
+    fn hints(&self, condition: &Expr) -> Vec<Hint> {
+        match condition {
+            Expr::Paren(inner) => self.hints(&inner.expr),
+            Expr::Unary(not) => self.hints(&not.expr),
+            Expr::Let(binding) => {
+                [self.pattern_hints(&binding.pat), self.hints(&binding.expr)].concat()
+            }
+            Expr::Macro(call) => matches_arguments(&call.mac)
+                .map(|(_, pattern)| self.pattern_hints(&pattern))
+                .unwrap_or_default(),
+            Expr::Binary(binary) => {
+                let (left, right) = (self.term(&binary.left), self.term(&binary.right));
+                let hint = match (binary.op, left, right) {
+                    (BinOp::And(_) | BinOp::Or(_), ..) => {
+                        return [self.hints(&binary.left), self.hints(&binary.right)].concat();
+                    }
+                    (BinOp::Lt(_) | BinOp::Ge(_), _, Some(limit))
+                    | (BinOp::Gt(_) | BinOp::Le(_), Some(limit), None) => Hint::StartsAt(limit),
+                    (BinOp::Le(_) | BinOp::Gt(_), _, Some(limit))
+                    | (BinOp::Ge(_) | BinOp::Lt(_), Some(limit), None) => Hint::EndsAt(limit),
+                    (BinOp::Eq(_) | BinOp::Ne(_), _, Some(value))
+                    | (BinOp::Eq(_) | BinOp::Ne(_), Some(value), None) => Hint::Equals(value),
+                    _ => return Vec::new(),
+                };
+                vec![hint]
+            }
+            Expr::MethodCall(call) => match unwrapped(&call.receiver) {
+                Expr::Range(range) if call.method == "contains" => self.range_hints(range),
+                Expr::Array(values) if call.method == "contains" => {
+                    values.elems.iter().filter_map(|value| self.term(value)).map(Hint::Is).collect()
+                }
+                _ if is_comparison(&call.method.to_string()) => {
+                    call.args.iter().filter_map(|value| self.term(value)).map(Hint::Is).collect()
+                }
+                _ => call
+                    .args
+                    .iter()
+                    .filter_map(|arg| {
+                        if let Expr::Closure(test) = arg {
+                            Some(self.hints(&test.body))
+                        } else {
+                            None
+                        }
+                    })
+                    .flatten()
+                    .collect(),
+            },
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn pattern_hints(&self, pattern: &Pat) -> Vec<Hint> {
+        let all = |patterns: &mut dyn Iterator<Item = &Pat>| {
+            patterns.flat_map(|inner| self.pattern_hints(inner)).collect()
+        };
+        match pattern {
+            Pat::Lit(literal) => Term::of_literal(&literal.lit).map(Hint::Is).into_iter().collect(),
+            Pat::Range(range) => self.range_hints(range),
+            Pat::Path(path) => Term::of_path(&path.path).map(Hint::Is).into_iter().collect(),
+            Pat::Ident(name) => match &name.subpat {
+                Some((_, inner)) => self.pattern_hints(inner),
+                None => {
+                    Term::of_path(&name.ident.clone().into()).map(Hint::Is).into_iter().collect()
+                }
+            },
+            Pat::Guard(guarded) => {
+                [self.pattern_hints(&guarded.pat), self.hints(&guarded.guard)].concat()
+            }
+            Pat::Paren(inner) => self.pattern_hints(&inner.pat),
+            Pat::Reference(inner) => self.pattern_hints(&inner.pat),
+            Pat::Or(inner) => all(&mut inner.cases.iter()),
+            Pat::Tuple(inner) => all(&mut inner.elems.iter()),
+            Pat::TupleStruct(inner) => all(&mut inner.elems.iter()),
+            Pat::Slice(inner) => all(&mut inner.elems.iter()),
+            Pat::Struct(inner) => all(&mut inner.fields.iter().map(|field| &*field.pat)),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A catch-all arm begins where the numbers of the earlier arms end.
+    pub fn arm_hints(&self, pattern: &Pat, earlier: &[syn::Arm]) -> Vec<Hint> {
+        let hints = self.pattern_hints(pattern);
+        if !hints.is_empty() || !matches!(pattern, Pat::Wild(_) | Pat::Ident(_)) {
+            return hints;
+        }
+        let plain = earlier.iter().rev().take(64).filter(|arm| {
+            matches!(
+                arm.pat,
+                Pat::Lit(_) | Pat::Range(_) | Pat::Or(_) | Pat::Ident(_) | Pat::Path(_)
+            )
+        });
+        let earlier: Vec<_> = plain.flat_map(|arm| self.pattern_hints(&arm.pat)).collect();
+        if earlier.is_empty() { earlier } else { vec![Hint::Beyond(earlier)] }
+    }
+
+    fn range_hints(&self, range: &syn::ExprRange) -> Vec<Hint> {
+        let end = if let syn::RangeLimits::Closed(_) = range.limits {
+            Hint::EndsAt
+        } else {
+            Hint::StartsAt
+        };
+        let term = |bound: &Option<Box<Expr>>| self.term(bound.as_ref()?);
+        term(&range.start)
+            .map(Hint::StartsAt)
+            .into_iter()
+            .chain(term(&range.end).map(end))
+            .collect()
+    }
+
+    /// `expr` as a constant, if it may be one.
+    pub fn term(&self, expr: &Expr) -> Option<Term> {
+        match unwrapped(expr) {
+            Expr::Lit(literal) => Term::of_literal(&literal.lit),
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.flow.locals.get(&name.to_string()).cloned())
+                .or_else(|| Term::of_path(&path.path)),
+            Expr::Cast(cast) => self.term(&cast.expr).map(|term| {
+                Term::Cast(Box::new(term), self.text.slice(self.span(&cast.ty)).to_owned())
+            }),
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => {
+                Some(Term::Binary('-', Box::new([Term::Integer(0), self.term(expr)?])))
+            }
+            Expr::Call(call)
+                if call.args.len() == 1
+                    && matches!(&*call.func, Expr::Path(name) if name.path.is_ident("Some") || name.path.is_ident("Ok")) =>
+            {
+                self.term(&call.args[0])
+            }
+            Expr::MethodCall(call) if call.method == "pow" && call.args.len() == 1 => {
+                Some(Term::Binary(
+                    'p',
+                    Box::new([self.term(&call.receiver)?, self.term(&call.args[0])?]),
+                ))
+            }
+            Expr::Binary(binary) => {
+                let operator = match binary.op {
+                    BinOp::Add(_) => '+',
+                    BinOp::Sub(_) => '-',
+                    BinOp::Mul(_) => '*',
+                    BinOp::Div(_) => '/',
+                    BinOp::Shl(_) => '<',
+                    BinOp::Shr(_) => '>',
+                    BinOp::BitOr(_) => '|',
+                    _ => return None,
+                };
+                let term = Term::Binary(
+                    operator,
+                    Box::new([self.term(&binary.left)?, self.term(&binary.right)?]),
+                );
+                term.is_small().then_some(term)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn unwrapped(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => unwrapped(&inner.expr),
+        Expr::Reference(inner) => unwrapped(&inner.expr),
+        other => other,
+    }
+}
+
+fn is_comparison(method: &str) -> bool {
+    [
+        "starts_with",
+        "ends_with",
+        "contains",
+        "strip_",
+        "eq",
+        "find",
+        "rfind",
+        "split_once",
+        "consume",
+        "eat",
+        "expect",
+        "accept",
+    ]
+    .iter()
+    .any(|prefix| method.starts_with(prefix))
+}
+
+/// An arm's pattern, and its `if`.
+pub fn split_guard(pattern: &Pat) -> (&Pat, Option<&Expr>) {
+    if let Pat::Guard(guarded) = pattern {
+        (&guarded.pat, Some(&guarded.guard))
+    } else {
+        (pattern, None)
+    }
+}
+
+/// Whether the block plainly never comes to its end.
+pub fn diverges(block: &syn::Block) -> bool {
+    let leaves = |mac: &syn::Macro| {
+        ["bail", "unreachable", "panic", "unimplemented", "todo"]
+            .contains(&last_name(&mac.path).as_str())
+    };
+    match block.stmts.last() {
+        Some(Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)) => true,
+        Some(Stmt::Expr(Expr::Call(call), _)) => {
+            matches!(&*call.func, Expr::Path(callee) if callee.path.segments.len() > 1 && ["exit", "abort"].contains(&last_name(&callee.path).as_str()))
+        }
+        Some(Stmt::Expr(Expr::Macro(call), _)) => leaves(&call.mac),
+        Some(Stmt::Macro(call)) => leaves(&call.mac),
+        _ => false,
+    }
+}
+
+pub fn only_panics(expr: &Expr) -> bool {
+    match expr {
+        Expr::Macro(call) => PANICS.contains(&last_name(&call.mac.path).as_str()),
+        Expr::Block(block) => block_only_panics(&block.block),
+        _ => false,
+    }
+}
+
+pub fn block_only_panics(block: &syn::Block) -> bool {
+    match block.stmts.as_slice() {
+        [Stmt::Macro(call)] => PANICS.contains(&last_name(&call.mac.path).as_str()),
+        [Stmt::Expr(expr, _)] => only_panics(expr),
+        _ => false,
+    }
+}
+
+/// Whether `expr` writes formatted text, which fails only if the destination does.
+pub fn is_formatting(expr: &Expr) -> bool {
+    match expr {
+        Expr::Macro(call) => ["write", "writeln"].contains(&last_name(&call.mac.path).as_str()),
+        Expr::MethodCall(call) => ["write_str", "write_char", "write_fmt", "fmt", "pad"]
+            .iter()
+            .any(|name| call.method == name),
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(callee) if last_name(&callee.path) == "fmt")
+        }
+        _ => false,
+    }
+}

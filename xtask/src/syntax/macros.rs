@@ -1,0 +1,146 @@
+//! Looking inside macros, whose contents are only tokens to the parser.
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+use syn::{Expr, Token};
+
+use super::outline::{Outline, last_name};
+use crate::report::{GapKind, Needs};
+use crate::span::Span;
+
+impl Outline<'_> {
+    /// Most macros in a function take expressions or statements, so those are tried.
+    pub fn expression_macro(&mut self, mac: &syn::Macro) {
+        let name = last_name(&mac.path);
+        if let Some((subject, pattern)) = matches_arguments(mac) {
+            let guard = super::Guard {
+                span: self.span(&pattern),
+                subject: Some(self.span(&subject)),
+                hints: self.pattern_hints(&pattern),
+                ..self.outcome(&subject, Needs::Match)
+            };
+            self.visit_expr(&subject);
+            self.scope(GapKind::Pattern, guard.span, Some(guard));
+            return self.visit_pat(&pattern);
+        }
+        if name == "include" {
+            return self.item_macro(mac);
+        }
+        let dull = name.contains("assert")
+            || ["trace", "debug", "info", "warn", "error", "log", "panic", "unreachable"]
+                .contains(&name.as_str());
+        let arguments = self.span(&mac.delimiter.span().join());
+        let outer = self.flow.dull;
+        self.flow.dull |= dull;
+        let expressions = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        if dull {
+            // Its message is evaluated only on failure, or when logging is on.
+            self.scope(GapKind::Statement, arguments, None);
+            for argument in expressions.iter().flatten() {
+                self.scope(GapKind::Statement, self.span(argument), None);
+            }
+        }
+        if let Ok(expressions) = expressions {
+            expressions.iter().for_each(|argument| {
+                self.within(self.span(argument).end, |this| this.visit_expr(argument))
+            });
+        } else if let Ok(statements) = mac.parse_body_with(syn::Block::parse_within) {
+            self.within(arguments.end, |this| {
+                statements.iter().for_each(|statement| this.visit_stmt(statement))
+            });
+        }
+        self.flow.dull = outer;
+    }
+
+    /// Wrappers such as `cfg_if!` hold items, at the top or within braces.
+    pub fn item_macro(&mut self, mac: &syn::Macro) {
+        if last_name(&mac.path) != "include" {
+            self.items_within(mac.tokens.clone());
+        } else if let Ok(path) = mac.parse_body::<syn::LitStr>() {
+            self.syntax.includes.push((self.span(mac).start, path.value()));
+        }
+    }
+
+    fn items_within(&mut self, tokens: TokenStream) {
+        if let Ok(file) = syn::parse2::<syn::File>(tokens.clone()) {
+            return self.visit_file(&file);
+        }
+        for token in tokens {
+            match token {
+                TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+                    self.items_within(group.stream())
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads each rule's body as code, with `$name` standing for a name.
+    pub fn macro_definition(&mut self, mac: &syn::Macro) {
+        let mut after_arrow = false;
+        for token in mac.tokens.clone() {
+            if let (TokenTree::Group(body), true) = (&token, after_arrow)
+                && let Ok(statements) = syn::parse::Parser::parse2(
+                    syn::Block::parse_within,
+                    without_variables(body.stream()),
+                )
+            {
+                let Span { end, .. } = self.span(&body.span_close());
+                self.within(end, |this| {
+                    statements.iter().for_each(|statement| this.visit_stmt(statement))
+                });
+            }
+            after_arrow = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '>');
+        }
+    }
+}
+
+/// Turns `$name` into an identifier with the same span, and `$(…),*` into one repetition.
+fn without_variables(tokens: TokenStream) -> TokenStream {
+    let mut out = Vec::new();
+    let mut tokens = tokens.into_iter();
+    while let Some(token) = tokens.next() {
+        match token {
+            TokenTree::Punct(dollar) if dollar.as_char() == '$' => match tokens.next() {
+                Some(TokenTree::Ident(mut name)) => {
+                    name.set_span(dollar.span().join(name.span()).unwrap_or(name.span()));
+                    out.push(name.into());
+                }
+                Some(TokenTree::Group(repeated)) => {
+                    out.extend(without_variables(repeated.stream()));
+                    tokens.find(|token| matches!(token, TokenTree::Punct(punct) if "*+?".contains(punct.as_char())));
+                }
+                _ => {}
+            },
+            TokenTree::Group(group) => {
+                let mut plain =
+                    proc_macro2::Group::new(group.delimiter(), without_variables(group.stream()));
+                plain.set_span(group.span());
+                out.push(plain.into());
+            }
+            other => out.push(other),
+        }
+    }
+    out.into_iter().collect()
+}
+
+/// The subject and the pattern of a `matches!`.
+pub fn matches_arguments(mac: &syn::Macro) -> Option<(Expr, syn::Pat)> {
+    let arguments = |input: syn::parse::ParseStream| {
+        let subject = input.parse()?;
+        input.parse::<Token![,]>()?;
+        let mut pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+        if let Some(if_token) = input.parse()? {
+            pattern = syn::Pat::Guard(syn::PatGuard {
+                attrs: Vec::new(),
+                pat: Box::new(pattern),
+                if_token,
+                guard: input.parse()?,
+            });
+        }
+        input.parse::<Option<Token![,]>>()?;
+        Ok((subject, pattern))
+    };
+    (last_name(&mac.path) == "matches").then(|| mac.parse_body_with(arguments).ok())?
+}

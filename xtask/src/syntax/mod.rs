@@ -1,0 +1,158 @@
+//! What the source says about control flow, as plain data. It knows nothing of coverage.
+
+mod guard;
+mod macros;
+mod outline;
+mod scopes;
+mod values;
+
+use crate::report::{GapKind, Needs};
+use crate::span::{Pos, Span, Text};
+pub use values::{Constants, Hint, Term};
+
+/// Deeper source is left unparsed, since the parser recurses.
+const MAX_NESTING: usize = 1000;
+
+/// The outline of one Rust file.
+#[derive(Default)]
+pub struct Syntax {
+    /// In [`Span::nesting`] order.
+    pub functions: Vec<FunctionItem>,
+    /// In [`Span::nesting`] order. Any two are disjoint or nested.
+    pub scopes: Vec<Scope>,
+    pub calls: Vec<Call>,
+    /// Items that exist only in test builds.
+    pub test_code: Vec<Span>,
+    pub modules: Vec<Module>,
+    /// Files that `include!` names.
+    pub includes: Vec<(Pos, String)>,
+    pub constants: Vec<(String, Term)>,
+    /// The string, character and number literals.
+    pub literals: Vec<(Pos, Vec<u8>)>,
+}
+
+/// A function, or a `macro_rules!` definition, which may hold some.
+pub struct FunctionItem {
+    pub name: String,
+    /// The type or trait that it belongs to.
+    pub owner: Option<String>,
+    /// The trait that it implements.
+    pub implements: Option<String>,
+    pub span: Span,
+    pub takes_self: bool,
+    /// Its parameters, not counting `self`.
+    pub arity: usize,
+    pub is_macro: bool,
+}
+
+/// Code that runs only under some condition.
+pub struct Scope {
+    pub span: Span,
+    /// The part of it to point at: the block, where the span starts within the condition.
+    pub body: Span,
+    /// Code from here to the span also depends on the condition, such as a pattern's bindings.
+    pub lead: Pos,
+    pub kind: GapKind,
+    pub guard: Option<Guard>,
+    /// Whether it only panics, logs or passes on a formatter's error.
+    pub dull: bool,
+    /// The neighbouring range of values, whose fixtures are the best ones to edit.
+    pub neighbour: Option<Span>,
+}
+
+/// The condition of a [`Scope`].
+#[derive(Clone)]
+pub struct Guard {
+    /// The condition or pattern.
+    pub span: Span,
+    /// What a pattern is matched against.
+    pub subject: Option<Span>,
+    pub needs: Needs,
+    /// A test that runs code in here has reached the guard.
+    pub reached_in: Span,
+    /// Whether any of that code will do. Otherwise only the last that ever ran.
+    pub reached_anywhere: bool,
+    pub hints: Vec<Hint>,
+    /// Whether it looks at an option or at the outside world, rather than at the input.
+    pub on_setting: bool,
+}
+
+/// A place that calls or names a function.
+pub struct Call {
+    pub name: String,
+    pub at: Pos,
+    pub form: CallForm,
+}
+
+pub enum CallForm {
+    /// `name(…)` or `Qualifier::name`, with `Self` resolved.
+    Path { qualifier: Option<String> },
+    /// `receiver.name(…)`, with the receiver's type where it is `self`.
+    Method { receiver: Option<String>, arity: usize },
+}
+
+/// A `mod name;` whose content is in another file.
+pub struct Module {
+    pub at: Pos,
+    /// The folders that the inline modules around it add.
+    pub folders: Vec<String>,
+    pub name: String,
+    /// What its `path` attributes say.
+    pub paths: Vec<String>,
+}
+
+impl Syntax {
+    /// `None` if the text is not Rust that this version of goldcov can parse.
+    pub fn parse(text: &Text) -> Option<Self> {
+        let mut source = text.as_str().to_owned();
+        // Blank out a shebang, so that offsets stay as they are.
+        if source.starts_with("#!") && !source[2..].trim_start().starts_with('[') {
+            source.replace_range(..2, "//");
+        }
+        let tokens =
+            source.parse().ok().filter(|tokens| within_nesting_limit(Clone::clone(tokens)));
+        let syntax =
+            tokens.and_then(|tokens| syn::parse2(tokens).ok()).map(|file| outline::of(&file, text));
+        // The parser keeps a copy of every text that it has seen on this thread.
+        proc_macro2::extra::invalidate_current_thread_spans();
+        syntax
+    }
+
+    pub fn is_test_code(&self, pos: Pos) -> bool {
+        let after = self.test_code.partition_point(|span| span.start <= pos);
+        after > 0 && self.test_code[after - 1].contains(pos)
+    }
+
+    /// The index of the innermost function around `pos`.
+    pub fn function_at(&self, pos: Pos) -> Option<usize> {
+        let after = self.functions.partition_point(|function| function.span.start <= pos);
+        self.functions[..after].iter().rposition(|function| function.span.contains(pos))
+    }
+}
+
+impl FunctionItem {
+    /// As reports name it: `parse`, `Parser::next`, `<Error as Display>::fmt` or `rule!`.
+    pub fn title(&self) -> String {
+        match (&self.owner, &self.implements) {
+            _ if self.is_macro => format!("{}!", self.name),
+            (Some(owner), Some(implements)) => format!("<{owner} as {implements}>::{}", self.name),
+            (Some(owner), None) => format!("{owner}::{}", self.name),
+            (None, _) => self.name.clone(),
+        }
+    }
+}
+
+fn within_nesting_limit(tokens: proc_macro2::TokenStream) -> bool {
+    let mut open = vec![tokens.into_iter()];
+    while let Some(level) = open.last_mut() {
+        match level.next() {
+            Some(proc_macro2::TokenTree::Group(group)) => open.push(group.stream().into_iter()),
+            Some(_) => {}
+            None => drop(open.pop()),
+        }
+        if open.len() > MAX_NESTING {
+            return false;
+        }
+    }
+    true
+}

@@ -1,0 +1,380 @@
+//! One walk over a file, which collects its items and hands control flow to `scopes`.
+
+use std::collections::HashMap;
+
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Attribute, Expr, Meta, Token};
+
+use super::{Call, CallForm, FunctionItem, Module, Syntax, Term};
+use crate::report::GapKind;
+use crate::span::{Pos, Span, Text};
+
+pub fn of(file: &syn::File, text: &Text) -> Syntax {
+    let mut outline = Outline {
+        text,
+        syntax: Syntax::default(),
+        owner: None,
+        implements: None,
+        folders: Vec::new(),
+        flow: Flow::default(),
+    };
+    if is_test_only(&file.attrs) {
+        outline.syntax.test_code.push(Span::lines(1, u32::MAX));
+    }
+    outline.visit_file(file);
+    let mut syntax = outline.syntax;
+    syntax.functions.sort_by_key(|function| function.span.nesting());
+    syntax.scopes.sort_by_key(|scope| scope.span.nesting());
+    syntax.test_code.sort_by_key(|span| span.nesting());
+    syntax.test_code.dedup_by(|inner, outer| outer.contains(inner.start));
+    syntax
+}
+
+pub struct Outline<'a> {
+    pub text: &'a Text,
+    pub syntax: Syntax,
+    owner: Option<String>,
+    implements: Option<String>,
+    folders: Vec<String>,
+    pub flow: Flow,
+}
+
+/// What is known at the current point of a function.
+#[derive(Default)]
+pub struct Flow {
+    /// Where the code ends that an early exit from here would skip.
+    pub end: Pos,
+    /// The start of the current statement.
+    pub statement: Pos,
+    /// Whether this is inside a logging or debugging macro.
+    pub dull: bool,
+    /// Immutable variables with constant values.
+    pub locals: HashMap<String, Term>,
+    /// The function's `bool` parameters.
+    pub switches: Vec<String>,
+}
+
+impl Outline<'_> {
+    pub fn span(&self, node: &impl Spanned) -> Span {
+        let bytes = node.span().byte_range();
+        Span { start: self.text.pos(bytes.start), end: self.text.pos(bytes.end) }
+    }
+
+    pub fn mark_tests(&mut self, attrs: &[Attribute], node: &impl Spanned) {
+        if is_test_only(attrs) {
+            self.syntax.test_code.push(self.span(node));
+        }
+    }
+
+    fn function(&mut self, start: Pos, signature: &syn::Signature, body: &syn::Block) {
+        let span = Span { start, end: self.span(&body.brace_token.span.close()).end };
+        let typed = || {
+            signature.inputs.iter().filter_map(|input| {
+                if let syn::FnArg::Typed(typed) = input { Some(typed) } else { None }
+            })
+        };
+        self.syntax.functions.push(FunctionItem {
+            name: self.text.slice(self.span(&signature.ident)).trim_start_matches("r#").to_owned(),
+            owner: self.owner.clone(),
+            implements: self.implements.clone(),
+            span,
+            takes_self: signature.receiver().is_some(),
+            arity: typed().count(),
+            is_macro: false,
+        });
+        let switches = typed()
+            .filter(|input| type_name(&input.ty) == "bool")
+            .map(|input| self.text.slice(self.span(&input.pat)).to_owned());
+        let flow = Flow { switches: switches.collect(), ..Flow::default() };
+        let outer = std::mem::replace(&mut self.flow, flow);
+        self.scope(GapKind::Function, span, None);
+        self.within(self.span(&body.brace_token.span.close()).start, |this| this.visit_block(body));
+        self.flow = outer;
+    }
+
+    /// Where rustc starts a function's first region: at its visibility or, with none, its signature.
+    fn function_start(&self, visibility: &syn::Visibility, signature: &syn::Signature) -> Pos {
+        if let syn::Visibility::Inherited = visibility {
+            self.span(signature).start
+        } else {
+            self.span(visibility).start
+        }
+    }
+
+    fn owned_by(
+        &mut self,
+        owner: Option<String>,
+        implements: Option<String>,
+        visit: impl FnOnce(&mut Self),
+    ) {
+        let outer = (
+            std::mem::replace(&mut self.owner, owner),
+            std::mem::replace(&mut self.implements, implements),
+        );
+        visit(self);
+        (self.owner, self.implements) = outer;
+    }
+
+    fn constant(&mut self, name: &syn::Ident, value: &Expr) {
+        if let Some(term) = self.term(value) {
+            self.syntax.constants.push((name.to_string(), term));
+        }
+    }
+
+    fn path_call(&mut self, path: &syn::Path) {
+        let mut segments = path.segments.iter().rev();
+        let Some(last) = segments.next() else { return };
+        let qualifier = match segments.next().map(|segment| segment.ident.to_string()) {
+            Some(qualifier) if qualifier == "Self" => self.owner.clone(),
+            other => other,
+        };
+        self.syntax.calls.push(Call {
+            name: syn::ext::IdentExt::unraw(&last.ident).to_string(),
+            at: self.span(&last.ident).start,
+            form: CallForm::Path { qualifier },
+        });
+    }
+}
+
+impl<'ast> Visit<'ast> for Outline<'_> {
+    fn visit_attribute(&mut self, _: &'ast Attribute) {}
+
+    fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
+        self.mark_tests(&item.attrs, item);
+        self.owned_by(None, None, |this| {
+            this.function(this.function_start(&item.vis, &item.sig), &item.sig, &item.block)
+        });
+    }
+
+    fn visit_impl_item_fn(&mut self, item: &'ast syn::ImplItemFn) {
+        self.mark_tests(&item.attrs, item);
+        self.function(self.function_start(&item.vis, &item.sig), &item.sig, &item.block);
+    }
+
+    fn visit_trait_item_fn(&mut self, item: &'ast syn::TraitItemFn) {
+        self.mark_tests(&item.attrs, item);
+        if let Some(body) = &item.default {
+            self.function(self.span(&item.sig).start, &item.sig, body);
+        }
+    }
+
+    fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
+        self.mark_tests(&item.attrs, item);
+        let implements = item.trait_.as_ref().map(|(path, _)| last_name(path));
+        let named = Some(type_name(&item.self_ty)).filter(|name| !name.is_empty());
+        let owner = named.unwrap_or_else(|| self.text.quote(self.span(&item.self_ty), 30));
+        self.owned_by(Some(owner), implements, |this| visit::visit_item_impl(this, item));
+    }
+
+    fn visit_item_trait(&mut self, item: &'ast syn::ItemTrait) {
+        self.mark_tests(&item.attrs, item);
+        self.owned_by(Some(item.ident.to_string()), None, |this| {
+            visit::visit_item_trait(this, item)
+        });
+    }
+
+    fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
+        self.mark_tests(&item.attrs, item);
+        let name = syn::ext::IdentExt::unraw(&item.ident).to_string();
+        let paths: Vec<_> = item.attrs.iter().flat_map(|attr| module_paths(&attr.meta)).collect();
+        if item.content.is_some() {
+            self.folders.push(paths.into_iter().next().unwrap_or(name));
+            visit::visit_item_mod(self, item);
+            self.folders.pop();
+        } else {
+            self.syntax.modules.push(Module {
+                at: self.span(&item.ident).start,
+                folders: self.folders.clone(),
+                name,
+                paths,
+            });
+        }
+    }
+
+    fn visit_item_macro(&mut self, item: &'ast syn::ItemMacro) {
+        self.mark_tests(&item.attrs, item);
+        let Some(name) = &item.ident else { return self.item_macro(&item.mac) };
+        self.syntax.functions.push(FunctionItem {
+            name: name.to_string(),
+            owner: None,
+            implements: None,
+            span: self.span(&item.mac),
+            takes_self: false,
+            arity: 0,
+            is_macro: true,
+        });
+        self.macro_definition(&item.mac);
+    }
+
+    fn visit_item_const(&mut self, item: &'ast syn::ItemConst) {
+        self.mark_tests(&item.attrs, item);
+        self.constant(&item.ident, &item.expr);
+        self.visit_expr(&item.expr);
+    }
+
+    fn visit_item_static(&mut self, item: &'ast syn::ItemStatic) {
+        self.mark_tests(&item.attrs, item);
+        if let syn::StaticMutability::None = item.mutability {
+            self.constant(&item.ident, &item.expr);
+        }
+        self.visit_expr(&item.expr);
+    }
+
+    fn visit_impl_item_const(&mut self, item: &'ast syn::ImplItemConst) {
+        self.constant(&item.ident, &item.expr);
+        self.visit_expr(&item.expr);
+    }
+
+    fn visit_block(&mut self, block: &'ast syn::Block) {
+        let (locals, statement) = (self.flow.locals.clone(), self.flow.statement);
+        for statement in &block.stmts {
+            if let syn::Stmt::Item(item) = statement {
+                self.visit_item(item);
+                continue;
+            }
+            let span = self.span(statement);
+            // An expression's attributes sit on one of forty variants, so they are read from its tokens.
+            let text = self.text.slice(span);
+            if text.starts_with('#')
+                && syn::parse::Parser::parse2(
+                    leading_attributes,
+                    quote::ToTokens::to_token_stream(statement),
+                )
+                .is_ok_and(|attrs| is_test_only(&attrs))
+            {
+                self.syntax.test_code.push(span);
+            }
+            self.flow.statement = span.start;
+            self.visit_stmt(statement);
+            self.after_statement(statement, span);
+        }
+        (self.flow.locals, self.flow.statement) = (locals, statement);
+    }
+
+    fn visit_local(&mut self, local: &'ast syn::Local) {
+        let value = local.init.as_ref().and_then(|init| self.term(&init.expr));
+        if let Some(init) = &local.init {
+            self.visit_expr(&init.expr);
+            self.let_else(local, init);
+        }
+        self.visit_pat(&local.pat);
+        let pattern = if let syn::Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
+        if let (syn::Pat::Ident(name), Some(value)) = (pattern, value)
+            && name.mutability.is_none()
+        {
+            self.flow.locals.insert(name.ident.to_string(), value);
+        }
+    }
+
+    fn visit_pat_ident(&mut self, pattern: &'ast syn::PatIdent) {
+        self.flow.locals.remove(&pattern.ident.to_string());
+        visit::visit_pat_ident(self, pattern);
+    }
+
+    fn visit_expr(&mut self, expr: &'ast Expr) {
+        match expr {
+            Expr::Call(syn::ExprCall { func, .. }) => {
+                if let Expr::Path(callee) = &**func
+                    && callee.path.segments.len() == 1
+                {
+                    self.path_call(&callee.path);
+                }
+            }
+            Expr::Path(named) if named.path.segments.len() > 1 => self.path_call(&named.path),
+            Expr::MethodCall(call) => {
+                let on_self = matches!(&*call.receiver, Expr::Path(receiver) if receiver.path.is_ident("self"));
+                let form = CallForm::Method {
+                    receiver: self.owner.clone().filter(|_| on_self),
+                    arity: call.args.len(),
+                };
+                self.syntax.calls.push(Call {
+                    name: call.method.to_string(),
+                    at: self.span(&call.method).start,
+                    form,
+                });
+            }
+            _ => {}
+        }
+        if !self.control_flow(expr) {
+            visit::visit_expr(self, expr);
+        }
+    }
+
+    fn visit_macro(&mut self, mac: &'ast syn::Macro) {
+        self.expression_macro(mac);
+    }
+
+    fn visit_lit(&mut self, literal: &'ast syn::Lit) {
+        if let Some(bytes) = Term::of_literal(literal).and_then(|term| term.bytes()) {
+            self.syntax.literals.push((self.span(literal).start, bytes));
+        }
+    }
+}
+
+pub fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+/// The last name of a plain or borrowed type, and nothing for any other.
+fn type_name(ty: &syn::Type) -> String {
+    match ty {
+        syn::Type::Path(path) => last_name(&path.path),
+        syn::Type::Reference(reference) => type_name(&reference.elem),
+        _ => String::new(),
+    }
+}
+
+fn leading_attributes(input: syn::parse::ParseStream) -> syn::Result<Vec<Attribute>> {
+    let attrs = input.call(Attribute::parse_outer)?;
+    input.parse::<proc_macro2::TokenStream>()?;
+    Ok(attrs)
+}
+
+fn is_test_only(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| match last_name(attr.path()).as_str() {
+        "test" | "bench" | "rstest" | "test_case" => true,
+        "cfg" => arguments(&attr.meta)
+            .iter()
+            .any(|condition| value_outside_tests(condition) == Some(false)),
+        _ => false,
+    })
+}
+
+/// What a `cfg` condition comes to without `test`, where that alone decides it.
+fn value_outside_tests(condition: &Meta) -> Option<bool> {
+    let parts: Vec<_> = arguments(condition).iter().map(value_outside_tests).collect();
+    let decided_by = |value: bool| match parts.contains(&Some(value)) {
+        true => Some(value),
+        false => parts.iter().all(Option::is_some).then_some(!value),
+    };
+    match last_name(condition.path()).as_str() {
+        // A coverage build is never a documentation build or a doctest.
+        "test" | "doc" | "doctest" => Some(false),
+        "all" => decided_by(false),
+        "any" => decided_by(true),
+        "not" => parts.first()?.map(|value| !value),
+        _ => None,
+    }
+}
+
+fn module_paths(meta: &Meta) -> Vec<String> {
+    match meta {
+        Meta::NameValue(syn::MetaNameValue {
+            path,
+            value: Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }),
+            ..
+        }) if path.is_ident("path") => vec![text.value()],
+        _ if meta.path().is_ident("cfg_attr") => {
+            arguments(meta).iter().skip(1).flat_map(module_paths).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
+    meta.require_list()
+        .and_then(|list| list.parse_args_with(Punctuated::parse_terminated))
+        .unwrap_or_default()
+}

@@ -1,0 +1,242 @@
+//! Constants, and the values on both sides of a comparison with one.
+
+use std::collections::HashMap;
+
+/// A constant expression. Names are resolved later, since they may be defined in any file.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    Integer(i128),
+    Float(f64),
+    Char(char),
+    Byte(u8),
+    Text(String),
+    Bytes(Vec<u8>),
+    Name(String),
+    Cast(Box<Term>, String),
+    /// With `<` and `>` for the shifts, and `p` for a power.
+    Binary(char, Box<[Term; 2]>),
+}
+
+/// What a guard does with a constant.
+#[derive(Clone, Debug)]
+pub enum Hint {
+    /// The outcome changes between the value before it and it.
+    StartsAt(Term),
+    /// The outcome changes between it and the value after it.
+    EndsAt(Term),
+    /// It is compared with `==` or `!=`.
+    Equals(Term),
+    /// It is looked for.
+    Is(Term),
+    /// The guard takes what these others leave.
+    Beyond(Vec<Hint>),
+}
+
+/// Named constants. A name with two different values stands for nothing.
+#[derive(Default)]
+pub struct Constants<'a>(HashMap<&'a str, Option<&'a Term>>);
+
+impl<'a> FromIterator<&'a (String, Term)> for Constants<'a> {
+    fn from_iter<I: IntoIterator<Item = &'a (String, Term)>>(constants: I) -> Self {
+        let mut table = HashMap::new();
+        for (name, term) in constants {
+            table
+                .entry(name.as_str())
+                .and_modify(|known: &mut Option<_>| *known = known.filter(|known| *known == term))
+                .or_insert(Some(term));
+        }
+        Self(table)
+    }
+}
+
+impl Hint {
+    pub fn is_boundary(&self) -> bool {
+        match self {
+            Self::StartsAt(_) | Self::EndsAt(_) => true,
+            Self::Beyond(others) => others.iter().any(Self::is_boundary),
+            Self::Equals(_) | Self::Is(_) => false,
+        }
+    }
+
+    /// The values to try, lowest first. Names are looked up in each table in turn.
+    pub fn values(&self, tables: &[&Constants]) -> Vec<Term> {
+        let around = |term: &Term, steps: &[i128]| {
+            let Some(value) = term.evaluate(tables, &mut 256) else { return Vec::new() };
+            steps.iter().filter_map(|&step| value.step(step)).collect()
+        };
+        match self {
+            // Most numbers are unsigned, and for those a range from 0 has no lower side.
+            Self::StartsAt(Term::Integer(0)) => vec![Term::Integer(0)],
+            Self::StartsAt(term) => around(term, &[-1, 0]),
+            Self::EndsAt(term) => around(term, &[0, 1]),
+            Self::Equals(term) => {
+                let mut values = around(term, &[0, 1]);
+                values.truncate(if let Some(Term::Integer(_)) = values.first() { 2 } else { 1 });
+                values
+            }
+            Self::Is(term) => around(term, &[0]),
+            Self::Beyond(others) => {
+                let last_inside =
+                    others.iter().filter_map(|other| match other.values(tables).first() {
+                        Some(&Term::Integer(value)) => Some(value),
+                        _ => None,
+                    });
+                last_inside
+                    .max()
+                    .map(|last| around(&Term::Integer(last), &[0, 1]))
+                    .unwrap_or_default()
+            }
+        }
+    }
+}
+
+impl Term {
+    pub fn of_literal(literal: &syn::Lit) -> Option<Self> {
+        Some(match literal {
+            syn::Lit::Int(number) => Self::Integer(number.base10_parse().ok()?),
+            syn::Lit::Float(number) => Self::Float(number.base10_parse().ok()?),
+            syn::Lit::Char(c) => Self::Char(c.value()),
+            syn::Lit::Byte(byte) => Self::Byte(byte.value()),
+            syn::Lit::Str(text) => Self::Text(text.value()),
+            syn::Lit::ByteStr(bytes) => Self::Bytes(bytes.value()),
+            _ => return None,
+        })
+    }
+
+    /// An integer type's limit, or a name written as constants are.
+    pub fn of_path(path: &syn::Path) -> Option<Self> {
+        let mut names = path.segments.iter().rev().map(|segment| segment.ident.to_string());
+        let name = names.next()?;
+        match (names.next().as_deref().and_then(integer_range), name.as_str()) {
+            (Some(range), "MIN") => Some(Self::Integer(*range.start())),
+            (Some(range), "MAX") => Some(Self::Integer(*range.end())),
+            (Some(_), _) => None,
+            (None, _) => (!name.contains(char::is_lowercase)).then_some(Self::Name(name)),
+        }
+    }
+
+    /// Whether it has few enough parts. Variables that build on each other could double it each time.
+    pub fn is_small(&self) -> bool {
+        fn size(term: &Term) -> usize {
+            match term {
+                Term::Binary(_, operands) => operands.iter().map(size).sum(),
+                Term::Cast(inner, _) => 1 + size(inner),
+                _ => 1,
+            }
+        }
+        size(self) <= 32
+    }
+
+    /// As it would stand in an input.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        Some(match self {
+            Self::Integer(number) => number.to_string().into(),
+            Self::Float(number) => number.to_string().into(),
+            Self::Char(c) => c.to_string().into(),
+            Self::Byte(byte) => vec![*byte],
+            Self::Text(text) => text.clone().into(),
+            Self::Bytes(bytes) => bytes.clone(),
+            Self::Name(_) | Self::Cast(..) | Self::Binary(..) => return None,
+        })
+    }
+
+    /// As it would stand in Rust.
+    pub fn literal(&self) -> Option<String> {
+        Some(match self {
+            Self::Integer(number) => number.to_string(),
+            Self::Float(number) => format!("{number:?}"),
+            Self::Char(c) => format!("{c:?}"),
+            Self::Byte(byte) => format!("b'{}'", byte.escape_ascii()),
+            Self::Text(text) => format!("{text:?}"),
+            Self::Bytes(bytes) => format!("b\"{}\"", bytes.escape_ascii()),
+            Self::Name(_) | Self::Cast(..) | Self::Binary(..) => return None,
+        })
+    }
+
+    /// `budget` bounds the work on constants that refer to each other.
+    fn evaluate(&self, tables: &[&Constants], budget: &mut u32) -> Option<Self> {
+        *budget = budget.checked_sub(1)?;
+        match self {
+            Self::Name(name) => (*tables.iter().find_map(|table| table.0.get(name.as_str()))?)?
+                .evaluate(tables, budget),
+            Self::Cast(inner, ty) => match (inner.evaluate(tables, budget)?, integer_range(ty)) {
+                (Self::Integer(number), Some(range)) => {
+                    range.contains(&number).then_some(Self::Integer(number))
+                }
+                (Self::Integer(number), None) if ty.starts_with('f') => {
+                    Some(Self::Float(number as f64))
+                }
+                (Self::Float(number), Some(_)) => Some(Self::Integer(number as i128)),
+                (other, _) => Some(other),
+            },
+            Self::Binary(operator, operands) => {
+                match (operands[0].evaluate(tables, budget)?, operands[1].evaluate(tables, budget)?)
+                {
+                    (Self::Integer(a), Self::Integer(b)) => {
+                        integer_result(*operator, a, b).map(Self::Integer)
+                    }
+                    (Self::Float(a), Self::Float(b)) => {
+                        float_result(*operator, a, b).map(Self::Float)
+                    }
+                    (Self::Integer(0), Self::Float(b)) => {
+                        float_result(*operator, 0.0, b).map(Self::Float)
+                    }
+                    _ => None,
+                }
+            }
+            value => Some(value.clone()),
+        }
+    }
+
+    fn step(&self, step: i128) -> Option<Self> {
+        match self {
+            _ if step == 0 => Some(self.clone()),
+            Self::Integer(number) => number.checked_add(step).map(Self::Integer),
+            Self::Float(number) => {
+                Some(Self::Float(if step < 0 { number.next_down() } else { number.next_up() }))
+            }
+            Self::Char(c) => char::from_u32(u32::try_from(i128::from(u32::from(*c)) + step).ok()?)
+                .map(Self::Char),
+            Self::Byte(byte) => u8::try_from(i128::from(*byte) + step).ok().map(Self::Byte),
+            _ => None,
+        }
+    }
+}
+
+fn integer_result(operator: char, a: i128, b: i128) -> Option<i128> {
+    match operator {
+        '+' => a.checked_add(b),
+        '-' => a.checked_sub(b),
+        '*' => a.checked_mul(b),
+        '/' => a.checked_div(b),
+        '<' => a.checked_mul(2i128.checked_pow(b.try_into().ok()?)?),
+        '>' => a.checked_shr(b.try_into().ok()?),
+        '|' => Some(a | b),
+        'p' => a.checked_pow(b.try_into().ok()?),
+        _ => None,
+    }
+}
+
+fn float_result(operator: char, a: f64, b: f64) -> Option<f64> {
+    match operator {
+        '+' => Some(a + b),
+        '-' => Some(a - b),
+        '*' => Some(a * b),
+        '/' => Some(a / b),
+        _ => None,
+    }
+}
+
+fn integer_range(ty: &str) -> Option<std::ops::RangeInclusive<i128>> {
+    let (sign, width) = ty.split_at_checked(1)?;
+    let bits = match width {
+        "size" => usize::BITS,
+        "8" | "16" | "32" | "64" => width.parse().ok()?,
+        _ => return None,
+    };
+    match sign {
+        "u" => Some(0..=(1 << bits) - 1),
+        "i" => Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1),
+        _ => None,
+    }
+}

@@ -1,0 +1,89 @@
+//! Which tests are behind a line, and which code is behind only one test.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use crate::run::{File, Run, Test};
+
+#[derive(Serialize)]
+pub struct LineAnswer {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    /// `None` where the line has no code.
+    pub count: Option<u64>,
+    /// By name.
+    pub tests: Vec<String>,
+    /// Those of the tests that are golden.
+    pub golden: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct TestAnswer {
+    pub test: String,
+    pub golden: bool,
+    pub regions: u64,
+    /// The code that no other test runs.
+    pub alone: Vec<Stretch>,
+}
+
+/// Consecutive regions of one function.
+#[derive(Serialize)]
+pub struct Stretch {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub end_line: u32,
+    pub function: Option<String>,
+    pub regions: u64,
+}
+
+pub fn line(run: &Run, file: &File, number: u32) -> LineAnswer {
+    let line = run.lines(file).into_iter().find(|line| line.number == number);
+    let tests = || {
+        run.tests.iter().filter(|test| line.as_ref().is_some_and(|line| line.is_in(&test.regions)))
+    };
+    LineAnswer {
+        file: file.path.clone(),
+        line: number,
+        count: line.as_ref().map(|line| line.count),
+        tests: tests().map(|test| test.name.clone()).collect(),
+        golden: tests().filter(|test| test.golden).map(|test| test.name.clone()).collect(),
+    }
+}
+
+pub fn test(run: &Run, test: &Test) -> TestAnswer {
+    TestAnswer {
+        test: test.name.clone(),
+        golden: test.golden,
+        regions: test.regions.len(),
+        alone: stretches(run, &(&test.regions & run.run_once())),
+    }
+}
+
+/// A set of regions, as places in the source.
+pub fn stretches(run: &Run, regions: &crate::run::Regions) -> Vec<Stretch> {
+    let mut stretches: Vec<Stretch> = Vec::new();
+    let mut previous = None;
+    for id in regions {
+        let (file, span) = (run.file_of(id), run.regions[id as usize].span);
+        let function = file.function_at(span.start).map(|function| function.name.clone());
+        match stretches.last_mut() {
+            Some(last)
+                if last.file == file.path
+                    && last.function == function
+                    && (previous == Some(id - 1) || span.start.line <= last.end_line) =>
+            {
+                last.end_line = last.end_line.max(span.end.line);
+                last.regions += 1;
+            }
+            _ => stretches.push(Stretch {
+                file: file.path.clone(),
+                line: span.start.line,
+                end_line: span.end.line,
+                function,
+                regions: 1,
+            }),
+        }
+        previous = Some(id);
+    }
+    stretches
+}

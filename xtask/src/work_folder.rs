@@ -1,0 +1,79 @@
+//! goldcov's own folder inside cargo's target folder.
+
+use std::fs::{self, File, TryLockError};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::exit::tool_failure;
+use crate::ui;
+
+/// A folder that one run at a time may use.
+pub struct WorkFolder {
+    pub path: Utf8PathBuf,
+    _lock: File,
+}
+
+impl WorkFolder {
+    /// Waits for other runs, and clears what a killed one left.
+    pub fn claim(path: Utf8PathBuf) -> Result<Self> {
+        let claim = || {
+            fs::create_dir_all(&path)?;
+            let folder = Self { _lock: lock(&path.join("lock"))?, path: path.clone() };
+            empty(&folder.scratch())?;
+            Ok::<_, std::io::Error>(folder)
+        };
+        claim().with_context(|| {
+            tool_failure!(
+                "cannot write to {path}. Set CARGO_TARGET_DIR to a folder that can be written"
+            )
+        })
+    }
+
+    /// Cargo's target folder for instrumented builds.
+    pub fn build(&self) -> Utf8PathBuf {
+        self.path.join("build")
+    }
+
+    /// For profiles and other files that last no longer than the run.
+    pub fn scratch(&self) -> Utf8PathBuf {
+        self.path.join("scratch")
+    }
+
+    /// A new folder in the scratch folder, which is deleted on drop.
+    pub fn temporary(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(self.scratch())
+            .with_context(|| tool_failure!("cannot write to {}", self.scratch()))
+    }
+}
+
+impl Drop for WorkFolder {
+    fn drop(&mut self) {
+        // The next run clears it otherwise.
+        let _ = fs::remove_dir_all(self.scratch());
+    }
+}
+
+/// Holds a lock on `path` until the file is dropped or the process dies.
+pub fn lock(path: &Utf8Path) -> std::io::Result<File> {
+    let file = File::options().create(true).append(true).open(path)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            ui::status(
+                "Blocking",
+                format_args!("waiting for another goldcov run to release {path}"),
+            );
+            file.lock()?;
+        }
+        other => other?,
+    }
+    Ok(file)
+}
+
+/// Makes `path` an empty folder.
+pub fn empty(path: &Utf8Path) -> std::io::Result<()> {
+    if path.exists() {
+        fs::remove_dir_all(path)?;
+    }
+    fs::create_dir_all(path)
+}

@@ -1,11 +1,12 @@
-//! Linking a function that never ran to the gap that would call it.
+//! Linking a function that never ran to the gap that would call it, and an arm to the gap that
+//! would make its variant.
 //!
 //! There are no types here, only names, so a link is made only where the name leaves no doubt.
 
 use std::collections::{HashMap, VecDeque};
 
 use super::Found;
-use crate::report::{GapKind, Place};
+use crate::report::{GapKind, Place, Reach};
 use crate::run::Run;
 use crate::sources::Sources;
 use crate::syntax::{Call, CallForm, FunctionItem};
@@ -31,7 +32,8 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
     };
 
     let mut named: HashMap<&str, Vec<(usize, &FunctionItem)>> = HashMap::new();
-    for (file, syntax) in (0..run.files.len()).filter_map(|file| Some((file, syntax(file)?))) {
+    let files = || (0..run.files.len()).filter_map(|file| Some((file, syntax(file)?)));
+    for (file, syntax) in files() {
         let product = syntax
             .functions
             .iter()
@@ -54,17 +56,44 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
         }
     }
 
+    // An arm for a variant that no running code makes waits for the gap that makes it, if any does.
+    let all_variants = sources
+        .iter()
+        .filter_map(|(_, source)| source.syntax.as_ref())
+        .flat_map(|syntax| &syntax.variants);
+    let mut makers: HashMap<&str, Vec<Option<usize>>> =
+        all_variants.map(|name| (name.as_str(), Vec::new())).collect();
+    for (file, syntax) in files() {
+        for call in syntax.calls.iter().filter(|call| !syntax.is_test_code(call.at)) {
+            makers.entry(&call.name).and_modify(|makers| makers.push(gap_at(file, call.at)));
+        }
+    }
+    let mut waiting: Vec<bool> =
+        gaps.iter().map(|found| found.gap.kind == GapKind::Function).collect();
+    let mut never_made = Vec::new();
+    for (arm, found) in gaps.iter().enumerate().filter(|(_, found)| found.gap.reach == Reach::Input)
+    {
+        let Some(makers) = found.variant.as_deref().and_then(|name| makers.get(name)) else {
+            continue;
+        };
+        if makers.iter().all(Option::is_some) {
+            makers.iter().flatten().for_each(|&maker| callees[maker].push(arm));
+            waiting[arm] = true;
+            never_made.push(arm);
+        }
+    }
+    never_made.into_iter().for_each(|arm| gaps[arm].gap.reach = Reach::Call);
+
     // The gaps with candidates claim functions first, and breadth first, so each goes to the nearest.
-    let mut claimed: Vec<bool> =
-        gaps.iter().map(|found| found.gap.kind != GapKind::Function).collect();
-    let roots: Vec<usize> = (0..gaps.len()).filter(|&index| claimed[index]).collect();
+
+    let roots: Vec<usize> = (0..gaps.len()).filter(|&index| !waiting[index]).collect();
     let (with, without): (Vec<_>, Vec<_>) =
         roots.into_iter().partition(|&root| !gaps[root].gap.candidates.is_empty());
     for roots in [with, without] {
         let mut queue: VecDeque<_> = roots.into_iter().map(|root| (root, root)).collect();
         while let Some((caller, root)) = queue.pop_front() {
             for &callee in &callees[caller] {
-                if std::mem::replace(&mut claimed[callee], true) {
+                if !std::mem::take(&mut waiting[callee]) {
                     continue;
                 }
                 gaps[root].gap.gain += gaps[callee].gap.regions;
@@ -72,9 +101,10 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
                 let found = &mut gaps[callee];
                 found.approach = approach;
                 found.gap.behind = Some(Place { file: from.file, line: from.line });
-                (found.gap.candidates, found.gap.reach) = (from.candidates, from.reach);
-                if found.gap.tests.is_empty() {
-                    found.gap.tests = from.tests;
+                found.gap.reach = from.reach;
+                // An arm keeps the fixtures that reach its own guard.
+                if found.gap.kind == GapKind::Function {
+                    (found.gap.candidates, found.gap.tests) = (from.candidates, from.tests);
                 }
                 queue.push_back((callee, root));
             }

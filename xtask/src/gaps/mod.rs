@@ -31,6 +31,8 @@ pub struct Found {
     file: usize,
     /// All of the code that its cause keeps from running.
     extent: Span,
+    /// The variant that its arm matches.
+    variant: Option<String>,
 }
 
 /// The code that no test runs, the most rewarding first.
@@ -205,6 +207,7 @@ impl<'a> Finder<'a> {
             values: values.iter().filter_map(Term::bytes).collect(),
             file: self.file,
             extent,
+            variant: group.scope.and_then(|scope| scope.variant.clone()),
         }
     }
 
@@ -255,6 +258,10 @@ impl<'a> Finder<'a> {
         let out_of_reach = candidates.is_empty() && !self.context.golden.is_empty();
         if boilerplate || group.scope.is_some_and(|scope| scope.dull) {
             Reach::Dull
+        } else if kind != GapKind::Function
+            && self.source.is_none_or(|source| source.syntax.is_none())
+        {
+            Reach::Unknown
         } else if kind == GapKind::Function || out_of_reach || on_setting && !by_command {
             Reach::Call
         } else {

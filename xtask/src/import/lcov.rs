@@ -115,6 +115,9 @@ impl Reader {
         if record.is_empty() || record[0] == b'#' {
             return Ok(());
         }
+        if record.contains(&b'\r') {
+            bail!("its lines end in CR alone. Save it with LF or CRLF");
+        }
         if record == b"end_of_record" {
             return self.section.take().map_or(Ok(()), |section| self.close(section));
         }

@@ -26,7 +26,6 @@ pub struct Executor<'a> {
     pub project: &'a Project,
     pub work: &'a WorkFolder,
     pub options: &'a Options,
-    pub continuous: bool,
 }
 
 /// A finished test, whose regions are still in its profiles.
@@ -42,10 +41,10 @@ impl Executor<'_> {
     /// The binary, set to write its profiles and events into `folder`.
     pub fn command(&self, binary: &TestBinary, folder: &Path) -> Command {
         // With `%m`, all processes of one program add to one file, however many a test starts.
-        let pattern = if self.continuous { "%m%c.profraw" } else { "%m.profraw" };
+        // Not `%c`: a program that was built without it would then complain and write nothing.
         let mut command = binary.command();
         command
-            .env("LLVM_PROFILE_FILE", folder.join(pattern))
+            .env("LLVM_PROFILE_FILE", folder.join("%m.profraw"))
             .env(EVENTS_VAR, folder.join("events"));
         command
             .env("INSTA_SNAPSHOT_REFERENCES_FILE", folder.join("snapshots"))
@@ -165,14 +164,12 @@ impl Executor<'_> {
     }
 }
 
-/// The raw profiles in a folder. An empty one is of a process that was killed as it started.
+/// The raw profiles in a folder.
 pub fn profiles(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;
-        if entry.path().extension().is_some_and(|extension| extension == "profraw")
-            && entry.metadata()?.len() > 0
-        {
+        if entry.path().extension().is_some_and(|extension| extension == "profraw") {
             paths.push(entry.path());
         }
     }

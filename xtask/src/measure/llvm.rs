@@ -36,9 +36,11 @@ struct Data {
 #[derive(Deserialize)]
 struct Function {
     filenames: Vec<Utf8PathBuf>,
-    /// Two corners, the count, the file, the expanded file and the kind.
-    regions: Vec<(u32, u32, u32, u32, i128, usize, usize, u32)>,
+    regions: Vec<Region>,
 }
+
+/// Two corners, the count, the file, the expanded file and the kind.
+type Region = (u32, u32, u32, u32, i128, usize, usize, u32);
 
 /// Reads `profiles` against `objects`, using `folder` for the merged profile.
 pub fn export(
@@ -47,6 +49,10 @@ pub fn export(
     profiles: &[PathBuf],
     folder: &Path,
 ) -> Result<Export> {
+    // A binary with no instrumented function writes no profile.
+    if profiles.is_empty() {
+        return Ok(Export(Vec::new()));
+    }
     let merged = folder.join("merged.profdata");
     stdout(
         Command::new(&llvm.profdata)

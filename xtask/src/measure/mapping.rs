@@ -144,6 +144,10 @@ pub struct Layout {
 }
 
 impl Decoder {
+    pub fn is_instrumented(&self, binary: &Utf8Path) -> bool {
+        self.objects.iter().any(|object| object.path == binary && !object.names.is_empty())
+    }
+
     /// `None` if no known binary wrote the profile.
     pub fn layout(&self, profile: &Profile) -> Option<Arc<Layout>> {
         let mut hasher = rustc_hash::FxHasher::default();

@@ -97,7 +97,7 @@ pub fn measure(
         product
             .restrict(project, build.binaries.iter().map(|binary| &binary.artifact.manifest_path));
     }
-    let executor = Executor { project, work, options, continuous: build.continuous };
+    let executor = Executor { project, work, options };
     let objects: Vec<&Utf8Path> = build
         .binaries
         .iter()

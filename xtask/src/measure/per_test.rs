@@ -20,6 +20,12 @@ use crate::parallel;
 use crate::run::{Outcome, Regions, Test};
 use crate::ui;
 
+// Each of these follows the names of some tests.
+const FOREIGN: &str = "ran an instrumented program that this build did not make, so that program's coverage is not counted";
+const DAMAGED: &str =
+    "left a truncated or damaged profile, which is not counted (is the disk full?)";
+const MISSING: &str = "ended without writing a profile, so what it ran is not counted";
+
 /// The fast reader cannot be trusted with this toolchain, for this reason.
 #[derive(Debug)]
 pub struct Distrust(pub String);
@@ -44,9 +50,7 @@ struct Measured {
     test: Test,
     output: String,
     duration: Duration,
-    /// Whether it left a profile of an unknown program, and whether a child's was damaged.
-    foreign: bool,
-    damaged: bool,
+    remarks: Vec<&'static str>,
 }
 
 impl Pass<'_> {
@@ -68,7 +72,7 @@ impl Pass<'_> {
 
         let mut results =
             Results { counts: vec![0; self.table.run.regions.len()], ..Results::default() };
-        let (mut foreign, mut damaged) = (Vec::new(), Vec::new());
+        let mut remarked = BTreeMap::<_, Vec<_>>::new();
         let unchecked = Mutex::new(true);
         let mut position = 0;
         for (binary, names) in binaries.iter().zip(listings) {
@@ -111,21 +115,16 @@ impl Pass<'_> {
                 .zip(counts)
                 .for_each(|(total, count)| *total = total.saturating_add(count));
             for measured in measured {
-                foreign.extend(measured.foreign.then(|| measured.test.name.clone()));
-                damaged.extend(measured.damaged.then(|| measured.test.name.clone()));
+                for remark in measured.remarks {
+                    remarked.entry(remark).or_default().push(measured.test.name.clone());
+                }
                 results.tests.push((measured.test, measured.output));
             }
         }
         progress.finish_and_clear();
-        if !foreign.is_empty() {
-            results.notes.push(format!("{} ran an instrumented program that this build did not make, so that program's coverage is not counted.", name_some(&foreign)));
-        }
-        if !damaged.is_empty() {
-            results.notes.push(format!(
-                "{} left a truncated or damaged profile, which is not counted.",
-                name_some(&damaged)
-            ));
-        }
+        results.notes.extend(
+            remarked.iter().map(|(remark, tests)| format!("{} {remark}.", name_some(tests))),
+        );
         Ok(results)
     }
 
@@ -218,12 +217,17 @@ impl Pass<'_> {
             ))
             .into());
         }
-        if !own && test.outcome == Outcome::Passed {
+        let missing =
+            !own && test.outcome == Outcome::Passed && self.decoder.is_instrumented(&binary.path);
+        if missing && damaged {
             (test.outcome, test.golden) = (Outcome::Unmeasured, false);
         }
+        let remarks = [(foreign, FOREIGN), (damaged, DAMAGED), (missing && !damaged, MISSING)];
+        let remarks =
+            remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
         test.regions = hits.iter().map(|(id, _)| *id).collect();
         test.regions.optimize();
-        Ok((Measured { test, output, duration, foreign, damaged }, hits))
+        Ok((Measured { test, output, duration, remarks }, hits))
     }
 
     /// Holds one profile's counts to those that `llvm-cov` gives.

@@ -10,6 +10,7 @@ pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
         doc.heading(match same[0].reach {
             Reach::Input => format!("{gaps} that a new input could probably reach"),
             Reach::Call => format!("{gaps} that would need another call or option"),
+            Reach::Unknown => format!("{gaps} with no Rust source to judge by"),
             Reach::Dull => {
                 format!("{gaps} in dull code: Debug, unreachable!, a formatter's errors")
             }
@@ -46,7 +47,7 @@ pub fn head(report: &Report, gap: &Gap) -> Line {
     }
     let unit = if report.totals.regions.is_some() { "region" } else { "line" };
     let more = if gap.gain > gap.regions {
-        format!(" and {} more in what it calls", gap.gain - gap.regions)
+        format!(" and {} more behind it", gap.gain - gap.regions)
     } else {
         String::new()
     };
@@ -71,10 +72,8 @@ pub fn details(report: &Report, gap: &Gap) -> Vec<(&'static str, Line)> {
         if let Some(input) = report.fixture(best).and_then(|row| row.input.as_ref()) {
             line = line.text(" (").name(input).text(")");
         }
-        details.push((
-            "from",
-            if others.is_empty() { line } else { line.text(", or ").names(others) },
-        ));
+        details.push(("from", line));
+        details.extend((!others.is_empty()).then(|| ("or", Line::new().names(others))));
     } else if !gap.tests.is_empty() {
         details.push(("near", Line::new().names(&gap.tests).text(" (not golden)")));
     }

@@ -29,15 +29,18 @@ pub fn summary(report: &Report, rows: Rows) -> Doc {
         report.gaps.iter().filter(|gap| gap.reach != Reach::Dull).take(rows.gaps).collect();
     if !report.gaps.is_empty() {
         let of = |reach| report.gaps.iter().filter(|gap| gap.reach == reach).count();
-        let (total, input, call, dull) = (
-            count(report.gaps.len() as u64, "gap"),
-            of(Reach::Input),
-            of(Reach::Call),
-            of(Reach::Dull),
-        );
-        doc.heading(format!(
-            "{total}: {input} for a new input, {call} for another call or option, {dull} dull"
-        ));
+        let classes = [
+            (Reach::Input, "for a new input"),
+            (Reach::Call, "for another call or option"),
+            (Reach::Unknown, "with no Rust source"),
+            (Reach::Dull, "dull"),
+        ];
+        let classes: Vec<_> = classes
+            .into_iter()
+            .filter(|(reach, _)| of(*reach) > 0)
+            .map(|(reach, words)| format!("{} {words}", of(reach)))
+            .collect();
+        doc.heading(format!("{}: {}", count(report.gaps.len() as u64, "gap"), classes.join(", ")));
         top.iter().for_each(|gap| doc.entry(gaps::head(report, gap), gaps::details(report, gap)));
     }
     doc.lines(next_step(report, top.first().copied()));

@@ -27,9 +27,9 @@ pub struct Gap {
     pub reach: Reach,
     /// Its own regions (or lines, for LCOV).
     pub regions: u64,
-    /// Those, and the regions of the functions that only it would call.
+    /// Those, and the regions of the gaps that are behind it.
     pub gain: u64,
-    /// For a function that was never called: the gap from which a chain of calls leads to it.
+    /// The gap that would call this function, or make the variant that this arm matches.
     pub behind: Option<Place>,
     /// Golden tests that reach the guard, best first.
     pub candidates: Vec<String>,
@@ -91,6 +91,8 @@ pub enum Reach {
     Input,
     /// Another call, option or environment.
     Call,
+    /// There is no Rust source to judge by.
+    Unknown,
     /// Nothing worth a test: `Debug`, `unreachable!`, a formatter's error.
     Dull,
 }

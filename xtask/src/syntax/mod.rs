@@ -21,6 +21,8 @@ pub struct Syntax {
     /// In [`Span::nesting`] order. Any two are disjoint or nested.
     pub scopes: Vec<Scope>,
     pub calls: Vec<Call>,
+    /// The variants of the enums that only hand-written code can make.
+    pub variants: Vec<String>,
     /// Items that exist only in test builds.
     pub test_code: Vec<Span>,
     pub modules: Vec<Module>,
@@ -58,6 +60,8 @@ pub struct Scope {
     pub dull: bool,
     /// The neighbouring range of values, whose fixtures are the best ones to edit.
     pub neighbour: Option<Span>,
+    /// The name at the head of an arm's pattern.
+    pub variant: Option<String>,
 }
 
 /// The condition of a [`Scope`].
@@ -77,7 +81,7 @@ pub struct Guard {
     pub on_setting: bool,
 }
 
-/// A place that calls or names a function.
+/// A place that calls or names a function, or makes a variant.
 pub struct Call {
     pub name: String,
     pub at: Pos,

@@ -163,7 +163,9 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
         self.mark_tests(&item.attrs, item);
         let implements = item.trait_.as_ref().map(|(path, _)| last_name(path));
-        let named = Some(type_name(&item.self_ty)).filter(|name| !name.is_empty());
+        let named = Some(type_name(&item.self_ty)).filter(|name| {
+            !name.is_empty() && !self.text.slice(self.span(&item.self_ty)).starts_with('$')
+        });
         let owner = named.unwrap_or_else(|| self.text.quote(self.span(&item.self_ty), 30));
         self.owned_by(Some(owner), implements, |this| visit::visit_item_impl(this, item));
     }
@@ -173,6 +175,22 @@ impl<'ast> Visit<'ast> for Outline<'_> {
         self.owned_by(Some(item.ident.to_string()), None, |this| {
             visit::visit_item_trait(this, item)
         });
+    }
+
+    fn visit_item_enum(&mut self, item: &'ast syn::ItemEnum) {
+        // A derive such as `Deserialize`, or a cast from a number, makes variants out of sight.
+        let known = ["Clone", "Copy", "Debug", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+        let is_inert = |attr: &Attribute| match last_name(attr.path()).as_str() {
+            "derive" => arguments(&attr.meta)
+                .iter()
+                .all(|derive| known.contains(&last_name(derive.path()).as_str())),
+            other => ["doc", "non_exhaustive", "allow", "must_use"].contains(&other),
+        };
+        if item.attrs.iter().all(is_inert) {
+            self.syntax
+                .variants
+                .extend(item.variants.iter().map(|variant| variant.ident.to_string()));
+        }
     }
 
     fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
@@ -282,7 +300,13 @@ impl<'ast> Visit<'ast> for Outline<'_> {
                     self.path_call(&callee.path);
                 }
             }
-            Expr::Path(named) if named.path.segments.len() > 1 => self.path_call(&named.path),
+            Expr::Path(named)
+                if named.path.segments.len() > 1
+                    || last_name(&named.path).starts_with(char::is_uppercase) =>
+            {
+                self.path_call(&named.path)
+            }
+            Expr::Struct(literal) => self.path_call(&literal.path),
             Expr::MethodCall(call) => {
                 let on_self = matches!(&*call.receiver, Expr::Path(receiver) if receiver.path.is_ident("self"));
                 let form = CallForm::Method {

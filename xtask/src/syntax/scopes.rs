@@ -7,7 +7,7 @@ use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat, Stmt};
 
 use super::guard::{block_only_panics, diverges, is_formatting, only_panics, split_guard};
-use super::outline::Outline;
+use super::outline::{Outline, last_name};
 use super::{Guard, Scope};
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span};
@@ -22,6 +22,7 @@ impl Outline<'_> {
             guard,
             dull: self.flow.dull,
             neighbour: None,
+            variant: None,
         });
         self.syntax.scopes.last_mut().expect("just pushed")
     }
@@ -167,6 +168,12 @@ impl Outline<'_> {
             let numeric = guard.hints.iter().any(super::Hint::is_boundary);
             let scope = self.scope(GapKind::Arm, span, Some(guard));
             scope.dull |= only_panics(&arm.body);
+            scope.variant = match pattern {
+                Pat::Path(syn::PatPath { path, .. })
+                | Pat::TupleStruct(syn::PatTupleStruct { path, .. })
+                | Pat::Struct(syn::PatStruct { path, .. }) => Some(last_name(path)),
+                _ => None,
+            };
             scope.neighbour = previous.filter(|&(_, also)| numeric && also).map(|(span, _)| span);
             previous = Some((span, numeric));
 

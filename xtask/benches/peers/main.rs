@@ -1,0 +1,33 @@
+//! Measures goldcov beside its peers, and prints the tables of `docs/performance.md`.
+//!
+//! `cargo bench --bench peers -- [NAME…]` runs the named groups, or all of them.
+
+mod real;
+mod timing;
+mod whole_run;
+
+fn main() {
+    let groups: &[(&str, fn())] =
+        &[("agreement", whole_run::agreement), ("coverage", whole_run::coverage)];
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    // `cargo test --all-targets` starts this too, without the flag.
+    if !arguments.iter().any(|argument| argument == "--bench") {
+        return;
+    }
+    let wanted: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) =
+        wanted.iter().find(|name| !groups.iter().any(|(known, _)| known == *name))
+    {
+        panic!(
+            "no group `{unknown}`; there are {:?}",
+            groups.iter().map(|(name, _)| name).collect::<Vec<_>>()
+        );
+    }
+    for (name, group) in groups
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        println!("\n## {name}\n");
+        group();
+    }
+}

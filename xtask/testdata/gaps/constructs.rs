@@ -1,0 +1,207 @@
+//! One gap of each kind. The tests at the end stand for fixtures.
+
+use std::fmt;
+use std::num::ParseIntError;
+
+const KIB: u64 = 1 << 10;
+const LIMIT: u64 = 4 * KIB;
+
+pub fn early_return(n: u64) -> String {
+    if n <= LIMIT {
+        return "small".to_owned();
+    }
+    let scaled = scale(n);
+    format!("{scaled} KiB")
+}
+
+fn scale(n: u64) -> u64 {
+    round(n) / KIB
+}
+
+fn round(n: u64) -> u64 {
+    n + KIB / 2
+}
+
+pub fn missing_else(items: &mut Vec<u8>) {
+    if items.len() > 1 {
+        items.pop();
+    }
+}
+
+pub fn ranges(n: u32) -> u8 {
+    match n {
+        0..10 => 1,
+        10..=99 => 2,
+        _ => 3,
+    }
+}
+
+pub fn words(word: &str, count: Option<u8>) -> u8 {
+    match (word, count) {
+        ("all", _) => 0,
+        ("some", Some(n)) if n > 3 => n,
+        ("none" | "nil", _) => 1,
+        ("", None) => unreachable!("checked by the caller"),
+        _ => 2,
+    }
+}
+
+pub enum Shape {
+    Square(u8),
+    Circle(u8),
+}
+
+pub fn alternatives(shape: Shape) -> u8 {
+    match shape {
+        Shape::Square(size) | Shape::Circle(size) => size,
+    }
+}
+
+pub fn question(text: &str) -> Result<u32, ParseIntError> {
+    let n: u32 = text.parse()?;
+    Ok(n)
+}
+
+pub fn always_fails(text: &str) -> Result<u32, ParseIntError> {
+    let n: u32 = text.parse()?;
+    Ok(n + 1)
+}
+
+pub fn chain(a: u8, text: &str) -> u8 {
+    if a == 7 && text.starts_with("0x") {
+        return 1;
+    }
+    u8::from(text.is_ascii() || a > 200)
+}
+
+pub fn let_else(text: &str) -> char {
+    let Some(first) = text.chars().next() else {
+        return '?';
+    };
+    first
+}
+
+pub fn loops(items: &[u8]) -> u8 {
+    let mut sum = 0;
+    for item in items {
+        sum += item;
+    }
+    while sum > b'z' {
+        sum -= 1;
+    }
+    sum
+}
+
+pub fn closure(text: &str) -> Result<u8, String> {
+    text.parse().map_err(|error| format!("bad number: {error}"))
+}
+
+pub fn wide(c: char) -> &'static str {
+    let (_é, _日本) = ("é", "日本"); if c == '語' { "あり" } else { "なし" }
+}
+
+pub struct Options {
+    pub upper: bool,
+}
+
+pub fn setting(text: &str, options: &Options) -> String {
+    if options.upper { text.to_uppercase() } else { text.to_owned() }
+}
+
+pub struct Stack(Vec<u8>);
+
+impl Stack {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// This `len` is the slice's, so it leads nowhere near the one above.
+pub fn namesake(items: &[u8]) -> usize {
+    if items.is_empty() { 0 } else { items.len() }
+}
+
+impl fmt::Debug for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Stack")
+    }
+}
+
+impl fmt::Display for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.0.len())?;
+        f.write_str(" items")
+    }
+}
+
+macro_rules! clamp {
+    ($name:ident, $ty:ty) => {
+        pub fn $name(n: $ty) -> $ty {
+            if n > 100 { 100 } else { n }
+        }
+    };
+}
+clamp!(clamp_byte, u8);
+
+pub fn only_unit_tested(n: i8) -> i8 {
+    if n < -5 { -5 } else { n }
+}
+
+pub enum Fault {
+    Empty,
+    TooLong,
+    Legacy,
+}
+
+pub fn fault(text: &str) -> Fault {
+    if text.len() >= 80 { Fault::TooLong } else { Fault::Empty }
+}
+
+pub fn describe(fault: Fault) -> &'static str {
+    match fault {
+        Fault::Empty => "empty",
+        Fault::TooLong => "too long",
+        Fault::Legacy => "nothing makes this",
+    }
+}
+
+#[cfg(test)]
+mod golden {
+    use super::*;
+
+    #[test]
+    fn one_digit() {
+        ranges(1);
+    }
+
+    #[test]
+    fn two_digits() {
+        ranges(10);
+        early_return(1);
+    }
+
+    #[test]
+    fn the_rest() {
+        missing_else(&mut vec![1, 2]);
+        words("all", None);
+        words("some", Some(1));
+        alternatives(Shape::Square(1));
+        question("1").unwrap();
+        always_fails("x").unwrap_err();
+        chain(1, "a");
+        let_else("a");
+        loops(&[]);
+        closure("1").unwrap();
+        wide('a');
+        setting("a", &Options { upper: false });
+        namesake(&[]);
+        Stack(vec![]).to_string();
+        clamp_byte(1);
+        describe(fault(""));
+    }
+}
+
+#[test]
+fn unit() {
+    only_unit_tested(1);
+}

@@ -1,0 +1,46 @@
+//! `examples/sizes`, and what the README says of it.
+
+use serde_json::json;
+
+use crate::sample::{Sample, repository, run};
+
+#[test]
+fn the_readme_shows_the_real_report_and_following_it_closes_the_gap() {
+    let sample = Sample::example("sizes");
+    // As `cargo xtask` starts it.
+    let printed = run(sample.tool("coverage").env("CARGO_MANIFEST_DIR", "xtask")).exits(0).stdout;
+    let readme =
+        std::fs::read_to_string(repository().join("README.md")).unwrap().replace("\r\n", "\n");
+    assert!(readme.contains(&printed), "the README should show:\n{printed}");
+
+    let gaps = sample.json("gaps")["gaps"].take();
+    assert_eq!(gaps.as_array().unwrap().len(), 1);
+    let expected = json!({
+        "file": "src/lib.rs", "line": 12, "end_line": 12, "function": "human_bytes", "kind": "branch", "guard": "n < 1 << 30",
+        "needs": false, "values": ["1073741823", "1073741824"], "candidates": ["sizes::mib.txt"], "reach": "input",
+    });
+    expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| assert_eq!(gaps[0][key], *value, "{key}"));
+    assert_eq!(sample.json("why src/lib.rs:10")["tests"], json!(["sizes::mib.txt"]));
+    goldcov::assert_golden!(
+        "testdata/example/why-test.golden",
+        sample.run("why testdata/sizes/mib.txt").exits(0).stdout
+    );
+    goldcov::assert_golden!(
+        "testdata/example/why-line.golden",
+        sample.run("why lib.rs:7").exits(0).stdout
+    );
+
+    sample.write(
+        "testdata/sizes/gib.txt",
+        sample.read("testdata/sizes/mib.txt").replace("5242880", "1073741824"),
+    );
+    sample.run("coverage").exits(1).says("sizes::gib.txt failed");
+    assert!(sample.read("testdata/sizes/gib.txt.golden.new").contains("1.0GiB"));
+    let report = sample.update_and_measure();
+    assert_eq!(report["gaps"], json!([]));
+    assert_eq!(report["totals"]["regions"]["golden"], report["totals"]["regions"]["total"]);
+}

@@ -1,0 +1,162 @@
+//! Gaps of every kind, from one measured sample.
+
+use serde_json::{Value, json};
+
+use crate::sample::{Sample, column, only};
+
+const CONSTRUCTS: &str = include_str!("../../testdata/gaps/constructs.rs");
+
+fn measured(source: &str) -> (Sample, Value) {
+    let sample = Sample::package(&[
+        ("src/lib.rs", source),
+        ("goldcov.toml", "golden-tests = [\"golden::*\"]"),
+    ]);
+    let report = sample.json("coverage");
+    (sample, report)
+}
+
+/// Compares the kind, guard, outcome and values of a function's gaps, in the order of their lines.
+#[track_caller]
+fn check(gaps: &Value, function: &str, expected: Value) {
+    let mut own: Vec<_> =
+        gaps.as_array().unwrap().iter().filter(|gap| gap["function"] == function).collect();
+    own.sort_by_key(|gap| gap["line"].as_u64());
+    let actual: Value = own
+        .iter()
+        .map(|gap| json!([gap["kind"], gap["guard"], gap["needs"], gap["values"]]))
+        .collect();
+    assert_eq!(actual, expected, "{function}");
+}
+
+#[test]
+fn each_construct_has_its_guard_outcome_and_values() {
+    let (sample, report) = measured(CONSTRUCTS);
+    let gaps = &report["gaps"];
+    check(gaps, "early_return", json!([["branch", "n <= LIMIT", false, ["4096", "4097"]]]));
+    check(gaps, "missing_else", json!([["branch", "items.len() > 1", false, ["1", "2"]]]));
+    check(gaps, "ranges", json!([["match-arm", "_", "match", ["99", "100"]]]));
+    check(gaps, "alternatives", json!([["pattern", "Shape::Circle(size)", "match", []]]));
+    check(gaps, "question", json!([["?", "text.parse()", "failure", []]]));
+    check(gaps, "always_fails", json!([["rest", "text.parse()", "success", []]]));
+    check(
+        gaps,
+        "chain",
+        json!([
+            ["branch", "a == 7", true, ["7", "8"]],
+            ["condition", "text.is_ascii()", false, []]
+        ]),
+    );
+    check(
+        gaps,
+        "let_else",
+        json!([["branch", "let Some(first) = text.chars().next()", false, []]]),
+    );
+    check(
+        gaps,
+        "loops",
+        json!([
+            ["loop-body", "items", "item", []],
+            ["loop-body", "sum > b'z'", true, ["b'z'", "b'{'"]]
+        ]),
+    );
+    check(gaps, "closure", json!([["closure", "text.parse()", "failure", []]]));
+    check(gaps, "wide", json!([["branch", "c == '語'", true, ["'語'"]]]));
+    check(gaps, "$name", json!([["branch", "n > 100", true, ["100", "101"]]]));
+    check(gaps, "only_unit_tested", json!([["branch", "n < -5", true, ["-6", "-5"]]]));
+    let arms = [
+        json!(["match-arm", "n > 3", true, ["3", "4"]]),
+        json!(["match-arm", "(\"none\" | \"nil\", _)", "match", ["\"none\"", "\"nil\""]]),
+    ];
+    check(
+        gaps,
+        "words",
+        json!([arms[0], arms[1], ["match-arm", "(\"\", None)", "match", ["\"\""]]]),
+    );
+    let of = |function: &str| only(gaps, "function", function);
+    assert_eq!(of("wide")["source"], "\"あり\"");
+    assert!(sample.lines("src/lib.rs")[&(of("question")["line"].as_u64().unwrap() as u32)] > 0);
+
+    // The fixture of the neighbouring range comes before a smaller one.
+    assert_eq!(of("ranges")["candidates"], json!(["golden::two_digits", "golden::one_digit"]));
+    // An uncalled function takes the candidates of the gap that would call it, and adds to its gain.
+    assert_eq!(
+        (&of("round")["candidates"], &of("round")["behind"]["line"]),
+        (&json!(["golden::two_digits"]), &of("early_return")["line"])
+    );
+    assert_eq!(gaps[0]["function"], "early_return");
+    assert_eq!(
+        gaps[0]["gain"].as_u64(),
+        ["early_return", "scale", "round"].iter().map(|name| of(name)["regions"].as_u64()).sum()
+    );
+    assert_eq!(
+        (&of("Stack::len")["candidates"], &of("Stack::len")["reach"]),
+        (&json!([]), &json!("call"))
+    );
+    assert_eq!(
+        (&of("only_unit_tested")["candidates"], &of("only_unit_tested")["tests"]),
+        (&json!([]), &json!(["unit"]))
+    );
+    for (function, reach) in [
+        ("setting", "call"),
+        ("question", "input"),
+        ("<Stack as Debug>::fmt", "dull"),
+        ("<Stack as Display>::fmt", "dull"),
+    ] {
+        assert_eq!(of(function)["reach"], reach, "{function}");
+    }
+
+    assert_eq!(only(gaps, "guard", "Fault::TooLong")["behind"]["line"], of("fault")["line"]);
+    assert_eq!(only(gaps, "guard", "Fault::Legacy")["reach"], "call");
+
+    let in_gaps: u64 =
+        column(gaps, "regions").as_array().unwrap().iter().filter_map(Value::as_u64).sum();
+    assert_eq!(
+        report["totals"]["regions"]["covered"].as_u64().unwrap() + in_gaps,
+        report["totals"]["regions"]["total"]
+    );
+    goldcov::assert_golden!(
+        "testdata/gaps/gaps.golden",
+        sample.run("gaps --golden").exits(0).stdout
+    );
+    assert_eq!(
+        column(&sample.json("gaps src/lib.rs:10")["gaps"], "function"),
+        json!(["early_return"])
+    );
+
+    // Line coverage alone still finds the branches that have lines of their own.
+    sample.write("lines.info", sample.read("reports/lcov.info"));
+    let imported = sample.json("coverage --from lines.info");
+    assert_eq!(imported["totals"]["lines"]["covered"], report["totals"]["lines"]["covered"]);
+    check(
+        &imported["gaps"],
+        "early_return",
+        json!([["branch", "n <= LIMIT", false, ["4096", "4097"]]]),
+    );
+    check(&imported["gaps"], "ranges", json!([["match-arm", "_", "match", ["99", "100"]]]));
+}
+
+#[test]
+fn source_saved_on_windows_has_the_same_gaps() {
+    let source = CONSTRUCTS.replace("\r\n", "\n");
+    assert_eq!(
+        measured(&format!("\u{feff}{}", source.replace('\n', "\r\n"))).1["gaps"],
+        measured(&source).1["gaps"]
+    );
+}
+
+#[test]
+fn the_smallest_fixture_that_reaches_the_guard_is_first() {
+    let library = "pub fn f(text: &str) -> String {\n    if text.is_empty() {\n        return String::new();\n    }\n    if text.starts_with('#') { \"comment\" } else { \"text\" }.to_owned()\n}\n";
+    let files = [
+        ("src/lib.rs", library),
+        ("in/a-long.txt", &"x".repeat(500)),
+        ("in/b-short.txt", "x"),
+        ("in/c-empty.txt", ""),
+    ];
+    let sample =
+        Sample::with_harness("smallest", r#"Suite::text("s", "in/*.txt", smallest::f)"#, &files);
+    assert_eq!(
+        column(&sample.update_and_measure()["gaps"], "candidates"),
+        json!([["s::b-short.txt", "s::a-long.txt"]])
+    );
+}

@@ -1,0 +1,295 @@
+//! Which code counts, and which test ran it.
+
+use serde_json::json;
+
+use crate::sample::{Sample, column, lcov_lines, manifest, only, run};
+
+const SIGN: &str = "pub fn sign(n: i32) -> &'static str {\n    if n < 0 {\n        \"minus\"\n    } else {\n        \"plus\"\n    }\n}\n";
+
+#[test]
+fn deleting_the_only_test_uncovers_its_function() {
+    let sample = Sample::package(&[
+        ("src/lib.rs", "pub fn f() {}\npub fn g() {}\n"),
+        ("tests/f.rs", "#[test] fn f() { sample::f() }"),
+        ("tests/g.rs", "#[test] fn g() { sample::g() }"),
+    ]);
+    assert_eq!(sample.json("coverage")["totals"]["lines"]["covered"], 2);
+    sample.remove("tests/f.rs");
+    assert_eq!(column(&sample.json("coverage")["gaps"], "function"), json!(["f"]));
+    assert_eq!(sample.lines("src/lib.rs"), [(1, 0), (2, 1)].into());
+}
+
+#[test]
+fn only_product_code_counts() {
+    let library = r#"pub fn untested(n: u8) -> u8 {
+    let doubled = n * 2;
+    doubled + 1
+}
+#[cfg(test)]
+mod inline {
+    #[test]
+    fn t() {
+        super::helper();
+        super::checks::nested::deep();
+        super::Thing.probe();
+    }
+}
+#[cfg(all(test, not(miri)))]
+fn helper() {}
+#[cfg(test)]
+#[path = "elsewhere/mod.rs"]
+mod checks;
+mod self_marked;
+pub mod generated;
+pub struct Thing;
+impl Thing {
+    #[cfg(test)]
+    fn probe(&self) {}
+}
+#[test]
+fn bare() {}
+"#;
+    let sample = Sample::package(&[
+        ("src/lib.rs", library),
+        ("src/elsewhere/mod.rs", "pub mod nested;"),
+        ("src/elsewhere/nested.rs", "pub fn deep() {}"),
+        ("src/self_marked.rs", "#![cfg(test)]\n#[test] fn t() { help() }\nfn help() {}"),
+        ("src/generated/mod.rs", "pub fn table() {}"),
+        ("tests/it.rs", "mod common;\n#[test] fn t() { common::help() }"),
+        ("tests/common/mod.rs", "pub fn help() {}"),
+        ("examples/show.rs", "fn main() {}"),
+        ("benches/time.rs", "fn main() {}"),
+        ("build.rs", "fn main() {}"),
+        ("goldcov.toml", "\u{feff}\r\nexclude = [\"src/generated\"]\r\n"),
+    ]);
+    let report = sample.json("coverage --all-targets");
+    assert_eq!(report["totals"]["lines"], json!({ "total": 4, "covered": 0, "golden": 0 }));
+    assert_eq!(column(&report["files"], "file"), json!(["src/lib.rs"]));
+    assert!(report["notes"].to_string().contains("Doctests are not run"));
+    let with_tests = column(&sample.json("coverage --include-tests")["files"], "file");
+    assert_eq!(
+        with_tests,
+        json!([
+            "src/elsewhere/nested.rs",
+            "src/lib.rs",
+            "src/self_marked.rs",
+            "tests/common/mod.rs",
+            "tests/it.rs"
+        ])
+    );
+}
+
+#[test]
+fn arms_taken_by_different_binaries_and_instantiations_count_once() {
+    let generic = "pub fn pick<T>(first: bool, a: T, b: T) -> T {\n    if first {\n        a\n    } else {\n        b\n    }\n}\n";
+    let sample = Sample::package(&[
+        (
+            "src/lib.rs",
+            &format!("{SIGN}{generic}#[test] fn unit() {{ sign(-1); pick(true, 1u8, 2); }}"),
+        ),
+        (
+            "tests/it.rs",
+            "#[test] fn outer() { sample::sign(1); sample::pick(false, \"a\", \"b\"); }",
+        ),
+    ]);
+    let totals = sample.json("coverage")["totals"].take();
+    assert_eq!(totals["regions"], json!({ "total": 10, "covered": 10, "golden": 0 }));
+    assert_eq!(
+        sample.lines("src/lib.rs"),
+        [(1, 2), (2, 2), (3, 1), (5, 1), (7, 2), (8, 2), (9, 2), (10, 1), (12, 1), (14, 2)].into()
+    );
+    assert_eq!(sample.json("why src/lib.rs:10")["tests"], json!(["unit"]));
+    assert_eq!(sample.json("why src/lib.rs:12")["tests"], json!(["outer"]));
+}
+
+#[test]
+fn an_inlined_function_is_covered_whichever_binary_calls_it() {
+    let sample = Sample::package(&[
+        (
+            "src/lib.rs",
+            "#[inline(always)]\npub fn make() -> u8 { 1 }\npub fn other() -> u8 { 2 }\n",
+        ),
+        ("tests/a.rs", "#[test] fn a() { sample::other(); }"),
+        ("tests/b.rs", "#[test] fn b() { sample::make(); }"),
+    ]);
+    sample.run("coverage").exits(0);
+    assert_eq!(sample.lines("src/lib.rs"), [(2, 1), (3, 1)].into());
+}
+
+#[test]
+fn lines_and_counts_equal_those_of_cargo_llvm_cov() {
+    let sample =
+        Sample::package(&[("src/lib.rs", include_str!("../../testdata/gaps/constructs.rs"))]);
+    sample.run("coverage --include-tests").exits(0);
+    let ours = sample.lines("src/lib.rs");
+    let mut peer = sample.command(env!("CARGO"));
+    let theirs = run(peer.args(["llvm-cov", "--lcov"]).envs(llvm_tools())).exits(0).stdout;
+    assert!(ours.len() > 100);
+    assert_eq!(ours, lcov_lines(&theirs, "src/lib.rs"));
+}
+
+/// `LLVM_COV` and `LLVM_PROFDATA`, wherever `setup` put them.
+fn llvm_tools() -> [(&'static str, std::path::PathBuf); 2] {
+    let rustc = |argument| run(std::process::Command::new("rustc").arg(argument)).stdout;
+    let major =
+        rustc("-vV").split("LLVM version: ").nth(1).unwrap().split('.').next().unwrap().to_owned();
+    let toolchain =
+        std::path::Path::new(rustc("--print=target-libdir").trim()).with_file_name("bin");
+    [("LLVM_COV", "llvm-cov"), ("LLVM_PROFDATA", "llvm-profdata")].map(|(variable, name)| {
+        let places = [
+            std::env::var_os(variable).unwrap_or_default().into(),
+            toolchain.join(name),
+            format!("{name}-{major}").into(),
+            name.into(),
+        ];
+        (variable, places.iter().find_map(|place| which::which(place).ok()).unwrap())
+    })
+}
+
+#[test]
+fn a_child_process_belongs_to_its_test_and_a_stranger_is_named() {
+    let tests = r#"use std::process::Command;
+#[test] fn runs_child() { assert!(Command::new(env!("CARGO_BIN_EXE_sample")).status().unwrap().success()); }
+#[test] fn idle() {}
+#[test] fn builds_elsewhere() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    std::fs::write(folder.join("other.rs"), "fn main() {}").unwrap();
+    assert!(Command::new("rustc").args(["-Cinstrument-coverage", "other.rs"]).current_dir(folder).status().unwrap().success());
+    assert!(Command::new(folder.join("other")).status().unwrap().success());
+}"#;
+    let sample = Sample::package(&[
+        ("src/main.rs", "fn main() {\n    println!(\"hi\");\n}\n"),
+        ("tests/it.rs", tests),
+    ]);
+    sample
+        .run("coverage")
+        .exits(0)
+        .says("builds_elsewhere ran an instrumented program that this build did not make");
+    assert_eq!(sample.json("why src/main.rs:2")["tests"], json!(["runs_child"]));
+}
+
+#[test]
+fn a_test_that_needs_its_neighbours_falls_back_to_the_binary() {
+    let tests = r#"use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+static READY: AtomicBool = AtomicBool::new(false);
+#[test] fn a_first() { sample::sign(1); READY.store(true, SeqCst); }
+#[test] fn b_second() {
+    assert!((0..100).any(|_| { std::thread::sleep(std::time::Duration::from_millis(10)); READY.load(SeqCst) }));
+    sample::sign(-1);
+}"#;
+    let sample = Sample::package(&[("src/lib.rs", SIGN), ("tests/it.rs", tests)]);
+    sample
+        .run("coverage")
+        .exits(0)
+        .says("b_second failed in a process of its own")
+        .says("falls back to the binary sample/tests/it");
+    assert_eq!(sample.json("why src/lib.rs:3")["tests"], json!(["sample/tests/it"]));
+    assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["a_first"]));
+    assert_eq!(sample.lines("src/lib.rs")[&1], 2);
+}
+
+#[test]
+fn one_member_is_covered_by_the_tests_of_another() {
+    let sample = Sample::folder(&[
+        (
+            "Cargo.toml",
+            "[workspace]\nmembers = [\"a\", \"b\"]\ndefault-members = [\"a\"]\nresolver = \"3\"",
+        ),
+        ("a/Cargo.toml", &manifest("a", "")),
+        ("a/src/lib.rs", "pub fn f() {}\n#[test] fn same() {}"),
+        ("b/Cargo.toml", &manifest("b", "[dependencies]\na = { path = \"../a\" }")),
+        ("b/src/lib.rs", "pub fn g() { a::f() }\n#[test] fn same() { g() }"),
+    ]);
+    assert_eq!(
+        run(sample.tool("coverage --format json").current_dir(sample.root.join("a/src")))
+            .exits(0)
+            .json()["totals"]["lines"]["covered"],
+        2
+    );
+    assert_eq!(sample.json("why a/src/lib.rs:1")["tests"], json!(["same (b/lib)"]));
+    assert_eq!(column(&sample.json("coverage -p b")["files"], "file"), json!(["b/src/lib.rs"]));
+}
+
+#[test]
+fn a_failure_a_crash_and_a_hang_give_a_partial_report() {
+    let tests = r#"
+#[test] fn passes() { sample::sign(1); }
+#[test] fn fails() { sample::sign(-1); panic!("the reason") }
+#[test] fn aborts() { std::process::abort() }
+#[test] fn hangs() { loop { std::thread::park() } }
+#[test] #[ignore] fn ignored() { panic!() }
+#[test] #[should_panic] fn expected() { panic!() }"#;
+    let sample = Sample::package(&[
+        ("src/lib.rs", SIGN),
+        ("tests/it.rs", tests),
+        ("goldcov.toml", "golden-tests = [\"it::*\"]"),
+    ]);
+    let report =
+        sample.run("coverage --timeout 3s --format json").exits(1).says("the reason").json();
+    assert_eq!((&report["partial"], &report["tests"]["total"]), (&json!(true), &json!(5)));
+    assert_eq!(column(&report["tests"]["failed"], "name"), json!(["aborts", "fails", "hangs"]));
+    assert_eq!(only(&report["tests"]["failed"], "name", "hangs")["outcome"], "timed out");
+    // What a failed test ran is covered, but nothing pins it.
+    assert_eq!(report["totals"]["lines"], json!({ "total": 5, "covered": 5, "golden": 4 }));
+    sample.run("gaps").exits(0).says("Partial report");
+    assert_eq!(sample.json("coverage -- passes")["tests"]["total"], 1);
+}
+
+#[test]
+fn goldens_snapshots_and_globs_make_a_test_golden() {
+    let tests = r#"
+#[test] fn by_goldcov() { goldcov::assert_golden!("a.golden", kinds::a()); }
+#[test] fn by_insta() { insta::assert_snapshot!(kinds::b()); }
+#[test] fn by_glob() { assert_eq!(kinds::c(), "c"); }
+#[test] fn plain() { kinds::d(); }"#;
+    let library = ["a", "b", "c", "d"]
+        .map(|name| format!("pub fn {name}() -> &'static str {{ \"{name}\" }}\n"))
+        .concat();
+    let snapshot = "---\nsource: tests/it.rs\nexpression: \"kinds::b()\"\n---\nb\n";
+    let files = [
+        ("src/lib.rs", library.as_str()),
+        ("tests/it.rs", tests),
+        ("a.golden", "a"),
+        ("tests/snapshots/it__by_insta.snap", snapshot),
+        ("goldcov.toml", "golden-tests = [\"*_glob\"]"),
+    ];
+    let sample = Sample::with_harness("kinds", "", &files);
+    sample.replace(
+        "Cargo.toml",
+        "[dev-dependencies]",
+        "[dev-dependencies]\ninsta = { version = \"1\", default-features = false }",
+    );
+    let report = sample.json("coverage");
+    assert_eq!(column(&report["fixtures"], "name"), json!(["by_glob", "by_goldcov", "by_insta"]));
+    assert_eq!(report["totals"]["lines"], json!({ "total": 4, "covered": 4, "golden": 3 }));
+    assert_eq!(sample.json("gaps")["gaps"], json!([]));
+    let unpinned = sample.json("gaps --golden")["gaps"].take();
+    assert_eq!(
+        (column(&unpinned, "function"), column(&unpinned, "tests")),
+        (json!(["d"]), json!([["plain"]]))
+    );
+
+    sample.write("src/lib.rs", format!("\n{library}"));
+    sample.run("gaps").exits(0).says("The source has changed since this run: src/lib.rs");
+    sample.run("why by_glob").exits(0).says("The source has changed since this run");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_disagreement_with_llvm_cov_falls_back_to_whole_binaries() {
+    let sample = Sample::package(&[
+        ("src/lib.rs", SIGN),
+        ("tests/it.rs", "#[test] fn a() { sample::sign(1); }\n#[test] fn b() { sample::sign(2); }"),
+    ]);
+    let [(_, real), profdata] = llvm_tools();
+    // The real tool, but its first export has every count of 1 changed.
+    let script = format!(
+        "if [ $1 = export ] && mkdir \"$0.once\" 2>/dev/null; then {real:?} \"$@\" | sed 's/,1,0,0,0]/,9,0,0,0]/g'; else exec {real:?} \"$@\"; fi"
+    );
+    let odd = sample.script("bin/llvm-cov", &script);
+    run(sample.tool("coverage").env("LLVM_COV", odd).envs([profdata]))
+        .exits(0)
+        .says("Attribution is per test binary");
+    assert_eq!(sample.lines("src/lib.rs"), [(1, 2), (2, 2), (3, 0), (5, 2), (7, 2)].into());
+    assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["sample/tests/it"]));
+}

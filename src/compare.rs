@@ -1,60 +1,197 @@
-//! Holding an output to its golden.
+//! Holding an output to its golden, and what happens when they differ.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use crate::files::{
-    failed, read_if_present, remove_if_present, shown, with_suffix, write_atomically,
+    failed, read_if_present, remove_if_present, shell_word, shown, write_atomically,
 };
+use crate::mask::{Masker, Secret};
+use crate::pending::Pending;
 use crate::protocol::{self, Comparison, Event, Fixture};
-use crate::settings::Mode;
-use crate::{Output, diff};
+use crate::settings::{self, Mode};
+use crate::{claims, diff};
 
+/// One use of a golden.
 pub struct Subject<'a> {
     pub test: &'a str,
     pub golden: &'a Path,
-    pub input: Option<&'a Path>,
-    pub suite: Option<&'a str>,
+    pub fixture: Option<Fixture>,
+    /// The files and folders that the output was made from. The last is the test's source.
+    pub inputs: Vec<PathBuf>,
+    /// Of the assertion, in that source.
+    pub line: Option<u32>,
 }
 
-pub fn check(subject: &Subject, output: &Output) -> Result<(), String> {
-    let mode = Mode::from_env()?;
-    let path = subject.golden;
+/// An output that has been through its rules.
+pub struct Judged {
+    /// An error here fails the test in every mode.
+    pub result: Result<Pinned, String>,
+    pub secrets: Vec<Secret>,
+    /// Why the output is known to be wrong.
+    pub expected_failure: Option<String>,
+}
+
+/// What the golden should hold.
+pub struct Pinned {
+    pub bytes: Vec<u8>,
+    pub form: Form,
+    pub masked: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Bytes,
+    /// Text in sections, each under a line that starts with `---`.
+    #[cfg_attr(not(feature = "commands"), allow(dead_code))]
+    Transcript,
+}
+
+impl Judged {
+    pub fn hide_secrets(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        Masker::new(&[], &self.secrets).hide_secrets(&mut bytes);
+        bytes
+    }
+
+    pub fn safe_message(&self, message: &str) -> String {
+        String::from_utf8_lossy(&self.hide_secrets(message.into())).into_owned()
+    }
+}
+
+impl Pinned {
+    /// Text is written as it came and compared with one CR less before each LF, on both sides.
+    pub fn matches(&self, golden: &[u8]) -> bool {
+        self.bytes == golden || self.comparable(&self.bytes) == self.comparable(golden)
+    }
+
+    fn comparable<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        match self.form {
+            Form::Bytes => bytes.into(),
+            _ => (0..bytes.len())
+                .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+                .map(|at| bytes[at])
+                .collect(),
+        }
+    }
+}
+
+/// The error is the test's failure message, free of secrets.
+pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
+    let outcome = Mode::from_env().and_then(|mode| settle(subject, &judged, mode));
     protocol::emit(|| {
-        let fixture = subject.suite.zip(subject.input).map(|(suite, input)| Fixture {
-            suite: suite.to_owned(),
-            input: input.to_owned(),
-            command: false,
-            holds_secret: false,
-        });
         Event::Compared(Comparison {
             test: subject.test.to_owned(),
-            golden: path.to_owned(),
-            fixture,
-            pinned: true,
-            masked: 0,
+            process: std::process::id(),
+            golden: subject.golden.to_owned(),
+            fixture: subject.fixture.clone(),
+            pinned: judged.expected_failure.is_none(),
+            updated: outcome == Ok(true),
+            masked: judged.result.as_ref().map_or(0, |pinned| pinned.masked),
         })
     })?;
-    let pending = with_suffix(path, ".new");
-    let golden = read_if_present(path).map_err(failed("read", path))?;
-    let expected =
-        golden.as_deref().map(|golden| String::from_utf8_lossy(golden).replace("\r\n", "\n"));
-    let actual = output.text.replace("\r\n", "\n");
-    if expected.as_ref() == Some(&actual) {
-        return remove_if_present(&pending).map_err(failed("delete", &pending));
-    }
+    outcome.map(drop).map_err(|message| judged.safe_message(&message))
+}
+
+/// Says whether the golden was written.
+fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String> {
+    let path = subject.golden;
+    // Whatever an earlier run left for review is outdated by this one.
+    let artifact = || {
+        settings::work_folder().join("failed").join(
+            path.strip_prefix(settings::root())
+                .unwrap_or(path)
+                .components()
+                .filter(|part| matches!(part, std::path::Component::Normal(_)))
+                .collect::<PathBuf>(),
+        )
+    };
     match mode {
-        Mode::Update => {
-            write_atomically(path, output.text.as_bytes()).map_err(failed("write", path))?;
-            return remove_if_present(&pending).map_err(failed("delete", &pending));
-        }
-        Mode::Local => {
-            write_atomically(&pending, output.text.as_bytes()).map_err(failed("write", &pending))?
-        }
-        Mode::Ci => {}
+        Mode::Ci => remove_if_present(&artifact()).map_err(failed("delete", &artifact()))?,
+        _ => Pending::discard(path).map_err(failed("delete the pending file of", path))?,
     }
-    let diff = diff::render(&expected.unwrap_or_default(), &actual);
+    let pinned = judged.result.as_ref().map_err(String::clone)?;
+    let golden = read_if_present(path).map_err(failed("read", path))?;
+    let matches = golden.as_ref().is_some_and(|golden| pinned.matches(golden));
+
+    if let Some(reason) = &judged.expected_failure {
+        return match (&golden, matches) {
+            (None, _) => Err(format!(
+                "this is an expected failure, so write the output that a fix will give to {} yourself. Today's output:\n{}",
+                shown(path),
+                diff::excerpt(&pinned.bytes)
+            )),
+            (_, true) => Err(format!(
+                "the output now matches {}, so the bug ({reason}) is fixed: remove the expect-fail mark",
+                shown(path)
+            )),
+            (_, false) => Ok(false),
+        };
+    }
+    if mode == Mode::Update || mode == Mode::Local && !matches {
+        claims::claim(subject, &pinned.comparable(&pinned.bytes))?;
+    }
+    if matches {
+        return Ok(false);
+    }
+    let saved = match mode {
+        Mode::Update => {
+            write_atomically(path, &pinned.bytes).map_err(failed("write", path))?;
+            // Not `eprintln!`, which libtest would capture and drop. A closed stderr is no failure.
+            let _ = std::io::stderr().write_all(
+                format!(
+                    "goldcov: {} {}\n",
+                    if golden.is_some() { "updated" } else { "created" },
+                    shown(path)
+                )
+                .as_bytes(),
+            );
+            return Ok(true);
+        }
+        Mode::Local => Pending::write(path, golden.as_deref(), &pinned.bytes, &subject.inputs),
+        Mode::Ci => write_atomically(&artifact(), &pinned.bytes).map(|()| artifact()),
+    };
+    let saved =
+        saved.map_or_else(|error| format!("could not be saved: {error}"), |path| shown(&path));
+    let package =
+        std::env::var("CARGO_PKG_NAME").map(|name| format!(" -p {name}")).unwrap_or_default();
+    let review = if mode == Mode::Local { "\nTo review it: cargo goldcov review" } else { "" };
     Err(format!(
-        "the output differs from {}\n\n{diff}\nTo update it: UPDATE_GOLDEN=1 cargo test",
-        shown(path)
+        "{}\n Full output: {saved}\nTo accept it: UPDATE_GOLDEN=1 cargo test{package} -- --exact {}{review}",
+        describe(path, golden.map(|golden| judged.hide_secrets(golden)), pinned),
+        shell_word(subject.test)
     ))
+}
+
+fn describe(path: &Path, golden: Option<Vec<u8>>, pinned: &Pinned) -> String {
+    let Some(golden) = golden else {
+        return format!(
+            "there is no golden {} yet. The output:\n\n{}",
+            shown(path),
+            diff::excerpt(&pinned.bytes)
+        );
+    };
+    if pinned.matches(&golden) {
+        return format!("{} holds a declared secret, which an update removes\n", shown(path));
+    }
+    let (old, new) = (pinned.comparable(&golden), pinned.comparable(&pinned.bytes));
+    let mut message = format!("the output (+) differs from {} (-)\n", shown(path));
+    // The diff is bounded, and a stray file must be named wherever it comes.
+    if pinned.form == Form::Transcript {
+        let sections = |text: &[u8]| {
+            String::from_utf8_lossy(text)
+                .lines()
+                .filter_map(|line| line.strip_prefix("--- "))
+                .map(str::to_owned)
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        let (old, new) = (sections(&old), sections(&new));
+        message.extend(
+            new.difference(&old).take(10).map(|section| format!("  unexpected: {section}\n")),
+        );
+        message
+            .extend(old.difference(&new).take(10).map(|section| format!("  missing: {section}\n")));
+    }
+    format!("{message}\n{}", diff::render(&old, &new))
 }

@@ -12,7 +12,50 @@ const MAX_RUN: usize = 20;
 const MAX_WIDTH: usize = 200;
 
 /// Shows how `new` differs from `old`. Changed words stand in `[-…-]` and `{+…+}`.
-pub fn render(old: &str, new: &str) -> String {
+pub fn render(old: &[u8], new: &[u8]) -> String {
+    match (str::from_utf8(old), str::from_utf8(new)) {
+        (Ok(old), Ok(new)) => of_text(old, new),
+        _ => of_text(&escape(old, true), &escape(new, true)),
+    }
+}
+
+/// The start of an output.
+pub fn excerpt(bytes: &[u8]) -> String {
+    let text = str::from_utf8(bytes).map_or_else(|_| escape(bytes, true), str::to_owned);
+    let mut out: String = text
+        .lines()
+        .take(MAX_RUN)
+        .map(|line| format!("  {}", visible(&shorten(line), false)).trim_end().to_owned() + "\n")
+        .collect();
+    match text.lines().count() {
+        0 => out += "  (empty)\n",
+        lines if lines > MAX_RUN => out += &format!("  … and {} more lines\n", lines - MAX_RUN),
+        _ => {}
+    }
+    out
+}
+
+/// Spells out backslashes, control characters and what is not UTF-8, so that no two inputs look
+/// alike. Tabs and newlines stay, and so does the CR of a CRLF unless the input is `binary`.
+pub fn escape(bytes: &[u8], binary: bool) -> String {
+    let mut out = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for (at, c) in chunk.valid().char_indices() {
+            match c {
+                '\r' if !binary && chunk.valid()[at..].starts_with("\r\n") => out.push(c),
+                '\t' | '\n' => out.push(c),
+                _ if c == '\\' || c.is_ascii_control() => {
+                    write!(out, "{}", (c as u8).escape_ascii()).unwrap()
+                }
+                _ => out.push(c),
+            }
+        }
+        write!(out, "{}", chunk.invalid().escape_ascii()).unwrap();
+    }
+    out
+}
+
+fn of_text(old: &str, new: &str) -> String {
     let deadline = Instant::now() + Duration::from_secs(1);
     // Not `diff_lines`, which would also end a line at a lone CR.
     let old: Vec<_> = old.split_inclusive('\n').collect();
@@ -58,7 +101,7 @@ fn changed_lines(op: &DiffOp) -> usize {
     if let DiffOp::Equal { .. } = op { 0 } else { op.old_range().len() + op.new_range().len() }
 }
 
-/// Splits text into words, numbers (with their decimals) and single other characters.
+/// Splits text into words, numbers (with their decimals), escapes and single other characters.
 pub fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut rest = text;
@@ -67,7 +110,7 @@ pub fn tokens(text: &str) -> Vec<&str> {
             let decimal = first.is_ascii_digit()
                 && c == '.'
                 && rest[at + 1..].starts_with(|c: char| c.is_ascii_digit());
-            c.is_alphanumeric() || c == '_' || decimal
+            c.is_alphanumeric() || c == '_' || decimal || at == 0 && c == '\\'
         };
         let end =
             rest.char_indices().find(|&(at, c)| !in_word(at, c)).map_or(rest.len(), |(at, _)| at);

@@ -1,7 +1,9 @@
 //! File names and writes that the harness and the tool agree on.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Replaces `path` in one step, so that no reader and no crash sees half of it.
 ///
@@ -10,16 +12,18 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
-    // `File::create_new` gives the usual permissions; tempfile's own are for the owner only.
-    let mut file = tempfile::Builder::new()
-        .prefix(TEMPORARY_PREFIX)
-        .make_in(folder, |temporary| std::fs::File::create_new(temporary))?;
-    file.as_file_mut().write_all(bytes)?;
-    if let Ok(existing) = std::fs::metadata(&path) {
-        file.as_file().set_permissions(existing.permissions())?;
-    }
-    file.persist(&path)?;
-    Ok(())
+    static WRITES: AtomicU64 = AtomicU64::new(0);
+    let unique =
+        RandomState::new().hash_one((std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
+    let temporary = folder.join(format!("{TEMPORARY_PREFIX}{unique:x}"));
+    let write = || {
+        std::fs::File::create_new(&temporary)?.write_all(bytes)?;
+        if let Ok(existing) = std::fs::metadata(&path) {
+            std::fs::set_permissions(&temporary, existing.permissions())?;
+        }
+        std::fs::rename(&temporary, &path)
+    };
+    write().inspect_err(|_| drop(std::fs::remove_file(&temporary)))
 }
 
 /// Starts the name of a file that is still being written.
@@ -46,6 +50,20 @@ pub fn remove_if_present(path: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
     }
+}
+
+/// FNV-1a, which unlike the standard library's hash is the same in every build.
+pub fn digest(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
+/// A word that a POSIX shell reads back as `text`.
+pub fn shell_word(text: &str) -> String {
+    let plain =
+        !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-+=:,./@".contains(c));
+    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// A path as a message shows it: relative to the current folder where it lies below that.

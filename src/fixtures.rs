@@ -8,7 +8,9 @@ use crate::files::{TEMPORARY_PREFIX, shown};
 
 /// A glob, split into the folder that it fixes and the pattern below that.
 pub struct InputGlob {
+    /// The part before the first wildcard's folder.
     pub folder: PathBuf,
+    /// The rest.
     pub pattern: String,
     matcher: GlobMatcher,
 }
@@ -38,7 +40,9 @@ impl InputGlob {
         // As in a shell, a wildcard does not match `.DS_Store` or an editor's swap file.
         let hidden = file.starts_with('.')
             && !self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
-        below && !ours && !hidden && self.matcher.is_match(name)
+        // A command case keeps its input files in a folder named `<case>.in`.
+        let case_file = file.ends_with(".toml") && name.contains(".in/");
+        below && !case_file && !ours && !hidden && self.matcher.is_match(name)
     }
 
     /// The names of all inputs below the folder, sorted, with `/` between their parts.

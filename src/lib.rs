@@ -1,60 +1,99 @@
-//! Golden tests that are safe by default.
+//! Golden tests that are safe by default, and that `cargo-goldcov` maps to coverage.
+//!
+//! A golden is a file that holds the expected output, and nothing else. In any test:
+//!
+//! ```
+//! let greeting = format!("Hello, {}!\n", "world");
+//! goldcov::assert_golden!("testdata/docs/greeting.golden", greeting);
+//! ```
+//!
+//! For one test per input file, give a test target `harness = false` and [`run`] some [`Suite`]s:
+//!
+//! ```
+//! fn main() -> std::process::ExitCode {
+//!     goldcov::run([goldcov::Suite::text("shout", "testdata/docs/*.txt", |input: &str| input.to_uppercase())])
+//! }
+//! ```
+//!
+//! A new or changed output fails its test, and is left beside the golden for `cargo goldcov review`.
+//! `UPDATE_GOLDEN=1` writes the goldens instead. [`Mask`]s hide what varies between runs, and
+//! [`Rules`] state what no update may change.
 
+mod checks;
+mod claims;
+#[cfg(feature = "commands")]
+mod command;
 mod compare;
 mod diff;
 mod files;
 mod fixtures;
+mod inline;
+mod json;
+mod mask;
 mod output;
+mod panics;
+mod pending;
 mod process;
 mod protocol;
+mod rules;
 mod runner;
 mod settings;
 mod suite;
 
+pub use mask::Mask;
 pub use output::Output;
+pub use rules::Rules;
 pub use runner::run;
 pub use suite::Suite;
 
-/// Compares `actual` with the golden file at `path`, which is relative to the package.
+/// Compares a value with the golden file at a path, which is relative to the package.
+///
+/// The value is text (`AsRef<str>`), bytes (`AsRef<[u8]>`), an [`Output`], or anything else that is
+/// `Serialize`, which is compared as JSON with sorted keys. A third argument gives [`Rules`].
+///
+/// ```
+/// use std::collections::HashMap;
+/// use goldcov::{Mask, Rules, assert_golden};
+///
+/// let order = HashMap::from([("total", 10), ("id", std::process::id())]);
+/// let rules = Rules::new().mask(Mask::json(".id")).require_json(".total", 10);
+/// assert_golden!("testdata/docs/order.golden", order, rules);
+/// ```
+///
+/// # Panics
+///
+/// If the output differs from the golden or breaks a rule, as `assert_eq!` would.
 #[macro_export]
 macro_rules! assert_golden {
     ($path:expr, $actual:expr $(,)?) => {
-        $crate::internal::assert(
-            env!("CARGO_MANIFEST_DIR").as_ref(),
-            ::std::convert::AsRef::as_ref(&$path),
-            $crate::Output::from($actual),
-        )
+        $crate::assert_golden!($path, $actual, $crate::Rules::new())
     };
+    ($path:expr, $actual:expr, $rules:expr $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::internal::inline::{ViaBytes as _, ViaJson as _, ViaOutput as _, ViaText as _};
+        $crate::internal::inline::assert(
+            &::std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(&$path),
+            (&&&&$crate::internal::inline::Actual(&$actual)).goldcov_output(),
+            &$rules,
+        )
+    }};
 }
 
 /// What the macro and `cargo-goldcov` share with the harness. Not a stable API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diff::{tokens, visible};
-    pub use crate::files::{read_if_present, write_atomically};
-    pub use crate::process::{Captured, Finished, Limits, ProcessGroup};
+    pub use crate::diff::{excerpt, render as diff, tokens, visible};
+    pub use crate::files::{read_if_present, remove_if_present, shell_word, write_atomically};
+    pub use crate::fixtures::InputGlob;
+    pub use crate::mask::REDACTED;
+    pub use crate::pending::Pending;
+    pub use crate::process::{Captured, Finished, Limits, ProcessGroup, describe_status};
+
+    pub mod inline {
+        pub use crate::inline::*;
+    }
 
     pub mod protocol {
         pub use crate::protocol::*;
-    }
-
-    #[track_caller]
-    pub fn assert(package: &std::path::Path, path: &std::path::Path, output: crate::Output) {
-        let caller = std::panic::Location::caller();
-        let test = format!(
-            "{} ({}:{})",
-            std::thread::current().name().unwrap_or("test"),
-            caller.file(),
-            caller.line()
-        );
-        let subject = crate::compare::Subject {
-            test: &test,
-            golden: &package.join(path),
-            input: None,
-            suite: None,
-        };
-        if let Err(message) = crate::compare::check(&subject, &output) {
-            panic!("{message}");
-        }
     }
 }

@@ -1,18 +1,81 @@
 //! What a test produced.
 
-/// What a test produced.
-pub struct Output {
-    pub(crate) text: String,
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::json::Json;
+
+/// What a suite's function returns: text, bytes, JSON, or a `Result` of those.
+///
+/// Text is compared exactly but for CRLF against LF, and bytes exactly. An `Err` is pinned as
+/// `error: ` and its message.
+///
+/// ```
+/// use goldcov::{Output, Suite};
+///
+/// let suite = Suite::text("numbers", "testdata/numbers/*.txt", |input: &str| {
+///     let numbers: Result<Vec<i64>, _> = input.split_whitespace().map(str::parse).collect();
+///     numbers.map(|numbers| Output::json(&numbers))
+/// });
+/// ```
+#[derive(Clone, Debug)]
+pub struct Output(pub(crate) Content);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+    /// The message of an `Err`.
+    Error(String),
+    /// No output could be made, for this reason.
+    Broken(String),
+}
+
+impl Output {
+    /// A value as indented JSON with sorted keys. As in JSON anywhere, NaN and infinity are `null`.
+    pub fn json(value: &(impl Serialize + ?Sized)) -> Self {
+        Self(match Json::of(value) {
+            Ok(json) => Content::Text(json.to_text()),
+            Err(error) => Content::Broken(format!("the output cannot be written as JSON: {error}")),
+        })
+    }
 }
 
 impl From<String> for Output {
     fn from(text: String) -> Self {
-        Self { text }
+        Self(Content::Text(text))
     }
 }
 
 impl From<&str> for Output {
     fn from(text: &str) -> Self {
         text.to_owned().into()
+    }
+}
+
+impl From<Cow<'_, str>> for Output {
+    fn from(text: Cow<str>) -> Self {
+        text.into_owned().into()
+    }
+}
+
+impl From<Vec<u8>> for Output {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(Content::Bytes(bytes))
+    }
+}
+
+impl From<&[u8]> for Output {
+    fn from(bytes: &[u8]) -> Self {
+        bytes.to_vec().into()
+    }
+}
+
+impl<T: Into<Output>, E: Display> From<Result<T, E>> for Output {
+    fn from(result: Result<T, E>) -> Self {
+        // With `#`, anyhow and eyre include the causes.
+        result.map_or_else(|error| Self(Content::Error(format!("error: {error:#}\n"))), Into::into)
     }
 }

@@ -45,6 +45,16 @@ pub struct Captured {
     pub overflowed: bool,
 }
 
+impl Captured {
+    /// What was kept, less a first line that was cut, which could hold half of a secret.
+    pub fn whole_lines(&self) -> &[u8] {
+        let after_break = || {
+            self.bytes.iter().position(|&byte| byte == b'\n').map_or(self.bytes.len(), |at| at + 1)
+        };
+        &self.bytes[if self.overflowed { after_break() } else { 0 }..]
+    }
+}
+
 const TICK: Duration = Duration::from_millis(25);
 /// How long a process's own children may keep its output open after it has exited.
 const LINGER: Duration = Duration::from_millis(500);
@@ -171,4 +181,21 @@ fn capture(
         }
     });
     shared
+}
+
+/// The id of the process that started this one or, where that is not known, of this one.
+pub fn parent_id() -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::process::parent_id();
+    #[cfg(not(unix))]
+    return std::process::id();
+}
+
+/// An exit code, or the signal that ended a process.
+pub fn describe_status(status: ExitStatus) -> String {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return format!("signal {signal}");
+    }
+    status.code().unwrap_or_default().to_string()
 }

@@ -11,6 +11,9 @@ pub const VERSION: u32 = 1;
 /// Names a file to which the harness appends one JSON [`Message`] per line.
 pub const EVENTS_VAR: &str = "GOLDCOV_EVENTS";
 
+/// Has the same value in all test processes of one run.
+pub const RUN_VAR: &str = "GOLDCOV_RUN";
+
 /// A body, and the version that it is written in.
 #[derive(Serialize, Deserialize)]
 pub struct Message<T> {
@@ -26,6 +29,33 @@ pub struct Message<T> {
 pub enum Event {
     /// A test used a golden.
     Compared(Comparison),
+    /// A binary has this suite.
+    Suite(SuiteInfo),
+}
+
+/// A suite, and where its inputs are.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SuiteInfo {
+    /// Its name.
+    pub name: String,
+    /// The absolute path of the glob's fixed prefix.
+    pub folder: PathBuf,
+    /// The rest of the glob.
+    pub pattern: String,
+    /// What its inputs are.
+    pub kind: SuiteKind,
+}
+
+/// What a suite's inputs are.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+pub enum SuiteKind {
+    /// UTF-8.
+    Text,
+    /// Anything.
+    Bytes,
+    /// Command cases.
+    Commands,
 }
 
 /// One use of a golden.
@@ -33,12 +63,16 @@ pub enum Event {
 pub struct Comparison {
     /// The test's name.
     pub test: String,
+    /// The process that it ran in, since two binaries may use one name.
+    pub process: u32,
     /// The golden's absolute path.
     pub golden: PathBuf,
     /// The fixture, for a test of a suite.
     pub fixture: Option<Fixture>,
     /// Whether the output was held to the golden, which an expected failure's is not.
     pub pinned: bool,
+    /// Whether the golden was written.
+    pub updated: bool,
     /// How many values the masks replaced.
     pub masked: usize,
 }

@@ -1,44 +1,110 @@
 //! The `main` of a test binary with `harness = false`.
 
+use std::collections::HashSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::Suite;
-use crate::compare::{Subject, check};
-use crate::files::{failed, with_suffix};
 use crate::fixtures::InputGlob;
+use crate::protocol::{self, Event, SuiteInfo};
+use crate::{Suite, settings};
 
-/// Runs suites as `cargo test` runs tests.
+/// Runs suites as `cargo test` runs tests, with the same filters and flags. It works under nextest too.
+///
+/// Return it from the `main` of a test target that has `harness = false`:
+///
+/// ```toml
+/// [[test]]
+/// name = "golden"
+/// harness = false
+/// ```
+#[must_use = "return it from `main`, or a failure will not fail the test run"]
 pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
-    let package = std::env::current_dir().unwrap_or_default();
+    let (mut arguments, filters) = arguments();
     let mut trials = Vec::new();
+    let mut names = HashSet::new();
     for suite in suites.into_iter().map(Arc::new) {
-        let found =
-            InputGlob::new(&package, &suite.glob).and_then(|glob| Ok((glob.names()?, glob)));
-        let (names, glob) = match found {
-            Ok(found) => found,
-            Err(error) => {
-                trials.push(Trial::test(&suite.name, move || Err(error.into())));
-                continue;
-            }
+        // One test is asked for when each gets its own process, and must not cost a search for the rest.
+        let only =
+            arguments.exact.then_some(filters.as_slice()).filter(|filters| !filters.is_empty());
+        let found = if names.insert(suite.name.clone()) {
+            tests(&suite, only)
+        } else {
+            Err("another suite has this name".to_owned())
         };
-        for name in names {
-            let (suite, input) = (Arc::clone(&suite), glob.folder.join(&name));
-            let test = format!("{}::{name}", suite.name);
-            trials.push(Trial::test(test.clone(), move || {
-                let text = std::fs::read_to_string(&input).map_err(failed("read", &input))?;
-                let golden = with_suffix(&input, ".golden");
-                let subject = Subject {
-                    test: &test,
-                    golden: &golden,
-                    input: Some(&input),
-                    suite: Some(&suite.name),
-                };
-                Ok(check(&subject, &(suite.function)(&text))?)
-            }));
+        trials.extend(found.unwrap_or_else(|error| {
+            let message = format!("{}: suite `{}`: {error}", suite.declared_at, suite.name);
+            vec![Trial::test(format!("{}::(suite)", suite.name), || Err(message.into()))]
+        }));
+    }
+    match filters.as_slice() {
+        [] | [_] => arguments.filter = filters.first().cloned(),
+        _ => trials.retain(|trial| {
+            filters.iter().any(|filter| {
+                if arguments.exact { trial.name() == filter } else { trial.name().contains(filter) }
+            })
+        }),
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+/// libtest takes any number of filters and libtest-mimic only one, so they are taken out first.
+fn arguments() -> (Arguments, Vec<String>) {
+    let mut words = std::env::args();
+    let (mut flags, mut filters) = (Vec::from_iter(words.next()), Vec::new());
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--" => filters.extend(words.by_ref()),
+            "--skip" | "--test-threads" | "--logfile" | "--color" | "--format" | "-Z" => {
+                flags.extend([word].into_iter().chain(words.next()))
+            }
+            "--no-capture" => {}
+            _ if word.starts_with('-') => flags.push(word),
+            _ => filters.push(word),
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    let mut arguments = Arguments::from_iter(flags);
+    arguments.test_threads =
+        arguments.test_threads.or_else(|| std::env::var("RUST_TEST_THREADS").ok()?.parse().ok());
+    (arguments, filters)
+}
+
+fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, String> {
+    let prefix = format!("{}::", suite.name);
+    let wanted: Option<Vec<_>> = only.map(|tests| {
+        tests.iter().filter_map(|test| test.strip_prefix(&prefix)).map(str::to_owned).collect()
+    });
+    if wanted.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(Vec::new());
+    }
+    let glob = InputGlob::new(settings::package(), &suite.glob)?;
+    protocol::emit(|| {
+        Event::Suite(SuiteInfo {
+            name: suite.name.clone(),
+            folder: glob.folder.clone(),
+            pattern: glob.pattern.clone(),
+            kind: suite.kind(),
+        })
+    })?;
+    let exists = |name: &String| glob.matches(name) && glob.folder.join(name).is_file();
+    let names = match wanted {
+        Some(names) if names.iter().all(exists) => names,
+        _ => glob.names()?,
+    };
+    if names.is_empty() {
+        return Err(format!(
+            "the glob `{}` matches no file in {}",
+            suite.glob,
+            settings::package().display()
+        ));
+    }
+    if let Some(unknown) = suite.expected_failures.keys().find(|name| !exists(name)) {
+        return Err(format!("`expect_fail` names `{unknown}`, which is not one of its fixtures"));
+    }
+    let trial = |name: String| {
+        let (suite, path) = (Arc::clone(suite), glob.folder.join(&name));
+        Trial::test(format!("{prefix}{name}"), move || Ok(suite.test(&name, &path)?))
+    };
+    Ok(names.into_iter().map(trial).collect())
 }

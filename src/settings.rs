@@ -1,6 +1,8 @@
 //! What the environment asks of this run.
 
 use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// What to do about an output that differs from its golden.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -35,4 +37,41 @@ impl Mode {
             )),
         }
     }
+}
+
+/// The folder of the package under test, in which cargo and nextest start its tests.
+pub fn package() -> &'static Path {
+    static PACKAGE: LazyLock<PathBuf> = LazyLock::new(|| {
+        env::var_os("CARGO_MANIFEST_DIR")
+            .map_or_else(|| env::current_dir().unwrap_or_default(), PathBuf::from)
+    });
+    &PACKAGE
+}
+
+/// The root of the package's workspace, which is where cargo keeps the lock file.
+pub fn root() -> &'static Path {
+    static ROOT: LazyLock<&Path> = LazyLock::new(|| {
+        package()
+            .ancestors()
+            .find(|folder| folder.join("Cargo.lock").is_file())
+            .unwrap_or(package())
+    });
+    &ROOT
+}
+
+/// Where the harness keeps what does not belong in the source tree.
+pub fn work_folder() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join("goldcov")
+}
+
+/// A binary of the package, a path from `folder` or from the package, or else a name to find on PATH.
+pub fn program(name: &str, folder: &Path) -> PathBuf {
+    if name.contains('/') {
+        return Some(folder.join(name))
+            .filter(|path| path.exists())
+            .unwrap_or_else(|| package().join(name));
+    }
+    let variables =
+        [format!("CARGO_BIN_EXE_{name}"), format!("NEXTEST_BIN_EXE_{}", name.replace('-', "_"))];
+    variables.iter().find_map(env::var_os).unwrap_or(name.into()).into()
 }

@@ -1,23 +1,179 @@
-//! A set of fixtures that go through one function.
+//! A set of fixtures that are tested the same way.
 
-/// A set of fixtures that go through one function.
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::path::Path;
+
+use crate::compare::{Judged, Subject, check};
+use crate::files::{failed, shown, with_suffix};
+use crate::output::Content;
+use crate::protocol::{Fixture, SuiteKind};
+use crate::rules::rule_methods;
+use crate::{Output, Rules, panics, settings};
+
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+
+/// One test for each file that a glob matches. Pass suites to [`run`](crate::run).
+///
+/// The glob is relative to the package. The test of `testdata/render/a/b.txt` in the suite
+/// `render`, with the glob `testdata/render/**/*.txt`, is named `render::a/b.txt`, and its golden
+/// is `b.txt.golden` beside it.
+///
+/// ```
+/// use goldcov::Suite;
+///
+/// let shout = Suite::text("shout", "testdata/docs/*.txt", |input: &str| input.to_uppercase())
+///     .require("HELLO");
+/// assert_eq!(goldcov::run([shout]), std::process::ExitCode::SUCCESS);
+/// ```
+#[must_use]
 pub struct Suite {
     pub(crate) name: String,
     pub(crate) glob: String,
-    pub(crate) function: Box<dyn Fn(&str) -> crate::Output + Send + Sync>,
+    pub(crate) source: Source,
+    pub(crate) rules: Rules,
+    /// The reasons, by fixture.
+    pub(crate) expected_failures: BTreeMap<String, String>,
+    pub(crate) declared_at: &'static Location<'static>,
+}
+
+type Function<Input> = Box<dyn Fn(&Input) -> Output + Send + Sync>;
+
+/// What makes a fixture's output.
+pub(crate) enum Source {
+    Text(Function<str>),
+    Bytes(Function<[u8]>),
+    #[cfg(feature = "commands")]
+    Commands,
 }
 
 impl Suite {
-    /// One test for each file that `glob` matches, relative to the package.
-    pub fn text<O: Into<crate::Output>>(
+    /// Gives each input to `function` as it is on disk. See [`Output`] for what that may return.
+    #[track_caller]
+    pub fn text<O: Into<Output>>(
         name: &str,
         glob: &str,
         function: impl Fn(&str) -> O + Send + Sync + 'static,
     ) -> Self {
+        Self::new(name, glob, Source::Text(Box::new(move |input| function(input).into())))
+    }
+
+    /// As [`text`](Self::text), for inputs that need not be UTF-8.
+    #[track_caller]
+    pub fn bytes<O: Into<Output>>(
+        name: &str,
+        glob: &str,
+        function: impl Fn(&[u8]) -> O + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, glob, Source::Bytes(Box::new(move |input| function(input).into())))
+    }
+
+    /// Each input is a command case, which runs a program in a fresh folder:
+    ///
+    /// ```toml
+    /// run = ["mytool", "--flag"]   # a binary of the package, or a program on PATH
+    /// stdin = "text"
+    /// files = { "config.ini" = "verbose = true" }
+    /// ```
+    ///
+    /// Its golden holds the status, stdout, stderr and the files that it wrote.
+    #[cfg(feature = "commands")]
+    #[track_caller]
+    pub fn commands(name: &str, glob: &str) -> Self {
+        Self::new(name, glob, Source::Commands)
+    }
+
+    #[track_caller]
+    fn new(name: &str, glob: &str, source: Source) -> Self {
         Self {
             name: name.to_owned(),
             glob: glob.to_owned(),
-            function: Box::new(move |input| function(input).into()),
+            source,
+            rules: Rules::new(),
+            expected_failures: BTreeMap::new(),
+            declared_at: Location::caller(),
         }
     }
+
+    rule_methods!();
+
+    /// Marks a known bug: the golden of `fixture` (named as in its test, such as `a/b.txt`) holds
+    /// the output that a fix will give. No update touches it, and it fails once the output matches.
+    pub fn expect_fail(mut self, fixture: &str, reason: &str) -> Self {
+        self.expected_failures.insert(fixture.to_owned(), reason.to_owned());
+        self
+    }
+
+    fn rules(&mut self) -> &mut Rules {
+        &mut self.rules
+    }
+
+    pub(crate) fn kind(&self) -> SuiteKind {
+        match self.source {
+            Source::Text(_) => SuiteKind::Text,
+            Source::Bytes(_) => SuiteKind::Bytes,
+            #[cfg(feature = "commands")]
+            Source::Commands => SuiteKind::Commands,
+        }
+    }
+
+    /// The test of the fixture `name`, whose file is `path`.
+    pub(crate) fn test(&self, name: &str, path: &Path) -> Result<(), String> {
+        let input = read_input(path);
+        let mut judged = match &input {
+            Ok(input) => self.evaluate(input, path),
+            Err(error) => self.rules.judge(Output(Content::Broken(error.clone())), None),
+        };
+        judged.expected_failure =
+            judged.expected_failure.or_else(|| self.expected_failures.get(name).cloned());
+        let command = self.kind() == SuiteKind::Commands;
+        let holds_secret = input.is_ok_and(|input| {
+            command && !judged.secrets.is_empty()
+                || judged.secrets.iter().any(|secret| secret.pattern.is_match(&input))
+        });
+        let subject = Subject {
+            test: &format!("{}::{name}", self.name),
+            golden: &with_suffix(path, ".golden"),
+            fixture: Some(Fixture {
+                suite: self.name.clone(),
+                input: path.to_owned(),
+                command,
+                holds_secret,
+            }),
+            inputs: [
+                Some(path.to_owned()),
+                command.then(|| path.with_extension("in")),
+                Some(settings::root().join(self.declared_at.file())),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            line: None,
+        };
+        check(&subject, judged)
+    }
+
+    /// The output for `input`, taken to be the content of `path`.
+    pub(crate) fn evaluate(&self, input: &[u8], path: &Path) -> Judged {
+        let output = match &self.source {
+            Source::Text(function) => match str::from_utf8(input) {
+                Ok(text) => panics::catch(|| function(text)),
+                Err(error) => Err(format!(
+                    "{} is not UTF-8 ({error}). Use `Suite::bytes` for such inputs",
+                    shown(path)
+                )),
+            },
+            Source::Bytes(function) => panics::catch(|| function(input)),
+            #[cfg(feature = "commands")]
+            Source::Commands => return crate::command::evaluate(&self.rules, input, path),
+        };
+        self.rules.judge(output.unwrap_or_else(|error| Output(Content::Broken(error))), None)
+    }
+}
+
+fn read_input(path: &Path) -> Result<Vec<u8>, String> {
+    if path.metadata().map_err(failed("read", path))?.len() > MAX_INPUT_BYTES {
+        return Err(format!("{} is larger than the limit of 1 GiB", shown(path)));
+    }
+    std::fs::read(path).map_err(failed("read", path))
 }

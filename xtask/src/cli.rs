@@ -51,6 +51,16 @@ pub enum Command {
     Gaps(Gaps),
     /// Name the tests that ran a line, or the code that only one test runs
     Why(Why),
+    /// Run the tests, then list pending and orphaned goldens
+    Test(Box<Selection>),
+    /// Go through pending goldens, grouped by the edit that they share
+    Review(Review),
+    /// Make pending outputs the goldens
+    Accept(Decide),
+    /// Discard pending outputs
+    Reject(Decide),
+    /// Run the tests, then delete the goldens that no test can own
+    Prune(Box<Prune>),
     /// Install cargo-llvm-cov and LLVM's tools if they are missing, and do nothing else
     Setup,
 }
@@ -90,6 +100,33 @@ pub struct Why {
     /// A line of source, the name of a test, or a fixture's file
     #[arg(value_name = "PATH:LINE|TEST")]
     pub subject: String,
+}
+
+#[derive(Args)]
+pub struct Review {
+    /// Only these groups, goldens, fixtures or folders, which are then shown in full
+    #[arg(value_name = "GROUP|PATH")]
+    pub which: Vec<String>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Decide {
+    /// Groups as `review` names them, goldens, fixtures or folders
+    #[arg(value_name = "GROUP|PATH")]
+    pub which: Vec<String>,
+    /// Everything that is pending
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Args)]
+pub struct Prune {
+    /// List them, and delete nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub selection: Selection,
 }
 
 #[derive(Args, Default)]
@@ -178,7 +215,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn cargo_args(&self) -> Vec<String> {
+    /// With no target named, cargo runs the doctests too, and `doctests` says whether it should.
+    pub fn cargo_args(&self, doctests: bool) -> Vec<String> {
         let switches = |all: &[(&str, bool)]| -> Vec<String> {
             all.iter().filter(|(_, on)| *on).map(|(name, _)| format!("--{name}")).collect()
         };
@@ -203,7 +241,7 @@ impl Selection {
             ("example", &self.example),
             ("bench", &self.bench),
         ]));
-        if targets.is_empty() {
+        if targets.is_empty() && !doctests {
             targets.push("--tests".to_owned());
         }
         let switches = switches(&[

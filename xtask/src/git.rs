@@ -1,8 +1,10 @@
 //! What goldcov asks of git. Nothing here writes to the user's repository.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::internal::{Limits, ProcessGroup};
 
 use crate::project::stdout;
 
@@ -27,4 +29,26 @@ pub fn git(folder: &Utf8Path) -> Command {
     // Without this, even `git status` may rewrite the index.
     command.current_dir(folder).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0");
     command
+}
+
+/// Those of `paths` that git ignores. None outside a repository.
+pub fn ignored(root: &Utf8Path, paths: &[&Utf8Path]) -> Vec<Utf8PathBuf> {
+    let input: Vec<u8> = paths.iter().flat_map(|path| path.as_str().bytes().chain([0])).collect();
+    let output =
+        feed(git(root).args(["check-ignore", "-z", "--stdin"]), &input).unwrap_or_default();
+    split(&output).map(Utf8PathBuf::from).collect()
+}
+
+/// What a command prints when given `input`, whatever its status.
+fn feed(command: &mut Command, input: &[u8]) -> std::io::Result<Vec<u8>> {
+    let limits = Limits { time: Duration::MAX, output_bytes: usize::MAX, stop_on_overflow: false };
+    Ok(ProcessGroup::default().run(command, input, limits)?.stdout.bytes)
+}
+
+/// The fields of output that `-z` has separated.
+fn split(output: &[u8]) -> impl Iterator<Item = String> {
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
+        .map(|field| String::from_utf8_lossy(field).into_owned())
 }

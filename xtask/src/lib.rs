@@ -18,6 +18,7 @@ mod events;
 mod exit;
 mod gaps;
 mod git;
+mod goldens;
 mod import;
 mod measure;
 mod out_folder;

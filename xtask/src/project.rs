@@ -79,6 +79,28 @@ impl Project {
         below.as_str().replace(std::path::MAIN_SEPARATOR, "/").into()
     }
 
+    /// As [`relative`](Self::relative), for a path that need not be UTF-8.
+    pub fn shown(&self, path: &std::path::Path) -> Utf8PathBuf {
+        self.relative(Utf8Path::new(&*path.to_string_lossy()))
+    }
+
+    /// Every file below the root, but for those of git, cargo and npm.
+    pub fn files(&self) -> impl Iterator<Item = walkdir::DirEntry> {
+        let is_foreign = |entry: &walkdir::DirEntry| {
+            let named = [".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
+                || entry.depth() == 1 && entry.file_name() == "target";
+            entry.depth() > 0
+                && entry.file_type().is_dir()
+                && (named || entry.path().join("CACHEDIR.TAG").exists())
+        };
+        walkdir::WalkDir::new(&self.root)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(move |entry| !is_foreign(entry))
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+    }
+
     /// The real place of a file that a report names, unless that is outside the root.
     pub fn inside(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
         self.root

@@ -5,6 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+pub use goldcov::internal::shell_word;
 use indicatif::{ProgressBar, ProgressStyle};
 
 static INVOCATION: OnceLock<&str> = OnceLock::new();
@@ -16,13 +17,6 @@ pub fn invocation() -> &'static str {
 
 pub fn set_invocation(invocation: &'static str) {
     INVOCATION.get_or_init(|| invocation);
-}
-
-/// A word that a POSIX shell reads back as `text`.
-pub fn shell_word(text: &str) -> String {
-    let plain =
-        !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-+=:,./@".contains(c));
-    if plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 /// A step, in the style of cargo's own.

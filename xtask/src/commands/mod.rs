@@ -3,6 +3,8 @@
 mod coverage;
 mod gaps;
 mod place;
+mod review;
+mod test;
 mod why;
 
 use std::io::{ErrorKind, Write};
@@ -35,6 +37,11 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Coverage(args) => coverage::run(&context, &args),
         Command::Gaps(args) => gaps::run(&context, &args),
         Command::Why(args) => why::run(&context, &args),
+        Command::Test(args) => test::test(&context, &args),
+        Command::Review(args) => review::review(&context, &args),
+        Command::Accept(args) => review::accept(&context, &args),
+        Command::Reject(args) => review::reject(&context, &args),
+        Command::Prune(args) => test::prune(&context, &args),
         Command::Setup => Ok(Exit::Done),
     }
 }
@@ -57,7 +64,7 @@ impl Context {
             }
         });
         Options {
-            cargo_args: selection.cargo_args(),
+            cargo_args: selection.cargo_args(false),
             some_packages: !selection.exclude.is_empty()
                 || !selection.package.is_empty() && !selection.workspace,
             target: selection.target.clone(),
@@ -81,18 +88,14 @@ impl Context {
         print(&match self.global.format {
             Format::Json => serde_json::to_string_pretty(json)? + "\n",
             Format::Markdown => doc().to_markdown(),
-            Format::Table => {
-                let columns =
-                    std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-                doc().to_terminal(
-                    console::Term::stdout()
-                        .size_checked()
-                        .map(|(_, width)| width.into())
-                        .or(columns),
-                )
-            }
+            Format::Table => doc().to_terminal(terminal_width()),
         })
     }
+}
+
+fn terminal_width() -> Option<usize> {
+    let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    console::Term::stdout().size_checked().map(|(_, width)| width.into()).or(columns)
 }
 
 /// Writes to stdout, with colours only where they are wanted. A reader may stop early, as `head` does.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use goldcov::internal::protocol::{EVENTS_VAR, Event};
+use goldcov::internal::protocol::{EVENTS_VAR, Event, RUN_VAR};
 use goldcov::internal::{Limits, ProcessGroup};
 use tempfile::TempDir;
 
@@ -16,6 +16,7 @@ use crate::events;
 use crate::exit::tool_failure;
 use crate::project::Project;
 use crate::run::{Fixture, Outcome, SizedFile, Test};
+use crate::ui;
 use crate::work_folder::WorkFolder;
 
 /// Of each of a failed test's output streams, this much of the end is shown.
@@ -48,7 +49,7 @@ impl Executor<'_> {
             .env(EVENTS_VAR, folder.join("events"));
         command
             .env("INSTA_SNAPSHOT_REFERENCES_FILE", folder.join("snapshots"))
-            .env("GOLDCOV_RUN", &self.options.run_id);
+            .env(RUN_VAR, &self.options.run_id);
         if self.options.read_only {
             command.env("UPDATE_GOLDEN", "0").env("INSTA_UPDATE", "no").env_remove("UPDATE_EXPECT");
         }
@@ -145,7 +146,10 @@ impl Executor<'_> {
         test.goldens = snapshots.lines().filter_map(|line| sized(Path::new(line))).collect();
         let mut pinned = (!test.goldens.is_empty()).then_some(true);
         for event in events::read(&folder.join("events"))? {
-            let Event::Compared(comparison) = event;
+            let Event::Compared(comparison) = event else { continue };
+            if comparison.updated {
+                ui::status("Updated", self.project.shown(&comparison.golden));
+            }
             *pinned.get_or_insert(false) |= comparison.pinned;
             test.masked += comparison.masked as u64;
             test.goldens.extend(sized(&comparison.golden));

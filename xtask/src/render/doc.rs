@@ -15,6 +15,8 @@ pub enum Block {
     /// A line, and labelled details under it.
     Entry(Line, Vec<(&'static str, Line)>),
     Table(Table),
+    /// Lines that start with `-`, `+` or something else.
+    Diff(String),
 }
 
 #[derive(Default, Clone)]
@@ -54,6 +56,10 @@ impl Doc {
 
     pub fn entry(&mut self, head: Line, details: Vec<(&'static str, Line)>) {
         self.blocks.push(Block::Entry(head, details));
+    }
+
+    pub fn diff(&mut self, text: String) {
+        self.blocks.push(Block::Diff(text));
     }
 
     pub fn table(&mut self, table: Table) {

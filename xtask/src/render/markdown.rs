@@ -15,6 +15,7 @@ impl Doc {
                 })
             }
             Block::Table(rows) => table(rows),
+            Block::Diff(text) => diff(text),
         };
         self.blocks.iter().map(block).collect::<Vec<_>>().join("\n")
     }
@@ -50,13 +51,27 @@ fn plain(text: &str) -> String {
 /// A code span, which neither forge looks into.
 fn code(text: &str) -> String {
     let text = printable(text);
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let fence = "`".repeat(longest_backticks(&text) + 1);
     let pad = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
         " "
     } else {
         ""
     };
     format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+fn diff(text: &str) -> String {
+    let fence = "`".repeat(longest_backticks(text).max(2) + 1);
+    // With the indent, no line starts with GitLab's `/`.
+    let rows: String = text
+        .lines()
+        .map(|row| format!("{}{}\n", if row.starts_with('/') { " " } else { "" }, printable(row)))
+        .collect();
+    format!("{fence}diff\n{rows}{fence}\n")
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 fn table(table: &Table) -> String {

@@ -1,6 +1,7 @@
 //! Turning results into text. Nothing here computes a figure, so each is the same in every output.
 
 mod doc;
+pub mod edits;
 pub mod gaps;
 pub mod lcov;
 mod markdown;

@@ -19,7 +19,7 @@ impl Doc {
         let mut out = String::new();
         let mut after_heading = true;
         for block in &self.blocks {
-            if !after_heading {
+            if !after_heading && !matches!(block, Block::Diff(_)) {
                 out.push('\n');
             }
             after_heading = matches!(block, Block::Heading(_));
@@ -40,6 +40,20 @@ impl Doc {
                     details.iter().for_each(|(label, detail)| {
                         out += &format!("   {dim}{label:<6}{dim:#} {}\n", line(detail))
                     });
+                }
+                Block::Diff(text) => {
+                    for row in text.lines() {
+                        let colour = [
+                            ('-', AnsiColor::Red),
+                            ('+', AnsiColor::Green),
+                            ('@', AnsiColor::Cyan),
+                        ]
+                        .into_iter()
+                        .find(|(sign, _)| row.starts_with(*sign));
+                        let look =
+                            colour.map_or(anstyle::Style::new(), |(_, colour)| colour.on_default());
+                        out += &format!("   {look}{}{look:#}\n", printable(row));
+                    }
                 }
                 Block::Table(rows) => table(rows, width)
                     .lines()

@@ -4,12 +4,14 @@
 //! needs a new [`VERSION`] and a migration.
 
 mod build;
+mod edit;
 mod gap;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use build::build;
+pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
 
 /// Of `coverage.json` and of `--format json`.

@@ -173,11 +173,10 @@ impl Outline<'_> {
             Hint::StartsAt
         };
         let term = |bound: &Option<Box<Expr>>| self.term(bound.as_ref()?);
-        term(&range.start)
-            .map(Hint::StartsAt)
-            .into_iter()
-            .chain(term(&range.end).map(end))
-            .collect()
+        // A range from 0 is nearly always of unsigned numbers, and has no lower side.
+        let start =
+            |from| if from == Term::Integer(0) { Hint::Is(from) } else { Hint::StartsAt(from) };
+        term(&range.start).map(start).into_iter().chain(term(&range.end).map(end)).collect()
     }
 
     /// `expr` as a constant, if it may be one.

@@ -65,8 +65,6 @@ impl Hint {
             steps.iter().filter_map(|&step| value.step(step)).collect()
         };
         match self {
-            // Most numbers are unsigned, and for those a range from 0 has no lower side.
-            Self::StartsAt(Term::Integer(0)) => vec![Term::Integer(0)],
             Self::StartsAt(term) => around(term, &[-1, 0]),
             Self::EndsAt(term) => around(term, &[0, 1]),
             Self::Equals(term) => {

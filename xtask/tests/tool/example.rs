@@ -44,3 +44,15 @@ fn the_readme_shows_the_real_report_and_following_it_closes_the_gap() {
     assert_eq!(report["gaps"], json!([]));
     assert_eq!(report["totals"]["regions"]["golden"], report["totals"]["regions"]["total"]);
 }
+
+#[test]
+fn the_validator_catches_what_the_golden_passes() {
+    let sample = Sample::example("validator");
+    sample
+        .test("1", "")
+        .exits(101)
+        .says("a reader will never see `counts`")
+        .says("1 passed; 1 failed");
+    sample.replace("tests/golden.rs", ".validate(every_word_is_rendered)", "");
+    sample.test("0", "").exits(0).says("2 passed");
+}

@@ -94,10 +94,7 @@ fn source_outside_the_root_is_counted_but_never_read() {
         .write("in.info", names.map(|name| format!("SF:{name}\nDA:1,0\nend_of_record\n")).concat());
     let files = column(&sample.json("coverage --from in.info")["files"], "file");
     assert_eq!((files.as_array().unwrap().len(), &files[3]), (4, &json!("src/own.rs")));
-    let written = walkdir::WalkDir::new(sample.root.join("reports"))
-        .into_iter()
-        .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok());
-    let all: String = written.collect();
+    let all = sample.all_text("reports");
     assert!(all.contains("own_words") && !all.contains("private_words"));
 }
 

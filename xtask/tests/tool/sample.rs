@@ -162,6 +162,36 @@ impl Sample {
         run(&mut self.tool(arguments))
     }
 
+    pub fn cargo(&self, arguments: &str) -> Command {
+        let mut command = self.command(env!("CARGO"));
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    /// `cargo test` with more arguments, and with `UPDATE_GOLDEN` set to `update`.
+    pub fn test(&self, update: &str, arguments: &str) -> Ran {
+        run(self
+            .cargo(&format!("test --tests --no-fail-fast {arguments}"))
+            .env("UPDATE_GOLDEN", update))
+    }
+
+    pub fn git(&self, arguments: &str) -> String {
+        let identity = "-c user.name=Sample -c user.email=sample@example.invalid -c commit.gpgsign=false -c init.defaultBranch=main";
+        run(self.command("git").args(shlex::split(&format!("{identity} {arguments}")).unwrap()))
+            .exits(0)
+            .stdout
+            .trim()
+            .to_owned()
+    }
+
+    /// The text of every file below a folder.
+    pub fn all_text(&self, folder: &str) -> String {
+        let files = walkdir::WalkDir::new(self.root.join(folder))
+            .into_iter()
+            .filter_map(|entry| fs::read(entry.ok()?.path()).ok());
+        files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
+    }
+
     /// What a command that must succeed prints with `--format json`.
     #[track_caller]
     pub fn json(&self, arguments: &str) -> Value {
@@ -254,4 +284,24 @@ pub fn only<'a>(rows: &'a Value, field: &str, value: impl Into<Value>) -> &'a Va
     let found: Vec<_> = rows.as_array().unwrap().iter().filter(|row| row[field] == value).collect();
     assert_eq!(found.len(), 1, "{field} = {value} in {rows:#}");
     found[0]
+}
+
+/// Waits for `condition`, which another process will bring about.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let holds = (0..3000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        condition()
+    });
+    assert!(holds, "gave up waiting for {what}");
+}
+
+/// Waits until the process is gone, or is a zombie that nobody collects.
+#[cfg(unix)]
+#[track_caller]
+pub fn assert_ends(pid: &str) {
+    eventually(&format!("process {pid} to end"), || {
+        let state = run(Command::new("ps").args(["-o", "stat=", "-p", pid])).stdout;
+        state.trim().is_empty() || state.trim().starts_with('Z')
+    });
 }

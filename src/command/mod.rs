@@ -1,0 +1,169 @@
+//! Command cases: a real process in a fresh folder.
+
+mod case;
+mod transcript;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs, io};
+
+use crate::compare::{Form, Judged, Pinned};
+use crate::files::{failed, shown};
+use crate::process::{Limits, ProcessGroup, describe_status};
+use crate::{Rules, diff, settings};
+use case::Case;
+
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+/// What a program needs in order to start, and to leave its coverage with the test's.
+const PASSED_ON: [&str; 7] = [
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "DYLD_FALLBACK_LIBRARY_PATH",
+    "LLVM_PROFILE_FILE",
+    "SYSTEMROOT",
+    "PATHEXT",
+    "COMSPEC",
+];
+
+/// Runs the case whose file is `path` and has the content `input`.
+pub fn evaluate(suite_rules: &Rules, input: &[u8], path: &Path) -> Judged {
+    let mut rules = suite_rules.clone();
+    let case = Case::parse(input, path);
+    let expected_failure = case.as_ref().ok().and_then(|case| case.expect_fail.clone());
+    let result = case.and_then(|case| {
+        case.mask.iter().for_each(|mask| rules.add_mask(mask.0.clone()));
+        // The suite's validators read what a consumer would, which a failed command does not print.
+        rules.checks.retain(|check| case.status == 0 || !check.is_validator());
+        rules.checks.extend(case.checks());
+        for name in &case.secrets {
+            let value = case
+                .env
+                .get(name)
+                .cloned()
+                .or_else(|| env::var(name).ok())
+                .or_else(|| case.inherit.contains(name).then(String::new));
+            let value = value.ok_or_else(|| {
+                format!(
+                    "{}: `secrets` names {name}, which is in neither `env` nor `inherit`",
+                    shown(path)
+                )
+            })?;
+            rules.add_secret(&format!("{}: the secret {name}", shown(path)), &value);
+        }
+        run(&case, &rules, path)
+    });
+    Judged { result, secrets: rules.secrets, expected_failure }
+}
+
+fn run(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
+    let mut masker = rules.masker()?;
+    let temporary = tempfile::Builder::new()
+        .prefix("goldcov-case")
+        .tempdir()
+        .map_err(failed("make a folder in", &env::temp_dir()))?;
+    let folder = temporary.path().join("case");
+    let before = prepare(case, path, temporary.path(), &folder)
+        .map_err(failed("lay out the files of", path))?;
+    masker.add_folder("dir", &folder);
+    masker.add_folder("temp", temporary.path());
+    masker.homes.extend(case.env.get("HOME").map(Into::into));
+
+    let program = &case.run.0[0];
+    let mut command = Command::new(settings::program(program, &folder));
+    command
+        .args(&case.run.0[1..])
+        .current_dir(&folder)
+        .env_clear()
+        .envs(environment(case, temporary.path()));
+    let limits =
+        Limits { time: case.timeout, output_bytes: MAX_OUTPUT_BYTES, stop_on_overflow: true };
+    // The group ends here, so nothing that the command left running can still change the folder.
+    let finished = ProcessGroup::default().run(&mut command, case.stdin.as_bytes(), limits).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => format!("{}: cannot run `{program}`: it is neither a binary of this package nor a program on PATH", shown(path)),
+        _ => format!("{}: cannot run `{program}`: {error}", shown(path)),
+    })?;
+    if finished.stdout.overflowed || finished.stderr.overflowed {
+        return Err(format!("`{program}` printed more than the limit of 64 MiB, and was ended"));
+    }
+    let (stdout, stderr) = (finished.stdout.bytes, finished.stderr.bytes);
+    let mut said = || {
+        format!(
+            "stdout:\n{}stderr:\n{}",
+            diff::excerpt(&masker.text(stdout.clone())),
+            diff::excerpt(&masker.text(stderr.clone()))
+        )
+    };
+    let Some(status) = finished.status.map(describe_status) else {
+        return Err(format!(
+            "`{program}` timed out after {}, and was ended with all that it started\n{}",
+            humantime::format_duration(case.timeout),
+            said()
+        ));
+    };
+    if status != case.status.to_string() && case.expect_fail.is_none() {
+        return Err(format!(
+            "`{program}` ended with status {status}, and {} says `status = {}`. No update overrides this.\n{}",
+            shown(path),
+            case.status,
+            said()
+        ));
+    }
+    let masked = match masker.main_output(stdout.clone()) {
+        Err(_) if status != "0" => masker.text(stdout.clone()),
+        other => other?,
+    };
+    rules.check(&stdout, &masked, false)?;
+    let after = transcript::snapshot(&folder).map_err(failed("read the folder of", path))?;
+    let bytes =
+        transcript::write(&status, &masked, stderr, &before, after, &mut masker).into_bytes();
+    Ok(Pinned { bytes, form: Form::Transcript, masked: masker.count })
+}
+
+/// Fills `folder` from the folder `<case>.in`, then from the case's `files`.
+fn prepare(
+    case: &Case,
+    path: &Path,
+    temporary: &Path,
+    folder: &Path,
+) -> io::Result<transcript::Snapshot> {
+    [folder, &temporary.join("home"), &temporary.join("tmp")]
+        .into_iter()
+        .try_for_each(fs::create_dir)?;
+    let template = path.with_extension("in");
+    if template.is_dir() {
+        for entry in walkdir::WalkDir::new(&template).min_depth(1).follow_links(true) {
+            let entry = entry?;
+            let copy =
+                folder.join(entry.path().strip_prefix(&template).expect("walked from there"));
+            if entry.file_type().is_dir() {
+                fs::create_dir(copy)?
+            } else {
+                fs::copy(entry.path(), copy).map(drop)?
+            }
+        }
+    }
+    for (name, content) in &case.files {
+        let file = folder.join(&name.0);
+        fs::create_dir_all(file.parent().expect("inside the folder"))?;
+        fs::write(file, content)?;
+    }
+    transcript::snapshot(folder)
+}
+
+fn environment<'a>(case: &'a Case, temporary: &Path) -> BTreeMap<&'a str, OsString> {
+    let mut variables = BTreeMap::from([("TZ", "UTC".into()), ("LANG", "C.UTF-8".into())]);
+    for (folder, names) in [("home", &["HOME", "USERPROFILE"][..]), ("tmp", &["TMPDIR", "TEMP"])] {
+        // The first name is Unix's, and the second Windows's.
+        variables.insert(names[usize::from(cfg!(windows))], temporary.join(folder).into());
+    }
+    variables.extend(
+        PASSED_ON
+            .into_iter()
+            .chain(case.inherit.iter().map(String::as_str))
+            .filter_map(|name| Some((name, env::var_os(name)?))),
+    );
+    variables.extend(case.env.iter().map(|(name, value)| (name.as_str(), value.into())));
+    variables
+}

@@ -1,0 +1,70 @@
+//! What `assert_golden!` expands to.
+
+#![allow(missing_docs)]
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::compare::{Subject, check};
+use crate::{Output, Rules, settings};
+
+#[track_caller]
+pub fn assert(golden: &Path, output: Output, rules: &Rules) {
+    let caller = std::panic::Location::caller();
+    let thread = std::thread::current();
+    let source = settings::root().join(caller.file());
+    let subject = Subject {
+        test: thread.name().unwrap_or("(unnamed)"),
+        golden,
+        fixture: None,
+        inputs: vec![source],
+        line: Some(caller.line()),
+    };
+    if let Err(message) = check(&subject, rules.judge(output, rules.expected_failure.clone())) {
+        panic!("{message}");
+    }
+}
+
+/// Method lookup takes the first of the traits below that applies, by their number of references.
+pub struct Actual<'a, T: ?Sized>(pub &'a T);
+
+pub trait ViaOutput {
+    fn goldcov_output(&self) -> Output;
+}
+
+impl ViaOutput for &&&Actual<'_, Output> {
+    fn goldcov_output(&self) -> Output {
+        self.0.clone()
+    }
+}
+
+pub trait ViaText {
+    fn goldcov_output(&self) -> Output;
+}
+
+impl<T: AsRef<str> + ?Sized> ViaText for &&Actual<'_, T> {
+    fn goldcov_output(&self) -> Output {
+        self.0.as_ref().into()
+    }
+}
+
+pub trait ViaBytes {
+    fn goldcov_output(&self) -> Output;
+}
+
+impl<T: AsRef<[u8]> + ?Sized> ViaBytes for &Actual<'_, T> {
+    fn goldcov_output(&self) -> Output {
+        self.0.as_ref().into()
+    }
+}
+
+pub trait ViaJson {
+    fn goldcov_output(&self) -> Output;
+}
+
+impl<T: Serialize + ?Sized> ViaJson for Actual<'_, T> {
+    fn goldcov_output(&self) -> Output {
+        Output::json(self.0)
+    }
+}

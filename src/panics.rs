@@ -1,0 +1,31 @@
+//! Catching a panic before it is printed, so that secrets can be taken out of its message.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::RefCell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+thread_local! {
+    /// `Some` while this thread is inside [`catch`].
+    static MESSAGE: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Runs `work`. A panic gives `panicked at PLACE:`, its message, and a backtrace if those are on.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if MESSAGE.try_with(|message| message.borrow().is_none()).unwrap_or(true) {
+                return usual(info);
+            }
+            let trace = Some(Backtrace::capture())
+                .filter(|trace| trace.status() == BacktraceStatus::Captured);
+            MESSAGE.set(Some(trace.map_or(info.to_string(), |trace| format!("{info}\n{trace}"))));
+        }));
+    });
+    let outer = MESSAGE.replace(Some("panicked".to_owned()));
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    let message = MESSAGE.replace(outer);
+    result.map_err(|_| message.unwrap_or_default())
+}

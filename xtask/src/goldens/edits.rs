@@ -1,0 +1,299 @@
+//! Grouping changed goldens by the edits that they share. It does no I/O.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use camino::Utf8PathBuf;
+use goldcov::internal::{REDACTED, tokens};
+use rayon::prelude::*;
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+
+use crate::report::{Change, Edit, EditGroup};
+use crate::run::digest;
+
+const SHOWN_EDITS: usize = 20;
+const SHOWN_LENGTH: usize = 120;
+/// Stands for spaces within a line, which change whenever a column is realigned.
+const PADDING: &str = "(padding)";
+
+/// A golden's content before and after. `None` where it does not exist.
+pub struct Revision {
+    pub path: Utf8PathBuf,
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
+/// Groups with a changed number come first, and then the smallest. A golden with one edit more
+/// than the others is in a group of its own. So is each new or removed one.
+pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> Vec<EditGroup> {
+    let keyed = |revision: &'a Revision| match (&revision.old, &revision.new) {
+        (Some(old), Some(new)) => ((Change::Changed, edits(old, new), None), revision),
+        (None, new) => (
+            (Change::Added, BTreeSet::new(), Some((&revision.path, new.as_deref().map(digest)))),
+            revision,
+        ),
+        (_, None) => ((Change::Removed, BTreeSet::new(), Some((&revision.path, None))), revision),
+    };
+    let mut members: BTreeMap<_, Vec<&Revision>> = BTreeMap::new();
+    for (key, revision) in revisions.into_par_iter().map(keyed).collect::<Vec<_>>() {
+        members.entry(key).or_default().push(revision);
+    }
+    let mut uses = HashMap::<&Edit, usize>::new();
+    for ((_, edits, _), members) in &members {
+        edits.iter().for_each(|edit| *uses.entry(edit).or_default() += members.len());
+    }
+    let mut groups = Vec::new();
+    for (key @ (change, edits, _), members) in &members {
+        let mut edits: Vec<_> = edits.iter().collect();
+        edits.sort_by_key(|edit| (!edit.number, edit.new == PADDING, uses[edit]));
+        let rank = (
+            !edits.first().is_some_and(|edit| edit.number),
+            *change,
+            edits.first().map(|edit| uses[edit]),
+            members.len(),
+        );
+        let size = |side: fn(&Revision) -> &Option<Vec<u8>>| {
+            members
+                .iter()
+                .filter_map(|revision| side(revision).as_ref())
+                .map(|bytes| bytes.len() as u64)
+                .sum()
+        };
+        let group = EditGroup {
+            id: digest(&serde_json::to_vec(key).expect("plain data"))[..8].to_owned(),
+            change: *change,
+            more_edits: edits.len().saturating_sub(SHOWN_EDITS) as u64,
+            edits: edits.into_iter().take(SHOWN_EDITS).map(for_show).collect(),
+            goldens: members.iter().map(|revision| revision.path.clone()).collect(),
+            bytes: (size(|revision| &revision.old), size(|revision| &revision.new)),
+        };
+        groups.push((rank, group));
+    }
+    groups.sort_by(|a, b| (a.0, &a.1.goldens).cmp(&(b.0, &b.1.goldens)));
+    groups.into_iter().map(|(_, group)| group).collect()
+}
+
+impl Revision {
+    /// A bounded diff. There is none where the old text may hold a secret that is now masked.
+    pub fn diff(&self) -> String {
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
+        if self.old.is_some() && hides_more(old, new) {
+            return "(a secret is now masked here, so the old text is not shown)\n".to_owned();
+        }
+        goldcov::internal::diff(old, new)
+    }
+}
+
+fn hides_more(old: &[u8], new: &[u8]) -> bool {
+    let hidden = |bytes| memchr::memmem::find_iter(bytes, REDACTED).count();
+    hidden(new) > hidden(old)
+}
+
+fn for_show(edit: &Edit) -> Edit {
+    let cut = |text: &str| {
+        if text.chars().count() > SHOWN_LENGTH {
+            text.chars().take(SHOWN_LENGTH).chain(['…']).collect()
+        } else {
+            text.to_owned()
+        }
+    };
+    Edit {
+        after: edit.after.as_deref().map(cut),
+        old: cut(&edit.old),
+        new: cut(&edit.new),
+        number: edit.number,
+    }
+}
+
+fn edits(old: &[u8], new: &[u8]) -> BTreeSet<Edit> {
+    let whole = |what: &str| {
+        let [old, new] = [old, new].map(|bytes| format!("({what} {:.8})", digest(bytes)));
+        BTreeSet::from([Edit { after: None, old, new, number: false }])
+    };
+    if hides_more(old, new) {
+        return whole("text with a newly masked secret");
+    }
+    let (Ok(old), Ok(new)) = (str::from_utf8(old), str::from_utf8(new)) else {
+        return whole("binary");
+    };
+    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut edits = BTreeSet::new();
+    for op in capture_diff_slices(Algorithm::Myers, &old, &new)
+        .iter()
+        .filter(|op| !matches!(op, DiffOp::Equal { .. }))
+    {
+        let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
+        if old.len() == new.len() {
+            old.iter().zip(new).for_each(|(old, new)| within(old, new, &mut edits));
+        } else {
+            within(&old.concat(), &new.concat(), &mut edits);
+        }
+    }
+    if edits.is_empty() { whole("line endings") } else { edits }
+}
+
+/// Adds the word edits between two stretches of lines.
+fn within(old: &str, new: &str, edits: &mut BTreeSet<Edit>) {
+    let (old, new) = (signed_tokens(old), signed_tokens(new));
+    let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
+    for op in ops.iter().filter(|op| !matches!(op, DiffOp::Equal { .. })) {
+        let (removed, added) = (&old[op.old_range()], &new[op.new_range()]);
+        let line =
+            old[..op.old_range().start].iter().rev().take_while(|token| **token != "\n").take(40);
+        let is_blank = |tokens: &[&str]| tokens.iter().all(|token| token.starts_with(' '));
+        let is_indent = line.clone().all(|token| token.trim().is_empty() || *token == "|");
+        if is_blank(removed)
+            && is_blank(added)
+            && !is_indent
+            && !removed.is_empty()
+            && !added.is_empty()
+        {
+            edits.insert(Edit {
+                after: None,
+                old: PADDING.to_owned(),
+                new: PADDING.to_owned(),
+                number: false,
+            });
+            continue;
+        }
+        let number = !removed.is_empty() && !added.is_empty() && numbers(removed) != numbers(added);
+        // `enabled: true` to `false` and `admin: true` to `false` are different edits.
+        let is_value = line
+            .clone()
+            .find(|token| !token.trim_matches([' ', '"', '\'']).is_empty())
+            .is_some_and(|token| [":", "="].contains(token));
+        let name = line
+            .clone()
+            .find(|token| token.starts_with(char::is_alphabetic))
+            .filter(|_| number || is_value);
+        // Padding next to a changed word goes with it.
+        let text = |tokens: &[&str]| {
+            if is_blank(removed) || is_blank(added) {
+                tokens.concat()
+            } else {
+                tokens.concat().trim_matches(' ').to_owned()
+            }
+        };
+        edits.insert(Edit {
+            after: name.map(|name| (*name).to_owned()),
+            old: text(removed),
+            new: text(added),
+            number,
+        });
+    }
+}
+
+fn numbers<'a>(tokens: &[&'a str]) -> Vec<&'a str> {
+    tokens
+        .iter()
+        .copied()
+        .filter(|token| token.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit()))
+        .collect()
+}
+
+/// With a minus sign as part of its number, and a run of spaces as one token.
+fn signed_tokens(text: &str) -> Vec<&str> {
+    let mut joined: Vec<&str> = Vec::new();
+    let mut end = 0;
+    for token in tokens(text) {
+        end += token.len();
+        let continues = |last: &&mut &str| {
+            **last == "-" && token.starts_with(|c: char| c.is_ascii_digit())
+                || last.starts_with(' ') && token == " "
+        };
+        match joined.last_mut().filter(continues) {
+            Some(last) => *last = &text[end - token.len() - last.len()..end],
+            None => joined.push(token),
+        }
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each group as its size and its edits.
+    #[track_caller]
+    fn check(pairs: &[(&str, &str)], expected: &[&str]) {
+        let revision = |(index, (old, new)): (usize, &(&str, &str))| Revision {
+            path: index.to_string().into(),
+            old: Some(old.as_bytes().into()),
+            new: Some(new.as_bytes().into()),
+        };
+        let revisions: Vec<_> = pairs.iter().enumerate().map(revision).collect();
+        let edit = |edit: &Edit| {
+            format!(
+                " {}{}{:?}>{:?}",
+                if edit.number { "#" } else { "" },
+                edit.after.as_deref().unwrap_or_default(),
+                edit.old,
+                edit.new
+            )
+        };
+        let groups: Vec<_> = group(&revisions)
+            .iter()
+            .map(|group| {
+                group.goldens.len().to_string() + &group.edits.iter().map(edit).collect::<String>()
+            })
+            .collect();
+        assert_eq!(groups, expected);
+    }
+
+    #[test]
+    fn a_rename_is_one_edit_wherever_it_stands() {
+        check(
+            &[("{\"pay\": 1}\n", "{\"due\": 1}\n"), ("a\r\nx.pay + pay\r\n", "a\nx.due + due\n")],
+            &[r#"2 "pay">"due""#],
+        );
+    }
+
+    #[test]
+    fn an_extra_edit_makes_a_group_of_its_own_and_numbers_come_first() {
+        let rename = ("pay: 10.00\n", "due: 10.00\n");
+        check(
+            &[
+                rename,
+                rename,
+                ("pay: 10.00\nok\n", "due: 10.00\nbad\n"),
+                ("pay: 10.00\n", "due: -10.00\n"),
+            ],
+            &[
+                r#"1 #pay"10.00">"-10.00" "pay">"due""#,
+                r#"1 "ok">"bad" "pay">"due""#,
+                r#"2 "pay">"due""#,
+            ],
+        );
+    }
+
+    #[test]
+    fn the_same_values_under_another_name_are_another_edit() {
+        let flag = ("on: true\nadmin: true\n", "on: false\nadmin: true\n");
+        check(
+            &[flag, (flag.0, "on: false\nadmin: false\n")],
+            &[r#"1 admin"true">"false" on"true">"false""#, r#"1 on"true">"false""#],
+        );
+    }
+
+    #[test]
+    fn realigned_columns_do_not_split_a_group_but_indentation_does() {
+        check(
+            &[
+                ("a | pay   | b  | c\n", "a | amount | b | c\n"),
+                ("a | pay | b    | c\n", "a | amount | b | c\n"),
+            ],
+            &[r#"2 "pay">"amount" "(padding)">"(padding)""#],
+        );
+        check(&[("  x\n", "    x\n"), ("  x\n", " x\n")], &[r#"1 "  ">"    ""#, r#"1 "  ">" ""#]);
+    }
+
+    #[test]
+    fn a_secret_that_is_now_masked_is_not_quoted() {
+        let revision = Revision {
+            path: "a".into(),
+            old: Some(b"key hunter2\n".into()),
+            new: Some(b"key <redacted>\n".into()),
+        };
+        assert!(!format!("{:?}{}", group([&revision]), revision.diff()).contains("hunter2"));
+    }
+}

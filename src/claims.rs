@@ -20,7 +20,10 @@ struct Claim {
 
 /// Fails if another test of this run has claimed the golden for other text.
 pub fn claim(subject: &Subject, text: &[u8]) -> Result<(), String> {
-    let golden: std::path::PathBuf = subject.golden.components().collect();
+    let folder = subject.golden.parent().and_then(|folder| folder.canonicalize().ok());
+    let golden = folder
+        .zip(subject.golden.file_name())
+        .map_or_else(|| subject.golden.to_owned(), |(folder, name)| folder.join(name));
     let path = settings::work_folder()
         .join(format!("claims/{:016x}", digest(golden.as_os_str().as_encoded_bytes())));
     let place = subject

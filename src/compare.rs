@@ -13,6 +13,9 @@ use crate::protocol::{self, Comparison, Event, Fixture};
 use crate::settings::{self, Mode};
 use crate::{claims, diff};
 
+/// Stands for the test's name on a thread that has none.
+pub const UNNAMED: &str = "(unnamed)";
+
 /// One use of a golden.
 pub struct Subject<'a> {
     pub test: &'a str,
@@ -86,7 +89,7 @@ pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
             process: std::process::id(),
             golden: subject.golden.to_owned(),
             fixture: subject.fixture.clone(),
-            pinned: judged.expected_failure.is_none(),
+            pinned: judged.expected_failure.is_none() && outcome.is_ok(),
             updated: outcome == Ok(true),
             masked: judged.result.as_ref().map_or(0, |pinned| pinned.masked),
         })
@@ -126,6 +129,9 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String
                 "the output now matches {}, so the bug ({reason}) is fixed: remove the expect-fail mark",
                 shown(path)
             )),
+            (Some(golden), false) if mode == Mode::Update => {
+                claims::claim(subject, &pinned.comparable(golden)).map(|()| false)
+            }
             (_, false) => Ok(false),
         };
     }
@@ -135,6 +141,7 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String
     if matches {
         return Ok(false);
     }
+    let safe_golden = golden.clone().map(|golden| judged.hide_secrets(golden));
     let saved = match mode {
         Mode::Update => {
             write_atomically(path, &pinned.bytes).map_err(failed("write", path))?;
@@ -149,18 +156,28 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String
             );
             return Ok(true);
         }
-        Mode::Local => Pending::write(path, golden.as_deref(), &pinned.bytes, &subject.inputs),
+        Mode::Local => Pending::write(
+            path,
+            golden.as_deref(),
+            golden != safe_golden,
+            &pinned.bytes,
+            &subject.inputs,
+        ),
         Mode::Ci => write_atomically(&artifact(), &pinned.bytes).map(|()| artifact()),
     };
     let saved =
         saved.map_or_else(|error| format!("could not be saved: {error}"), |path| shown(&path));
     let package =
         std::env::var("CARGO_PKG_NAME").map(|name| format!(" -p {name}")).unwrap_or_default();
+    let filter = match (subject.test, &subject.fixture) {
+        (UNNAMED | "main", _) => String::new(),
+        (test, None) => format!(" -- --include-ignored --exact {}", shell_word(test)),
+        (test, Some(_)) => format!(" -- --exact {}", shell_word(test)),
+    };
     let review = if mode == Mode::Local { "\nTo review it: cargo goldcov review" } else { "" };
     Err(format!(
-        "{}\n Full output: {saved}\nTo accept it: UPDATE_GOLDEN=1 cargo test{package} -- --exact {}{review}",
-        describe(path, golden.map(|golden| judged.hide_secrets(golden)), pinned),
-        shell_word(subject.test)
+        "{}\n Full output: {saved}\nTo accept it: UPDATE_GOLDEN=1 cargo test{package}{filter}{review}",
+        describe(path, safe_golden, pinned)
     ))
 }
 

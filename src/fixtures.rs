@@ -57,8 +57,21 @@ impl InputGlob {
             return Ok(names);
         }
         for entry in walkdir::WalkDir::new(&self.folder).max_depth(depth).follow_links(true) {
-            let entry =
-                entry.map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?;
+            let entry = match entry {
+                // An editor's lock file is a link to nothing.
+                Err(error)
+                    if error.path().is_some_and(|path| {
+                        path.is_symlink()
+                            && !self.matches(
+                                &path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy(),
+                            )
+                    }) =>
+                {
+                    continue;
+                }
+                entry => entry
+                    .map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?,
+            };
             let below = entry.path().strip_prefix(&self.folder).expect("walked from there");
             let name = below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             if entry.file_type().is_file() && self.matches(&name) {

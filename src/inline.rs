@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::compare::{Subject, check};
+use crate::compare::{Subject, UNNAMED, check};
 use crate::{Output, Rules, settings};
 
 #[track_caller]
@@ -15,7 +15,7 @@ pub fn assert(golden: &Path, output: Output, rules: &Rules) {
     let thread = std::thread::current();
     let source = settings::root().join(caller.file());
     let subject = Subject {
-        test: thread.name().unwrap_or("(unnamed)"),
+        test: thread.name().unwrap_or(UNNAMED),
         golden,
         fixture: None,
         inputs: vec![source],

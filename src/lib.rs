@@ -87,7 +87,9 @@ pub mod internal {
     pub use crate::fixtures::InputGlob;
     pub use crate::mask::REDACTED;
     pub use crate::pending::Pending;
-    pub use crate::process::{Captured, Finished, Limits, ProcessGroup, describe_status};
+    pub use crate::process::{
+        Captured, Finished, Limits, ProcessGroup, describe_status, link_folder,
+    };
 
     pub mod inline {
         pub use crate::inline::*;

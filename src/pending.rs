@@ -20,6 +20,7 @@ pub struct Pending {
 struct Origin {
     /// The golden that the output differed from.
     golden: Option<u64>,
+    golden_holds_secret: bool,
     inputs: Vec<(PathBuf, Option<u64>)>,
 }
 
@@ -46,12 +47,14 @@ impl Pending {
     pub(crate) fn write(
         golden: &Path,
         current: Option<&[u8]>,
+        golden_holds_secret: bool,
         output: &[u8],
         inputs: &[PathBuf],
     ) -> io::Result<PathBuf> {
         let pending = Self { golden: golden.to_owned() };
         let origin = Origin {
             golden: current.map(digest),
+            golden_holds_secret,
             inputs: inputs.iter().map(|input| (input.clone(), fingerprint(input))).collect(),
         };
         write_atomically(&pending.origin(), &serde_json::to_vec(&origin)?)?;
@@ -67,6 +70,14 @@ impl Pending {
             remove_if_present(&pending.origin())?;
         }
         Ok(())
+    }
+
+    /// Whether the golden holds a declared secret, and so must not be shown.
+    pub fn replaces_a_secret(&self) -> bool {
+        std::fs::read(self.origin())
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Origin>(&bytes).ok())
+            .is_none_or(|origin| origin.golden_holds_secret)
     }
 
     /// The file that has changed since the output was made, if any has.

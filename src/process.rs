@@ -199,3 +199,11 @@ pub fn describe_status(status: ExitStatus) -> String {
     }
     status.code().unwrap_or_default().to_string()
 }
+
+/// Makes a symbolic link to a folder.
+pub fn link_folder(folder: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(folder, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(folder, link);
+}

@@ -14,44 +14,48 @@ pub struct Secret {
 }
 
 impl Secret {
-    /// Matches `value` as it is, escaped for JSON or by `Debug`, or percent-encoded, and with
-    /// terminal escapes or a line break anywhere within it.
+    /// Matches `value` as it is, or escaped for JSON, `Debug`, a URL or HTML, and with terminal
+    /// escapes or a line break and its indentation anywhere within it.
     pub fn new(value: &str) -> Result<Self, &'static str> {
         // A token that was read from a file has a newline that programs trim.
         let value = value.trim();
         if value.chars().count() < MIN_LENGTH {
             return Err("is shorter than 4 characters, so it cannot be told from other text");
         }
-        let forms = |c: char| {
-            let json = serde_json::to_string(&c).expect("a string");
-            let percent: String =
-                c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
-            let utf16: String =
-                c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\u{unit:04x}")).collect();
-            let literal = [
-                c.to_string(),
-                json[1..json.len() - 1].to_owned(),
-                c.escape_debug().to_string(),
-                format!("\\{c}"),
-            ]
-            .map(|form| regex::escape(&form))
-            .join("|");
-            if c.is_ascii_alphanumeric() {
-                c.to_string()
-            } else {
-                format!(
-                    "(?:{literal}|(?i-u:{percent}|{utf16}){})",
-                    if c == ' ' { r"|\+" } else { "" }
-                )
-            }
-        };
-        let pattern = value
-            .chars()
-            .map(forms)
-            .collect::<Vec<_>>()
-            .join(&format!(r"(?:{}|[\r\n])*", super::ESCAPE));
+        let separator = format!(r"(?:{}|[\r\n][ \t]*)*", super::ESCAPE);
+        let as_text = value.chars().map(forms).collect::<Vec<_>>().join(&separator);
+        let as_numbers =
+            value.bytes().map(|byte| byte.to_string()).collect::<Vec<_>>().join(r",(?-u:\s)*");
+        let pattern = format!("{as_text}|{as_numbers}");
         let pattern =
             RegexBuilder::new(&pattern).size_limit(256 << 20).build().map_err(|_| "is too long")?;
         Ok(Self { pattern, length: value.len() })
     }
+}
+
+/// A pattern for each way of writing `c`, behind as many backslashes as nested escaping adds.
+fn forms(c: char) -> String {
+    if c.is_ascii_alphanumeric() {
+        return c.to_string();
+    }
+    let (code, debug) = (u32::from(c), c.escape_debug().to_string());
+    let percent: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
+    let utf16: String =
+        c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
+    let named = [
+        ('&', "&amp;"),
+        ('<', "&lt;"),
+        ('>', "&gt;"),
+        ('"', "&quot;"),
+        ('\'', "&apos;"),
+        (' ', r"\+"),
+        ('\n', r"\n[ \t]*"),
+    ];
+    let named: String =
+        named.iter().filter(|(own, _)| *own == c).map(|(_, form)| format!("{form}|")).collect();
+    format!(
+        r"(?:{named}(?i-u:{percent}|{utf16}|&#0*{code};|&#x0*{code:x};)|\\*(?:{}|{}))",
+        regex::escape(&debug),
+        regex::escape(&c.to_string())
+    )
 }

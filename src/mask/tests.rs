@@ -60,6 +60,15 @@ fn a_secret_is_found_through_colour_and_escaping() {
     let masked =
         on_machine("/h", "/t", &[], "p\"ä ss/1", r#"p\"ä ss/1 p\"\u00e4 ss\/1 p%22%C3%A4+ss%2F1"#);
     assert_eq!(masked, "<redacted> <redacted> <redacted>");
+    let forms = [r#"a\\\"b&c"#, "a&quot;b&amp;c", "[97, 34, 98, 38, 99]", "a\"b\n    &c"];
+    assert_eq!(
+        on_machine("/h", "/t", &[], "a\"b&c", &forms.join(" ")),
+        "<redacted> <redacted> [<redacted>] <redacted>"
+    );
+    assert_eq!(
+        on_machine("/h", "/t", &[], "line1\nline2\n", "key: |\n  line1\r\n  line2\n"),
+        "key: |\n  <redacted>\n"
+    );
 }
 
 #[test]

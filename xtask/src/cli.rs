@@ -17,7 +17,7 @@ pub struct Cli {
     pub global: Global,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done, whatever the coverage; 1 tests failed; 2 bad usage or input; 3 the build or a tool failed.";
+const EXIT_CODES: &str = "Exit codes: 0 done, whatever the coverage; 1 tests failed; 2 bad usage or input; 3 the build or a tool failed; 4 --fail-on-lost was hit.";
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -61,6 +61,8 @@ pub enum Command {
     Reject(Decide),
     /// Run the tests, then delete the goldens that no test can own
     Prune(Box<Prune>),
+    /// Post the last run's comment to the pull or merge request
+    Comment(Comment),
     /// Install cargo-llvm-cov and LLVM's tools if they are missing, and do nothing else
     Setup,
 }
@@ -70,6 +72,15 @@ pub struct Coverage {
     /// Read and merge LCOV files or saved runs instead of running tests
     #[arg(long, value_name = "FILE", conflicts_with_all = ["Selection", "partition"])]
     pub from: Vec<Utf8PathBuf>,
+    /// Compare with the merge base of this revision [default: in a pull request's job, its base]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Read the base's coverage from LCOV files or saved runs instead of measuring it
+    #[arg(long, value_name = "FILE")]
+    pub base_from: Vec<Utf8PathBuf>,
+    /// Exit with 4 if code that did not change lost its coverage
+    #[arg(long)]
+    pub fail_on_lost: bool,
     /// Count test code too
     #[arg(long)]
     pub include_tests: bool,
@@ -118,6 +129,22 @@ pub struct Decide {
     /// Everything that is pending
     #[arg(long)]
     pub all: bool,
+}
+
+#[derive(Args)]
+pub struct Comment {
+    /// Keep a comment of its own under this name, as each job of a matrix should
+    #[arg(long, default_value = "default", value_name = "NAME")]
+    pub id: String,
+    /// Print what would be posted, and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Whose comments the token writes, if it is a GitHub App's, such as 'my-app[bot]'
+    #[arg(long, value_name = "LOGIN")]
+    pub author: Option<String>,
+    /// The time limit of each request
+    #[arg(long, default_value = "30s", value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
 }
 
 #[derive(Args)]

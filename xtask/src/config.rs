@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 pub const FILE_NAME: &str = "goldcov.toml";
 const MAX_BYTES: u64 = 1 << 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Clone)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     /// Source files that do not count.
@@ -19,6 +19,9 @@ pub struct Config {
     /// Tests that compare against a golden by some means that goldcov cannot see.
     #[serde(deserialize_with = "name_globs")]
     pub golden_tests: GlobSet,
+    /// The files whose changes a delta shows as changes to goldens.
+    #[serde(deserialize_with = "path_globs")]
+    pub golden_files: GlobSet,
     /// For each test.
     #[serde(deserialize_with = "duration")]
     pub timeout: Duration,
@@ -36,6 +39,8 @@ impl Default for Config {
         Self {
             exclude: GlobSet::empty(),
             golden_tests: GlobSet::empty(),
+            golden_files: GlobSet::new([Glob::new("*.{golden,snap,expect}").expect("valid")])
+                .expect("valid"),
             timeout: Duration::from_secs(300),
             max_golden_bytes: 20 << 10,
             max_goldens_per_test: 3,

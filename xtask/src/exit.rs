@@ -9,6 +9,7 @@ pub enum Exit {
     TestsFailed = 1,
     BadInput = 2,
     ToolFailed = 3,
+    LinesLost = 4,
 }
 
 impl Exit {

@@ -11,11 +11,14 @@
 //! }
 //! ```
 
+mod base_run;
 mod cli;
 mod commands;
 mod config;
+mod delta;
 mod events;
 mod exit;
+mod forge;
 mod gaps;
 mod git;
 mod goldens;
@@ -71,4 +74,16 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
         Exit::of(&error)
     });
     ExitCode::from(exit as u8)
+}
+
+/// Property tests are the same on every run, and quick.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        cases: 200,
+        ..Config::default()
+    }
 }

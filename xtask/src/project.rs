@@ -49,6 +49,15 @@ impl Project {
         Ok(Self { config: Config::load(&root)?, root, manifest })
     }
 
+    /// The same project, with the same configuration, in another checkout.
+    pub fn moved_to(&self, root: Utf8PathBuf) -> Self {
+        Self { manifest: Some(root.join("Cargo.toml")), root, config: self.config.clone() }
+    }
+
+    pub fn has_manifest(&self) -> bool {
+        self.manifest.is_some()
+    }
+
     /// Cargo, to be run as if from the folder of the manifest.
     pub fn cargo(&self) -> Command {
         cargo(self.folder())

@@ -30,7 +30,7 @@ struct Document<'a> {
 struct SavedRun {
     commit: Option<String>,
     dirty: bool,
-    cargo_args: Vec<String>,
+    flags: Vec<String>,
     /// The share, from 1, and the number of shares.
     partition: Option<(u32, u32)>,
     notes: Vec<String>,
@@ -138,11 +138,11 @@ pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Resul
             regions: BASE64_STANDARD.encode(bytes),
         }
     };
-    let run::Origin { commit, dirty, cargo_args, partition } = run.origin.clone();
+    let run::Origin { commit, dirty, flags, partition } = run.origin.clone();
     let run = SavedRun {
         commit,
         dirty,
-        cargo_args,
+        flags,
         partition: partition.map(|share| (share.index, share.count)),
         notes: run.notes.clone(),
         lines_only: run.grain == Grain::Lines,
@@ -214,7 +214,7 @@ fn restore(saved: SavedRun) -> Result<Run> {
         origin: run::Origin {
             commit: saved.commit,
             dirty: saved.dirty,
-            cargo_args: saved.cargo_args,
+            flags: saved.flags,
             partition,
         },
         notes: saved.notes,

@@ -7,8 +7,11 @@ mod timing;
 mod whole_run;
 
 fn main() {
-    let groups: &[(&str, fn())] =
-        &[("agreement", whole_run::agreement), ("coverage", whole_run::coverage)];
+    let groups: &[(&str, fn())] = &[
+        ("agreement", whole_run::agreement),
+        ("coverage", whole_run::coverage),
+        ("base", whole_run::base),
+    ];
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     // `cargo test --all-targets` starts this too, without the flag.
     if !arguments.iter().any(|argument| argument == "--bench") {

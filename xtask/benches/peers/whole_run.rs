@@ -1,10 +1,10 @@
 //! `coverage` on real crates, beside `cargo llvm-cov`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::real;
-use crate::timing::{cargo, header, output, pair, seconds, tool};
+use crate::timing::{cargo, command, header, output, pair, seconds, tool};
 
 pub fn coverage() {
     header();
@@ -34,41 +34,84 @@ pub fn coverage() {
     }
 }
 
-/// Compares line by line. A count that also differs between two of the peer's runs depends on chance.
+/// With the base cached, beside the same run with no base.
+pub fn base() {
+    header();
+    for project in real::ALL {
+        let copy = project.unpack(project.name);
+        real::write(copy.join(".gitignore"), "target\nreports\n");
+        for step in [
+            "init",
+            "add --all",
+            "-c user.name=bench -c user.email=bench@example.invalid commit -m base",
+        ] {
+            output(&mut command("git", &copy, step));
+        }
+        project.edit(&copy);
+        let time =
+            |base: &str| seconds(&mut tool(&copy, &format!("coverage {base} {}", project.flags)));
+        pair(
+            &format!("{}: `--base`, beside no base", project.name),
+            || time("--base HEAD"),
+            || time(""),
+        );
+    }
+}
+
+/// Compares line by line, over several runs of each side, since hash maps make some counts vary.
 pub fn agreement() {
     println!(
-        "| crate | lines | covered on one side only | other counts | of those, unsteady in the peer |\n|---|--:|--:|--:|--:|"
+        "| crate | lines | vary between runs of one side | steady, and differ |\n|---|--:|--:|--:|"
     );
     for project in real::ALL {
         let copy = project.unpack(project.name);
-        output(&mut tool(&copy, &format!("coverage --include-tests {}", project.flags)));
-        let mut ours = lines(&copy, "reports/lcov.info");
-        let peer = |_| {
-            output(&mut cargo(
-                &copy,
-                &format!("llvm-cov --lcov --output-path target/peer.info {}", project.flags),
-            ));
-            lines(&copy, "target/peer.info")
+        let measure = |command: &mut std::process::Command, lcov| {
+            output(command);
+            lines(&copy, lcov)
         };
-        let runs: Vec<_> = (0..4).map(peer).collect();
-        let theirs = &runs[0];
-        ours.retain(|(file, _), _| theirs.keys().any(|(reported, _)| reported == file));
-        let state = |lines: &BTreeMap<_, u64>, key| lines.get(key).map(|count| *count > 0);
-        let keys: std::collections::BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();
-        let (apart, alike): (Vec<_>, Vec<_>) =
-            keys.iter().partition(|key| state(&ours, key) != state(theirs, key));
-        let other: Vec<_> = alike
-            .into_iter()
-            .filter(|key: &&&(String, u32)| ours[**key] != theirs[**key])
+        let ours: Vec<_> = (0..8)
+            .map(|_| {
+                measure(
+                    &mut tool(&copy, &format!("coverage --include-tests {}", project.flags)),
+                    "reports/lcov.info",
+                )
+            })
             .collect();
-        let unsteady =
-            other.iter().filter(|key| runs.iter().any(|run| run[***key] != theirs[***key])).count();
+        let theirs: Vec<_> = (0..8)
+            .map(|_| {
+                measure(
+                    &mut cargo(
+                        &copy,
+                        &format!(
+                            "llvm-cov --lcov --output-path target/peer.info {}",
+                            project.flags
+                        ),
+                    ),
+                    "target/peer.info",
+                )
+            })
+            .collect();
+        let reported: BTreeSet<_> = theirs[0].keys().map(|(file, _)| file).collect();
+        let keys: BTreeSet<_> = ours[0]
+            .keys()
+            .chain(theirs[0].keys())
+            .filter(|(file, _)| reported.contains(file))
+            .collect();
+        let varies = |key: &&&(String, u32)| {
+            [&ours, &theirs]
+                .iter()
+                .any(|runs| runs.iter().any(|run| run.get(**key) != runs[0].get(**key)))
+        };
+        let differing: Vec<_> = keys
+            .iter()
+            .filter(|key| !varies(key) && ours[0].get(**key) != theirs[0].get(**key))
+            .collect();
         println!(
-            "| {} | {} | {} | {} | {unsteady} |",
+            "| {} | {} | {} | {} {differing:?} |",
             project.name,
             keys.len(),
-            apart.len(),
-            other.len()
+            keys.iter().filter(varies).count(),
+            differing.len()
         );
     }
 }

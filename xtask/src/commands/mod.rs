@@ -1,16 +1,20 @@
 //! One module for each command. They read, call the analyses, and print.
 
+mod comment;
 mod coverage;
+mod delta;
 mod gaps;
 mod place;
 mod review;
 mod test;
 mod why;
 
+use std::cell::OnceCell;
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context as _, Result};
 use camino::Utf8PathBuf;
+use cargo_metadata::Metadata;
 use serde::Serialize;
 
 use crate::cli::{Cli, Command, Format, Global, Running, Selection};
@@ -18,20 +22,27 @@ use crate::exit::{Exit, tool_failure};
 use crate::measure::{Options, Tools};
 use crate::project::{Project, current_dir};
 use crate::render::Doc;
+use crate::work_folder::WorkFolder;
 
 /// What every command starts from.
 pub struct Context {
     global: Global,
     project: Project,
+    /// These two cost a few processes each, and not every command needs them.
+    metadata: OnceCell<Metadata>,
+    tools: OnceCell<Tools>,
 }
 
 pub fn dispatch(cli: Cli) -> Result<Exit> {
     let context = Context {
         project: Project::find(cli.global.manifest_path.as_deref())?,
         global: cli.global,
+        metadata: OnceCell::new(),
+        tools: OnceCell::new(),
     };
     if context.global.setup || matches!(cli.command, Command::Setup) {
-        Tools::find(&context.project, true)?;
+        let tools = Tools::find(&context.project, true)?;
+        context.tools.get_or_init(|| tools);
     }
     match cli.command {
         Command::Coverage(args) => coverage::run(&context, &args),
@@ -42,11 +53,28 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Accept(args) => review::accept(&context, &args),
         Command::Reject(args) => review::reject(&context, &args),
         Command::Prune(args) => test::prune(&context, &args),
+        Command::Comment(args) => comment::run(&context, &args),
         Command::Setup => Ok(Exit::Done),
     }
 }
 
+fn get_or_try<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
+}
+
 impl Context {
+    fn metadata(&self) -> Result<&Metadata> {
+        get_or_try(&self.metadata, || self.project.metadata())
+    }
+
+    fn tools(&self) -> Result<&Tools> {
+        get_or_try(&self.tools, || Tools::find(&self.project, false))
+    }
+
+    fn work_folder(&self) -> Result<WorkFolder> {
+        WorkFolder::claim(self.metadata()?.target_directory.join("goldcov"))
+    }
+
     fn reports(&self) -> Result<Utf8PathBuf> {
         Ok(match &self.global.out {
             Some(out) => current_dir()?.join(out),
@@ -87,7 +115,7 @@ impl Context {
     fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
         print(&match self.global.format {
             Format::Json => serde_json::to_string_pretty(json)? + "\n",
-            Format::Markdown => doc().to_markdown(),
+            Format::Markdown => doc().to_markdown(None),
             Format::Table => doc().to_terminal(terminal_width()),
         })
     }

@@ -1,5 +1,7 @@
 //! A `PATH[:LINE]` that the user typed, and whether a saved run still fits the source.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
@@ -9,29 +11,29 @@ use crate::render::Line;
 use crate::report::Gap;
 use crate::sources::{read, source_digest};
 
-/// A measured file or a folder of some, relative to the root, and perhaps a line.
+/// A measured file or a folder of some, relative to the root, and perhaps some lines.
 pub struct Place {
     pub path: Utf8PathBuf,
-    pub line: Option<u32>,
+    pub lines: Option<RangeInclusive<u32>>,
 }
 
 impl Place {
     /// Tries the path from the current folder, then from the root, then as the end of one file's path.
     pub fn find(project: &Project, text: &str, files: &[&Utf8Path]) -> Result<Self> {
-        let (typed, line) = split_line(text);
+        let (typed, lines) = split_line(text);
         let from_here = current_dir()?.join(typed);
         let from_here = project.relative(&from_here.canonicalize_utf8().unwrap_or(from_here));
         if let Some(path) = [from_here, normalize(typed.into())]
             .into_iter()
             .find(|path| files.iter().any(|file| file.starts_with(path)))
         {
-            if line.is_some() && !files.contains(&path.as_path()) {
+            if lines.is_some() && !files.contains(&path.as_path()) {
                 bail!("{typed} is a folder, so it takes no line");
             }
-            return Ok(Self { path, line });
+            return Ok(Self { path, lines });
         }
         match files.iter().filter(|file| file.ends_with(typed)).collect::<Vec<_>>().as_slice() {
-            [only] => Ok(Self { path: only.to_path_buf(), line }),
+            [only] => Ok(Self { path: only.to_path_buf(), lines }),
             [] => bail!(
                 "the run has no code in {typed}. Test code, excluded files and files that were not compiled are not measured"
             ),
@@ -43,18 +45,20 @@ impl Place {
     }
 
     pub fn holds(&self, gap: &Gap) -> bool {
-        gap.file.starts_with(&self.path)
-            && self.line.is_none_or(|line| {
-                (gap.line..=gap.end_line).contains(&line) || gap.guard_line == Some(line)
-            })
+        let touches = |lines: &RangeInclusive<u32>| {
+            gap.line <= *lines.end() && *lines.start() <= gap.end_line
+                || gap.guard_line.is_some_and(|line| lines.contains(&line))
+        };
+        gap.file.starts_with(&self.path) && self.lines.as_ref().is_none_or(touches)
     }
 }
 
 /// Takes `:LINE`, `:LINE:COLUMN` or `:FIRST-LAST` off the end, as compilers and reports write them.
-pub fn split_line(text: &str) -> (&str, Option<u32>) {
-    fn split(text: &str) -> Option<(&str, Option<u32>)> {
+pub fn split_line(text: &str) -> (&str, Option<RangeInclusive<u32>>) {
+    fn split(text: &str) -> Option<(&str, Option<RangeInclusive<u32>>)> {
         let (path, numbers) = text.rsplit_once(':')?;
-        Some((path, Some(numbers.split('-').next()?.parse().ok()?)))
+        let (first, last) = numbers.split_once('-').unwrap_or((numbers, numbers));
+        Some((path, Some(first.parse().ok()?..=last.parse().ok()?)))
     }
     split(text).map_or((text, None), |once| split(once.0).unwrap_or(once))
 }
@@ -73,12 +77,9 @@ pub fn changed<'a>(
 }
 
 pub fn changed_notice(changed: &[&Utf8Path]) -> Option<Line> {
-    let more =
-        if changed.len() > 3 { format!(" and {} more", changed.len() - 3) } else { String::new() };
     let line = Line::new()
         .alarm("The source has changed since this run:")
         .text(" ")
-        .names(changed.iter().take(3));
-    (!changed.is_empty())
-        .then(|| line.text(format!("{more}. Run ")).command("coverage").text(" again."))
+        .some_names(changed, 3);
+    (!changed.is_empty()).then(|| line.text(". Run ").command("coverage").text(" again."))
 }

@@ -223,17 +223,11 @@ impl<'a> Tally<'a> {
             .into_iter()
             .filter(|(_, paths)| !paths.is_empty())
         {
-            let more = if paths.len() > 3 {
-                format!(" and {} more", paths.len() - 3)
-            } else {
-                String::new()
-            };
             doc.line(
                 Line::new()
                     .strong(format!("{verb} {}:", count(paths.len() as u64, "golden")))
                     .text(" ")
-                    .names(paths.iter().take(3))
-                    .text(more),
+                    .some_names(paths, 3),
             );
         }
         doc.lines(self.outdated.iter().map(|path| {
@@ -241,7 +235,7 @@ impl<'a> Tally<'a> {
                 .alarm("Not accepted:")
                 .text(" ")
                 .name(path)
-                .text(", whose input, test or golden has changed since. Run the tests again.")
+                .text(", whose input, code or golden has changed since. Run the tests again.")
         }));
         if doc.blocks.is_empty() {
             doc.line("Nothing was changed.");

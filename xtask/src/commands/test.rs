@@ -43,44 +43,42 @@ pub fn test(context: &Context, selection: &Selection) -> Result<Exit> {
             Line::new().alarm("Some tests failed")
         };
         doc.line(verdict.text(format!(", with {}.", count(survey.used as u64, "golden"))));
-        list(
-            &mut doc,
+        doc.list(
             Line::from("Pending; ").command("review").text(" goes through them"),
             names(&survey.pending),
+            SHOWN,
         );
-        list(
-            &mut doc,
+        doc.list(
             Line::from("Orphaned; ").command("prune").text(" deletes them"),
             names(&survey.orphaned),
+            SHOWN,
         );
-        list(&mut doc, doubtful_heading(), names(&survey.doubtful));
+        doc.list(doubtful_heading(), names(&survey.doubtful), SHOWN);
         let sizes = survey
             .oversized
             .iter()
             .map(|(path, bytes)| Line::new().name(path).text(format!(" {}", HumanBytes(*bytes))));
-        list(
-            &mut doc,
-            format!("Over {}, which few reviewers will read", HumanBytes(config.max_golden_bytes))
-                .into(),
-            sizes.collect(),
+        doc.list(
+            format!("Over {}, which few reviewers will read", HumanBytes(config.max_golden_bytes)),
+            sizes,
+            SHOWN,
         );
         let tests = survey
             .crowded
             .iter()
             .map(|(test, goldens)| Line::new().name(test).text(format!(" has {goldens}")));
-        list(
-            &mut doc,
+        doc.list(
             format!(
                 "More than {} in one test, where the first failure hides the rest",
                 count(config.max_goldens_per_test as u64, "golden")
-            )
-            .into(),
-            tests.collect(),
+            ),
+            tests,
+            SHOWN,
         );
-        list(
-            &mut doc,
-            "Ignored by git, so no other checkout will have them".into(),
+        doc.list(
+            "Ignored by git, so no other checkout will have them",
             names(&survey.ignored),
+            SHOWN,
         );
         doc
     })?;
@@ -106,7 +104,7 @@ pub fn prune(context: &Context, args: &cli::Prune) -> Result<Exit> {
             )),
         }
         doc.lines(names(&survey.orphaned));
-        list(&mut doc, doubtful_heading(), names(&survey.doubtful));
+        doc.list(doubtful_heading(), names(&survey.doubtful), SHOWN);
         doc
     })?;
     Ok(if survey.passed { Exit::Done } else { Exit::TestsFailed })
@@ -186,13 +184,4 @@ fn doubtful_heading() -> Line {
 
 fn names(paths: &[Utf8PathBuf]) -> Vec<Line> {
     paths.iter().map(|path| Line::new().name(path)).collect()
-}
-
-fn list(doc: &mut Doc, heading: Line, lines: Vec<Line>) {
-    if !lines.is_empty() {
-        let more =
-            (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN).into());
-        doc.heading(heading);
-        doc.lines(lines.into_iter().take(SHOWN).chain(more));
-    }
 }

@@ -46,7 +46,7 @@ pub fn run(context: &Context, args: &cli::Why) -> Result<Exit> {
         let answer = why::line(
             &run,
             run.file(&place.path).expect("a place with a line is a file"),
-            place.line.expect("checked by find_test"),
+            *place.lines.expect("checked by find_test").start(),
         );
         describe_line(
             &mut doc,
@@ -75,6 +75,15 @@ fn find_test<'a>(context: &Context, run: &'a Run, subject: &str) -> Result<Optio
             .any(|file| file.path == path || file.path == subject)
     };
     let mut found: Vec<_> = run.tests.iter().filter(owns).collect();
+    if found.is_empty() {
+        found = run
+            .tests
+            .iter()
+            .filter(|test| {
+                test.name.strip_suffix(subject).is_some_and(|rest| rest.ends_with([':', '/']))
+            })
+            .collect();
+    }
     if found.is_empty() {
         found = run.tests.iter().filter(|test| test.name.contains(subject)).collect();
     }

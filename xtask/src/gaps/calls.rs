@@ -1,7 +1,7 @@
 //! Linking a function that never ran to the gap that would call it, and an arm to the gap that
 //! would make its variant.
 //!
-//! There are no types here, only names, so a link is made only where the name leaves no doubt.
+//! There is no type inference here, so a link is made only where what is written leaves no doubt.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,12 +9,7 @@ use super::Found;
 use crate::report::{GapKind, Place, Reach};
 use crate::run::Run;
 use crate::sources::Sources;
-use crate::syntax::{Call, CallForm, FunctionItem};
-
-/// Methods of the standard library, which a call on an unknown receiver probably means.
-const COMMON_METHODS: &str = "add as_bytes as_mut as_ref as_slice as_str chars clear clone cmp collect contains count end eq extend filter find first flush \
-    fmt from get get_mut hash index insert into into_inner into_iter is_empty iter iter_mut join keys kind last len lines map max min name next parse path \
-    peek pop position push range read remove replace reset rev set sort split start take text to_owned to_string trim unwrap value values write";
+use crate::syntax::{Call, CallForm, FunctionItem, Syntax};
 
 /// Gives each such function the candidates of that gap, and that gap the function's gain.
 /// `gaps` must be ranked, since a function goes to the best of the nearest gaps.
@@ -42,12 +37,17 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
             .for_each(|function| named.entry(&function.name).or_default().push((file, function)));
     }
     let mut callees: Vec<Vec<usize>> = vec![Vec::new(); gaps.len()];
-    for &file in by_file.keys() {
-        for call in syntax(file).iter().flat_map(|syntax| &syntax.calls) {
+    let parsed = || sources.iter().filter_map(|(_, source)| source.syntax.as_ref());
+    let fields = parsed()
+        .flat_map(|syntax| &syntax.fields)
+        .map(|[owner, name, ty]| ((owner.as_str(), name.as_str()), ty.as_str()))
+        .collect();
+    for (file, syntax) in files().filter(|(file, _)| by_file.contains_key(file)) {
+        for call in &syntax.calls {
             if let Some(caller) = gap_at(file, call.at)
                 && let Some((home, function)) = named
                     .get(call.name.as_str())
-                    .and_then(|functions| resolve(call, file, functions, run))
+                    .and_then(|functions| resolve(call, (file, syntax), functions, &fields, run))
                 && let Some(callee) = gap_at(home, function.span.start)
                     .filter(|&callee| gaps[callee].gap.kind == GapKind::Function)
             {
@@ -57,10 +57,7 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
     }
 
     // An arm for a variant that no running code makes waits for the gap that makes it, if any does.
-    let all_variants = sources
-        .iter()
-        .filter_map(|(_, source)| source.syntax.as_ref())
-        .flat_map(|syntax| &syntax.variants);
+    let all_variants = parsed().flat_map(|syntax| &syntax.variants);
     let mut makers: HashMap<&str, Vec<Option<usize>>> =
         all_variants.map(|name| (name.as_str(), Vec::new())).collect();
     for (file, syntax) in files() {
@@ -112,39 +109,46 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
     }
 }
 
-/// The one function that a call in `file` can mean.
+/// The one function that a call in `file` can mean. `fields` has the types of fields by owner and name.
 fn resolve<'a>(
     call: &Call,
-    file: usize,
+    (file, syntax): (usize, &Syntax),
     functions: &[(usize, &'a FunctionItem)],
+    fields: &HashMap<(&str, &str), &str>,
     run: &Run,
 ) -> Option<(usize, &'a FunctionItem)> {
     let only = |fits: &dyn Fn(usize, &FunctionItem) -> bool| {
         let mut fitting = functions.iter().filter(|(home, function)| fits(*home, function));
         fitting.next().copied().filter(|_| fitting.next().is_none())
     };
+    let imports = |name: &str, standard: bool| {
+        syntax.imports.iter().any(|import| (import.0.as_str(), import.1) == (name, standard))
+    };
     match &call.form {
+        CallForm::Path { qualifier: None } if imports(&call.name, true) => None,
         CallForm::Path { qualifier: None } => {
-            only(&|home, function| home == file && function.owner.is_none())
-                .or_else(|| only(&|_, function| function.owner.is_none()))
+            only(&|home, function| home == file && function.owner.is_none()).or_else(|| {
+                only(&|_, function| function.owner.is_none())
+                    .filter(|_| imports(&call.name, false) || imports("*", false))
+            })
         }
-        CallForm::Path { qualifier: Some(qualifier) } => only(&|home, function| match &function
+        CallForm::Path { qualifier: Some(qualifier) } if imports(qualifier, true) => None,
+        CallForm::Path { qualifier: Some(qualifier) } => only(&|home, function| match function
             .owner
+            .as_ref()
+            .or(function.module.as_ref())
         {
-            Some(owner) => owner == qualifier,
+            Some(parent) => parent == qualifier,
             None => {
                 ["crate", "super", "self"].contains(&qualifier.as_str())
                     || run.files[home].path.with_extension("").iter().any(|part| part == qualifier)
             }
         }),
-        CallForm::Method { receiver, arity } => {
-            let fits = |function: &FunctionItem| function.takes_self && function.arity == *arity;
-            match receiver {
-                Some(_) => only(&|_, function| fits(function) && function.owner == *receiver),
-                None if COMMON_METHODS.split(' ').any(|common| common == call.name) => None,
-                None => only(&|_, function| fits(function))
-                    .filter(|(_, function)| function.implements.is_none()),
-            }
+        CallForm::Method { owner, field } => {
+            let owner = field.as_ref().map_or(Some(owner.as_str()), |field| {
+                fields.get(&(owner.as_str(), field.as_str())).copied()
+            })?;
+            only(&|_, function| function.owner.as_deref() == Some(owner))
         }
     }
 }

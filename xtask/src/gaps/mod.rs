@@ -13,7 +13,8 @@ use crate::run::{RegionId, Regions, Run, Test};
 use crate::sources::{Source, Sources};
 use crate::span::{Span, Text};
 use crate::syntax::{Constants, FunctionItem, Term};
-use candidates::{KEPT, Ranking};
+use candidates::KEPT;
+pub use candidates::Ranking;
 use group::{Group, Layout};
 
 const QUOTE_LENGTH: usize = 100;

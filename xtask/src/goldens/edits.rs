@@ -1,6 +1,6 @@
 //! Grouping changed goldens by the edits that they share. It does no I/O.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use camino::Utf8PathBuf;
 use goldcov::internal::{REDACTED, tokens};
@@ -12,26 +12,35 @@ use crate::run::digest;
 
 const SHOWN_EDITS: usize = 20;
 const SHOWN_LENGTH: usize = 120;
+const LITERALS: [&str; 9] = ["true", "false", "null", "none", "nil", "yes", "no", "on", "off"];
 /// Stands for spaces within a line, which change whenever a column is realigned.
 const PADDING: &str = "(padding)";
+
+/// With how often each occurs. A rename counts once however often it does, but a value that
+/// changes in one place more is one more change.
+type Edits = BTreeMap<Edit, usize>;
 
 /// A golden's content before and after. `None` where it does not exist.
 pub struct Revision {
     pub path: Utf8PathBuf,
     pub old: Option<Vec<u8>>,
     pub new: Option<Vec<u8>>,
+    /// Whether the old content is known to hold a declared secret.
+    pub old_is_secret: bool,
 }
 
 /// Groups with a changed number come first, and then the smallest. A golden with one edit more
 /// than the others is in a group of its own. So is each new or removed one.
 pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> Vec<EditGroup> {
     let keyed = |revision: &'a Revision| match (&revision.old, &revision.new) {
-        (Some(old), Some(new)) => ((Change::Changed, edits(old, new), None), revision),
+        (Some(old), Some(new)) => {
+            ((Change::Changed, edits(old, new, revision.hides_old()), None), revision)
+        }
         (None, new) => (
-            (Change::Added, BTreeSet::new(), Some((&revision.path, new.as_deref().map(digest)))),
+            (Change::Added, Edits::new(), Some((&revision.path, new.as_deref().map(digest)))),
             revision,
         ),
-        (_, None) => ((Change::Removed, BTreeSet::new(), Some((&revision.path, None))), revision),
+        (_, None) => ((Change::Removed, Edits::new(), Some((&revision.path, None))), revision),
     };
     let mut members: BTreeMap<_, Vec<&Revision>> = BTreeMap::new();
     for (key, revision) in revisions.into_par_iter().map(keyed).collect::<Vec<_>>() {
@@ -39,17 +48,19 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
     }
     let mut uses = HashMap::<&Edit, usize>::new();
     for ((_, edits, _), members) in &members {
-        edits.iter().for_each(|edit| *uses.entry(edit).or_default() += members.len());
+        edits.keys().for_each(|edit| *uses.entry(edit).or_default() += members.len());
     }
     let mut groups = Vec::new();
-    for (key @ (change, edits, _), members) in &members {
-        let mut edits: Vec<_> = edits.iter().collect();
+    for ((change, edits, alone), members) in &members {
+        let times = edits;
+        let mut edits: Vec<_> = edits.keys().collect();
         edits.sort_by_key(|edit| (!edit.number, edit.new == PADDING, uses[edit]));
         let rank = (
             !edits.first().is_some_and(|edit| edit.number),
             *change,
             edits.first().map(|edit| uses[edit]),
             members.len(),
+            std::cmp::Reverse(times.values().sum::<usize>()),
         );
         let size = |side: fn(&Revision) -> &Option<Vec<u8>>| {
             members
@@ -59,7 +70,10 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
                 .sum()
         };
         let group = EditGroup {
-            id: digest(&serde_json::to_vec(key).expect("plain data"))[..8].to_owned(),
+            id: digest(
+                &serde_json::to_vec(&(change, Vec::from_iter(times), alone)).expect("plain data"),
+            )[..8]
+                .to_owned(),
             change: *change,
             more_edits: edits.len().saturating_sub(SHOWN_EDITS) as u64,
             edits: edits.into_iter().take(SHOWN_EDITS).map(for_show).collect(),
@@ -73,19 +87,30 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
 }
 
 impl Revision {
+    /// Line endings alone are the doing of a checkout, not of a change.
+    pub fn is_change(&self) -> bool {
+        let text = |side: &Option<Vec<u8>>| {
+            Some(str::from_utf8(side.as_ref()?).ok()?.replace("\r\n", "\n"))
+        };
+        self.old != self.new && text(&self.old).is_none_or(|old| Some(old) != text(&self.new))
+    }
+
     /// A bounded diff. There is none where the old text may hold a secret that is now masked.
     pub fn diff(&self) -> String {
         let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
-        if self.old.is_some() && hides_more(old, new) {
-            return "(a secret is now masked here, so the old text is not shown)\n".to_owned();
+        if self.hides_old() {
+            return "(the old text holds a secret, so no diff is shown)\n".to_owned();
         }
         goldcov::internal::diff(old, new)
     }
-}
 
-fn hides_more(old: &[u8], new: &[u8]) -> bool {
-    let hidden = |bytes| memchr::memmem::find_iter(bytes, REDACTED).count();
-    hidden(new) > hidden(old)
+    /// A secret that is masked now, and was not before, stands in the old text.
+    fn hides_old(&self) -> bool {
+        let hidden = |side: &Option<Vec<u8>>| {
+            side.as_ref().map(|bytes| memchr::memmem::find_iter(bytes, REDACTED).count())
+        };
+        self.old_is_secret || self.old.is_some() && hidden(&self.new) > hidden(&self.old)
+    }
 }
 
 fn for_show(edit: &Edit) -> Edit {
@@ -104,20 +129,20 @@ fn for_show(edit: &Edit) -> Edit {
     }
 }
 
-fn edits(old: &[u8], new: &[u8]) -> BTreeSet<Edit> {
+fn edits(old: &[u8], new: &[u8], secret: bool) -> Edits {
     let whole = |what: &str| {
         let [old, new] = [old, new].map(|bytes| format!("({what} {:.8})", digest(bytes)));
-        BTreeSet::from([Edit { after: None, old, new, number: false }])
+        Edits::from([(Edit { after: None, old, new, number: false }, 1)])
     };
-    if hides_more(old, new) {
-        return whole("text with a newly masked secret");
+    if secret {
+        return whole("text with a secret");
     }
     let (Ok(old), Ok(new)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return whole("binary");
     };
     let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
     let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let mut edits = BTreeSet::new();
+    let mut edits = Edits::new();
     for op in capture_diff_slices(Algorithm::Myers, &old, &new)
         .iter()
         .filter(|op| !matches!(op, DiffOp::Equal { .. }))
@@ -133,7 +158,7 @@ fn edits(old: &[u8], new: &[u8]) -> BTreeSet<Edit> {
 }
 
 /// Adds the word edits between two stretches of lines.
-fn within(old: &str, new: &str, edits: &mut BTreeSet<Edit>) {
+fn within(old: &str, new: &str, edits: &mut Edits) {
     let (old, new) = (signed_tokens(old), signed_tokens(new));
     let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
     for op in ops.iter().filter(|op| !matches!(op, DiffOp::Equal { .. })) {
@@ -148,12 +173,15 @@ fn within(old: &str, new: &str, edits: &mut BTreeSet<Edit>) {
             && !removed.is_empty()
             && !added.is_empty()
         {
-            edits.insert(Edit {
-                after: None,
-                old: PADDING.to_owned(),
-                new: PADDING.to_owned(),
-                number: false,
-            });
+            edits.insert(
+                Edit {
+                    after: None,
+                    old: PADDING.to_owned(),
+                    new: PADDING.to_owned(),
+                    number: false,
+                },
+                1,
+            );
             continue;
         }
         let number = !removed.is_empty() && !added.is_empty() && numbers(removed) != numbers(added);
@@ -162,10 +190,14 @@ fn within(old: &str, new: &str, edits: &mut BTreeSet<Edit>) {
             .clone()
             .find(|token| !token.trim_matches([' ', '"', '\'']).is_empty())
             .is_some_and(|token| [":", "="].contains(token));
-        let name = line
-            .clone()
-            .find(|token| token.starts_with(char::is_alphabetic))
-            .filter(|_| number || is_value);
+        let is_value = is_value
+            || number
+            || removed
+                .iter()
+                .chain(added)
+                .any(|token| LITERALS.contains(&token.to_lowercase().as_str()));
+        let name =
+            line.clone().find(|token| token.starts_with(char::is_alphabetic)).filter(|_| is_value);
         // Padding next to a changed word goes with it.
         let text = |tokens: &[&str]| {
             if is_blank(removed) || is_blank(added) {
@@ -174,12 +206,15 @@ fn within(old: &str, new: &str, edits: &mut BTreeSet<Edit>) {
                 tokens.concat().trim_matches(' ').to_owned()
             }
         };
-        edits.insert(Edit {
-            after: name.map(|name| (*name).to_owned()),
-            old: text(removed),
-            new: text(added),
-            number,
-        });
+        let times = edits
+            .entry(Edit {
+                after: name.map(|name| (*name).to_owned()),
+                old: text(removed),
+                new: text(added),
+                number,
+            })
+            .or_default();
+        *times = if is_value && !removed.is_empty() && !added.is_empty() { *times + 1 } else { 1 };
     }
 }
 
@@ -220,6 +255,7 @@ mod tests {
             path: index.to_string().into(),
             old: Some(old.as_bytes().into()),
             new: Some(new.as_bytes().into()),
+            old_is_secret: false,
         };
         let revisions: Vec<_> = pairs.iter().enumerate().map(revision).collect();
         let edit = |edit: &Edit| {
@@ -276,6 +312,16 @@ mod tests {
     }
 
     #[test]
+    fn a_value_that_changes_once_more_is_an_extra_change() {
+        check(&[("a,10,20\n", "a,11,20\n"), ("a,10,10\n", "a,11,11\n")], &[r#"1 #a"10">"11""#; 2]);
+        let flags = "guest true\nadmin true\n";
+        check(
+            &[(flags, "guest false\nadmin true\n"), (flags, "guest false\nadmin false\n")],
+            &[r#"1 admin"true">"false" guest"true">"false""#, r#"1 guest"true">"false""#],
+        );
+    }
+
+    #[test]
     fn realigned_columns_do_not_split_a_group_but_indentation_does() {
         check(
             &[
@@ -293,6 +339,7 @@ mod tests {
             path: "a".into(),
             old: Some(b"key hunter2\n".into()),
             new: Some(b"key <redacted>\n".into()),
+            old_is_secret: false,
         };
         assert!(!format!("{:?}{}", group([&revision]), revision.diff()).contains("hunter2"));
     }

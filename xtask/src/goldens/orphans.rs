@@ -47,14 +47,18 @@ pub fn find(project: &Project, events: &[Event], reports: &Path) -> Unused {
         let Ok(text) = std::fs::read_to_string(entry.path()) else { continue };
         let is_rust = entry.path().extension().is_some_and(|extension| extension == "rs");
         let package = entry.path().ancestors().find(|folder| folder.join("Cargo.toml").is_file());
-        let computes_paths = is_rust && computes_a_path(&text);
+        let is_code = entry.path().extension().is_some_and(|extension| {
+            ["md", "toml", "lock", "txt", "json"].iter().all(|other| extension != *other)
+        });
+        let computes_paths = computes_a_path(&text);
         candidates.retain(|candidate| !names(&text, &file_name(&candidate.path)));
-        for candidate in candidates.iter_mut().filter(|_| is_rust) {
+        for candidate in candidates.iter_mut().filter(|_| is_code) {
             let (name, folder) = (
                 file_name(&candidate.path),
                 file_name(candidate.path.parent().unwrap_or(&candidate.path)),
             );
-            let in_reach = package.is_some_and(|package| candidate.path.starts_with(package))
+            let in_reach = is_rust
+                && package.is_some_and(|package| candidate.path.starts_with(package))
                 && !candidate.of_suite
                 || text.contains(&folder);
             // Another tool, or a helper, may add the extension to a name of the test's choosing.
@@ -133,8 +137,17 @@ fn computes_a_path(source: &str) -> bool {
             .and_then(|rest| rest.split_once('"'))
             .is_some_and(|(_, rest)| rest.trim_start().starts_with(','))
     };
-    ["}.golden", "\".golden\"", "\"golden\")", "*.golden", "assert_golden as "]
-        .iter()
-        .any(|mark| source.contains(mark))
+    [
+        "}.golden",
+        "\".golden\"",
+        "\"golden\"",
+        "'golden'",
+        "'.golden'",
+        "%s.golden",
+        "*.golden",
+        "assert_golden as ",
+    ]
+    .iter()
+    .any(|mark| source.contains(mark))
         || !source.split("assert_golden!").skip(1).all(spelled_out)
 }

@@ -1,5 +1,7 @@
 //! Finding, accepting and rejecting what waits for review.
 
+use std::time::SystemTime;
+
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use goldcov::internal::{Pending, read_if_present, write_atomically};
@@ -18,24 +20,47 @@ pub struct Waiting {
 
 /// In the order of their paths.
 pub fn find(project: &Project) -> Result<Vec<Waiting>> {
+    let (mut found, mut newest_source) = (Vec::new(), None);
+    for entry in project.files() {
+        found.extend(Pending::marked_by(entry.path()));
+        let path = project.shown(entry.path());
+        if path.extension() == Some("rs") && path.iter().any(|part| part == "src") {
+            newest_source = newest_source.max(
+                entry
+                    .metadata()
+                    .ok()
+                    .and_then(|about| about.modified().ok())
+                    .map(|time| (time, path)),
+            );
+        }
+    }
     let load = |pending: Pending| {
         let path = project.shown(&pending.golden);
         let read = || {
+            // Code that was edited since, perhaps to undo a bug, may give other output now.
+            let written = pending.output().metadata()?.modified()?;
+            let edited = newest_source
+                .clone()
+                .filter(|(time, _)| *time > written && *time <= SystemTime::now())
+                .map(|(_, path)| path);
+            let outdated_by = pending.outdated_by()?.map(|path| project.shown(&path)).or(edited);
+            let (old, new) =
+                (read_if_present(&pending.golden)?, Some(std::fs::read(pending.output())?));
             Ok::<_, std::io::Error>((
-                read_if_present(&pending.golden)?,
-                std::fs::read(pending.output())?,
-                pending.outdated_by()?,
+                Revision {
+                    path: path.clone(),
+                    old,
+                    new,
+                    old_is_secret: pending.replaces_a_secret(),
+                },
+                outdated_by,
             ))
         };
-        let (old, new, outdated_by) =
+        let (revision, outdated_by) =
             read().with_context(|| format!("cannot read the pending output of {path}"))?;
-        Ok(Waiting {
-            revision: Revision { path, old, new: Some(new) },
-            outdated_by: outdated_by.map(|path| project.shown(&path)),
-            pending,
-        })
+        Ok(Waiting { revision, outdated_by, pending })
     };
-    project.files().filter_map(|entry| Pending::marked_by(entry.path())).map(load).collect()
+    found.into_iter().map(load).collect()
 }
 
 impl Waiting {
@@ -43,7 +68,8 @@ impl Waiting {
     pub fn accept(&self) -> Result<bool> {
         let accept = || {
             // A review can take a while, and an editor or a test run may have been at work.
-            if read_if_present(&self.pending.output())? != self.revision.new
+            if self.outdated_by.is_some()
+                || read_if_present(&self.pending.output())? != self.revision.new
                 || self.pending.outdated_by()?.is_some()
             {
                 return Ok(false);

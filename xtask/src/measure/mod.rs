@@ -11,11 +11,11 @@ mod profile;
 mod table;
 mod tools;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 use goldcov::internal::ProcessGroup;
 
@@ -30,6 +30,7 @@ use execute::Executor;
 use mapping::Mappings;
 use per_test::{Distrust, Pass};
 use product::Product;
+pub use product::TEST_FOLDERS;
 use table::Table;
 pub use tools::Tools;
 
@@ -55,9 +56,27 @@ pub struct Options {
     pub run_id: String,
 }
 
+impl Options {
+    /// The arguments of `coverage` that would measure the same again.
+    pub fn flags(&self) -> Vec<String> {
+        let chosen = self
+            .cargo_args
+            .iter()
+            .filter(|flag| !["--locked", "--offline", "--frozen"].contains(&flag.as_str()))
+            .cloned();
+        let marks = [(self.include_tests, "--include-tests"), (!self.test_args.is_empty(), "--")];
+        chosen
+            .chain(marks.into_iter().filter(|(on, _)| *on).map(|(_, mark)| mark.to_owned()))
+            .chain(self.test_args.clone())
+            .collect()
+    }
+}
+
 pub struct Measurement {
     pub run: Run,
     pub sources: Sources,
+    /// The source files outside the usual folders that only tests and build scripts use.
+    pub test_files: HashSet<Utf8PathBuf>,
 }
 
 /// What a pass over the tests found.
@@ -143,13 +162,8 @@ pub fn measure(
     run.notes = results.notes;
     run.notes.extend(standing_notes(&run, metadata, &sources, options));
     let (commit, dirty) = head.map_or((None, false), |head| (Some(head.commit), head.dirty));
-    run.origin = Origin {
-        commit,
-        dirty,
-        cargo_args: options.cargo_args.clone(),
-        partition: options.partition,
-    };
-    Ok(Measurement { run, sources })
+    run.origin = Origin { commit, dirty, flags: options.flags(), partition: options.partition };
+    Ok(Measurement { run, sources, test_files: product.test_files })
 }
 
 /// Runs each binary whole, and has LLVM's tools read its profiles.

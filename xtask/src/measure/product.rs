@@ -9,14 +9,14 @@ use crate::project::{Project, normalize};
 use crate::sources::{Source, Sources};
 use crate::span::Pos;
 
-const TEST_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
+pub const TEST_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
 
 /// All paths are relative to the root.
 pub struct Product {
     /// The files that a library or a program reaches without `cfg(test)`.
-    pub files: HashSet<Utf8PathBuf>,
-    /// The files that are reached otherwise.
-    test_files: HashSet<Utf8PathBuf>,
+    files: HashSet<Utf8PathBuf>,
+    /// The files that are reached only otherwise.
+    pub test_files: HashSet<Utf8PathBuf>,
     /// The folders of the packages that count.
     packages: HashSet<Utf8PathBuf>,
     target_folder: Utf8PathBuf,
@@ -67,9 +67,10 @@ impl Product {
                 .map(|file| file.path.clone())
                 .collect()
         };
+        let files: HashSet<_> = paths(false);
         Self {
-            files: paths(false),
-            test_files: paths(true),
+            test_files: &paths(true) - &files,
+            files,
             packages: metadata
                 .packages
                 .iter()

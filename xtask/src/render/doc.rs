@@ -1,6 +1,6 @@
 //! A document that can be shown in a terminal or as Markdown. All escaping is left to those two.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 #[derive(Default, Clone)]
 pub struct Doc {
@@ -17,6 +17,8 @@ pub enum Block {
     Table(Table),
     /// Lines that start with `-`, `+` or something else.
     Diff(String),
+    /// Hidden behind its title, where the medium can do that.
+    Folded(&'static str, Doc),
 }
 
 #[derive(Default, Clone)]
@@ -31,6 +33,8 @@ pub enum Style {
     Name,
     /// Source or a command, which needs quotes within a sentence.
     Code,
+    /// A name that stands for these lines of this file.
+    Place(Utf8PathBuf, u32, u32),
 }
 
 /// The first column names the row, and the others hold figures.
@@ -60,6 +64,28 @@ impl Doc {
 
     pub fn diff(&mut self, text: String) {
         self.blocks.push(Block::Diff(text));
+    }
+
+    pub fn fold(&mut self, title: &'static str, content: Self) {
+        self.blocks.extend((!content.blocks.is_empty()).then_some(Block::Folded(title, content)));
+    }
+
+    /// The first `limit` of `lines` under a heading, and how many more there are. Nothing if there are none.
+    pub fn list(
+        &mut self,
+        heading: impl Into<Line>,
+        lines: impl IntoIterator<Item = Line>,
+        limit: usize,
+    ) {
+        let mut lines = lines.into_iter().peekable();
+        if lines.peek().is_some() {
+            let shown: Vec<_> = lines.by_ref().take(limit).collect();
+            let more = Some(lines.count())
+                .filter(|more| *more > 0)
+                .map(|more| format!("and {more} more").into());
+            self.heading(heading);
+            self.lines(shown.into_iter().chain(more));
+        }
     }
 
     pub fn table(&mut self, table: Table) {
@@ -99,11 +125,14 @@ impl Line {
 
     /// `file:first` or `file:first-last`.
     pub fn place(self, file: &Utf8Path, first: u32, last: u32) -> Self {
-        self.name(if first == last {
-            format!("{file}:{first}")
-        } else {
-            format!("{file}:{first}-{last}")
-        })
+        self.with(
+            Style::Place(file.to_owned(), first, last),
+            if first == last {
+                format!("{file}:{first}")
+            } else {
+                format!("{file}:{first}-{last}")
+            },
+        )
     }
 
     /// Names with commas between them.
@@ -111,6 +140,16 @@ impl Line {
         names.into_iter().enumerate().fold(self, |line, (index, name)| {
             if index == 0 { line } else { line.text(", ") }.name(name)
         })
+    }
+
+    /// The first `limit` names, and how many more there are.
+    pub fn some_names<T: ToString>(self, names: &[T], limit: usize) -> Self {
+        let line = self.names(names.iter().take(limit).map(T::to_string));
+        if names.len() > limit {
+            line.text(format!(" and {} more", names.len() - limit))
+        } else {
+            line
+        }
     }
 
     /// A command of this tool.

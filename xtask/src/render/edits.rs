@@ -34,12 +34,7 @@ pub fn details(group: &EditGroup, limit: usize) -> Vec<(&'static str, Line)> {
     let more = group.more_edits.saturating_add(group.edits.len().saturating_sub(limit) as u64);
     details.extend((more > 0).then(|| ("and", count(more, "more edit").into())));
     if group.goldens.len() > 1 {
-        let more = if group.goldens.len() > 2 {
-            format!(" and {} more", group.goldens.len() - 2)
-        } else {
-            String::new()
-        };
-        details.push(("in", Line::new().names(group.goldens.iter().take(2)).text(more)));
+        details.push(("in", Line::new().some_names(&group.goldens, 2)));
     }
     details
 }

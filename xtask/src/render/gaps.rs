@@ -65,7 +65,7 @@ pub fn details(report: &Report, gap: &Gap) -> Vec<(&'static str, Line)> {
             .push(("behind", Line::from("the gap at ").place(&place.file, place.line, place.line)));
     }
     if !gap.values.is_empty() {
-        details.push(("try", Line::new().names(&gap.values)));
+        details.push(("try", Line::new().some_names(&gap.values, 8)));
     }
     if let Some((best, others)) = gap.candidates.split_first() {
         let mut line = Line::new().name(best);
@@ -73,9 +73,10 @@ pub fn details(report: &Report, gap: &Gap) -> Vec<(&'static str, Line)> {
             line = line.text(" (").name(input).text(")");
         }
         details.push(("from", line));
-        details.extend((!others.is_empty()).then(|| ("or", Line::new().names(others))));
+        details
+            .extend((!others.is_empty()).then(|| ("or", Line::new().names(others.iter().take(2)))));
     } else if !gap.tests.is_empty() {
-        details.push(("near", Line::new().names(&gap.tests).text(" (not golden)")));
+        details.push(("near", Line::new().some_names(&gap.tests, 3).text(" (not golden)")));
     }
     details
 }

@@ -1,5 +1,9 @@
 //! Turning results into text. Nothing here computes a figure, so each is the same in every output.
 
+pub mod annotations;
+pub mod cobertura;
+pub mod comment;
+pub mod delta;
 mod doc;
 pub mod edits;
 pub mod gaps;
@@ -10,4 +14,5 @@ mod terminal;
 mod units;
 
 pub use doc::{Doc, Line, Table};
-pub use units::{HumanBytes, Percent, count};
+pub use markdown::Links;
+pub use units::{HumanBytes, Percent, Points, count};

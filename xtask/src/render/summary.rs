@@ -23,7 +23,23 @@ impl Rows {
 
 pub fn summary(report: &Report, rows: Rows) -> Doc {
     let mut doc = Doc::default();
-    doc.lines(status(report));
+    doc.lines(
+        [headline(report)]
+            .into_iter()
+            .chain(alerts(report))
+            .chain(report.notes.iter().map(Line::from)),
+    );
+    if let Some(delta) = &report.delta {
+        if rows.files == usize::MAX {
+            tables(&mut doc, report, rows);
+        }
+        doc.lines([super::delta::verdict(report, delta), super::delta::total(report, delta)]);
+        super::delta::findings(&mut doc, report, delta, rows.files);
+        super::delta::gained(&mut doc, delta, rows.files);
+        super::delta::files(&mut doc, report, delta, rows.files.saturating_mul(2));
+        doc.lines(next_step(report, delta.gaps.iter().find(|gap| gap.reach != Reach::Dull)));
+        return doc;
+    }
     tables(&mut doc, report, rows);
     let top: Vec<_> =
         report.gaps.iter().filter(|gap| gap.reach != Reach::Dull).take(rows.gaps).collect();
@@ -47,52 +63,54 @@ pub fn summary(report: &Report, rows: Rows) -> Doc {
     doc
 }
 
-/// The tests' results, and what the figures leave out.
-pub fn status(report: &Report) -> Vec<Line> {
+pub fn headline(report: &Report) -> Line {
     let (tests, lines) = (&report.tests, report.totals.lines);
-    let mut head = Line::new().strong(format!(
-        "{} of {} covered",
-        Percent(lines.covered, lines.total),
-        count(lines.total, "line")
-    ));
-    if lines.total == 0 {
-        head = Line::new().strong("No code was measured");
-    }
-    if tests.total > 0 {
-        let golden = Percent(lines.golden, lines.total);
-        head = head.text(format!(
-            ", {golden} golden. {}, {} of them golden",
-            count(tests.total, "test"),
+    let head = Line::new().strong(match lines.total {
+        0 => "No code was measured".to_owned(),
+        total => format!("{} of {} covered", Percent(lines.covered, total), count(total, "line")),
+    });
+    head.text(match tests.total {
+        0 if report.totals.regions.is_some() => ". No test ran.".to_owned(),
+        0 => ".".to_owned(),
+        total if lines.total == 0 => format!(" by {}.", count(total, "test")),
+        total => format!(
+            ", {} golden. {}, {} of them golden.",
+            Percent(lines.golden, lines.total),
+            count(total, "test"),
             tests.golden
-        ));
-    } else if report.totals.regions.is_some() {
-        head = head.text(". No test ran");
-    }
-    let mut status = vec![head.text(".")];
+        ),
+    })
+}
+
+/// What went wrong.
+pub fn alerts(report: &Report) -> Vec<Line> {
+    let (failed, mut alerts) = (&report.tests.failed, Vec::new());
     if report.partial {
-        let reason = if tests.failed.is_empty() {
+        let reason = if failed.is_empty() {
             "this is one share of the tests".to_owned()
         } else {
-            format!("{} did not pass", count(tests.failed.len() as u64, "test"))
+            format!("{} did not pass", count(failed.len() as u64, "test"))
         };
-        status.push(
+        alerts.push(
             Line::new()
                 .alarm("Partial report:")
                 .text(format!(" {reason}, so the figures may be too low.")),
         );
     }
-    status.extend(
-        tests
-            .failed
+    alerts.extend(
+        failed
             .iter()
             .take(5)
             .map(|test| Line::from("  ").name(&test.name).text(format!(" {}", test.outcome))),
     );
-    status.extend(
-        (tests.failed.len() > 5).then(|| format!("  and {} more", tests.failed.len() - 5).into()),
+    alerts.extend((failed.len() > 5).then(|| format!("  and {} more", failed.len() - 5).into()));
+    alerts.extend(
+        report
+            .no_delta
+            .iter()
+            .map(|reason| Line::new().alarm("No delta:").text(format!(" {reason}."))),
     );
-    status.extend(report.notes.iter().map(Line::from));
-    status
+    alerts
 }
 
 /// Files and functions with the most missed come first, and fixtures with the most that is theirs alone.

@@ -41,6 +41,7 @@ impl Doc {
                         out += &format!("   {dim}{label:<6}{dim:#} {}\n", line(detail))
                     });
                 }
+                Block::Folded(_, content) => out += &content.to_terminal(width),
                 Block::Diff(text) => {
                     for row in text.lines() {
                         let colour = [
@@ -71,7 +72,7 @@ fn line(line: &Line) -> String {
             Style::Plain => anstyle::Style::new(),
             Style::Strong => anstyle::Style::new().bold(),
             Style::Alarm => AnsiColor::Red.on_default().bold(),
-            Style::Name => AnsiColor::Cyan.on_default(),
+            Style::Name | Style::Place(..) => AnsiColor::Cyan.on_default(),
             Style::Code => AnsiColor::Yellow.on_default(),
         };
         format!("{quote}{look}{}{look:#}{quote}", printable(text))

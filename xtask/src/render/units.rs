@@ -43,6 +43,19 @@ impl fmt::Display for Percent {
     }
 }
 
+/// A change in percentage points, with its sign. It is 0.0 only when there is no change.
+pub struct Points(pub Option<f64>);
+
+impl fmt::Display for Points {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0 {
+            None => f.write_str("-"),
+            Some(0.0) => f.write_str("0.0"),
+            Some(points) => write!(f, "{:+.1}", points.abs().clamp(0.1, 100.0).copysign(points)),
+        }
+    }
+}
+
 /// `1 test`, `2 tests`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

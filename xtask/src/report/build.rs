@@ -24,13 +24,7 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
             let within = lines[lines.partition_point(|line| line.number < first)..]
                 .iter()
                 .take_while(|line| line.number <= last);
-            within
-                .map(|line| Tally {
-                    total: 1,
-                    covered: (line.count > 0).into(),
-                    golden: line.is_in(&golden).into(),
-                })
-                .sum()
+            within.map(|line| Tally::of(line.count > 0, line.is_in(&golden))).sum()
         };
         files.push(FileRow {
             file: file.path.clone(),
@@ -69,6 +63,10 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
     Report {
         version: VERSION,
         commit: run.origin.commit.clone(),
+        dirty: run.origin.dirty,
+        prefix: Default::default(),
+        delta: None,
+        no_delta: None,
         partial: !failed.is_empty() || run.origin.partition.is_some_and(|share| share.count > 1),
         tests: Tests {
             total: run.tests.len() as u64,

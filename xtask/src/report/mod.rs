@@ -4,6 +4,7 @@
 //! needs a new [`VERSION`] and a migration.
 
 mod build;
+mod delta;
 mod edit;
 mod gap;
 
@@ -11,6 +12,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use build::build;
+pub use delta::{Delta, FileDelta, Lines, Moved};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
 
@@ -21,6 +23,10 @@ pub const VERSION: u32 = 1;
 pub struct Report {
     pub version: u32,
     pub commit: Option<String>,
+    /// Whether tracked files differed from that commit.
+    pub dirty: bool,
+    /// The path from the top of the repository to the root.
+    pub prefix: Utf8PathBuf,
     /// Whether a test failed or only a share of the tests ran, so that figures may be too low.
     pub partial: bool,
     pub tests: Tests,
@@ -36,6 +42,12 @@ pub struct Report {
     pub gaps: Vec<Gap>,
     /// Code that tests cover but no golden test runs.
     pub unpinned: Vec<Gap>,
+    /// Only with a base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delta: Option<Delta>,
+    /// Why a request's job has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_delta: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]
@@ -112,6 +124,11 @@ impl Report {
 }
 
 impl Tally {
+    /// Of one line or region.
+    pub fn of(covered: bool, golden: bool) -> Self {
+        Self { total: 1, covered: covered.into(), golden: golden.into() }
+    }
+
     pub fn missed(self) -> u64 {
         self.total.saturating_sub(self.covered)
     }

@@ -116,7 +116,7 @@ fn check_origins(runs: &[(String, Run)]) -> Result<()> {
     }
     let shares: Vec<_> = runs
         .iter()
-        .filter_map(|(name, run)| Some((name, run.origin.partition?, &run.origin.cargo_args)))
+        .filter_map(|(name, run)| Some((name, run.origin.partition?, &run.origin.flags)))
         .collect();
     // Several sets of shares may be merged at once, such as one for each set of features.
     let mut sets: BTreeMap<_, BTreeMap<u32, &String>> = BTreeMap::new();

@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use roaring::RoaringBitmap;
 
 use crate::span::{Pos, Span};
+pub use lines::Line;
 pub use merge::{merge, sum_functions};
 
 /// An index into [`Run::regions`].
@@ -46,8 +47,8 @@ pub struct Origin {
     pub commit: Option<String>,
     /// Whether tracked files differed from that commit.
     pub dirty: bool,
-    /// The arguments that chose the packages, features and targets.
-    pub cargo_args: Vec<String>,
+    /// The arguments of `coverage` that chose the code and the tests.
+    pub flags: Vec<String>,
     /// The share of the tests, where not all ran.
     pub partition: Option<Partition>,
 }

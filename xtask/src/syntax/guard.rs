@@ -82,20 +82,25 @@ impl Outline<'_> {
                 .map(|(_, pattern)| self.pattern_hints(&pattern))
                 .unwrap_or_default(),
             Expr::Binary(binary) => {
-                let (left, right) = (self.term(&binary.left), self.term(&binary.right));
-                let hint = match (binary.op, left, right) {
-                    (BinOp::And(_) | BinOp::Or(_), ..) => {
-                        return [self.hints(&binary.left), self.hints(&binary.right)].concat();
-                    }
-                    (BinOp::Lt(_) | BinOp::Ge(_), _, Some(limit))
-                    | (BinOp::Gt(_) | BinOp::Le(_), Some(limit), None) => Hint::StartsAt(limit),
-                    (BinOp::Le(_) | BinOp::Gt(_), _, Some(limit))
-                    | (BinOp::Ge(_) | BinOp::Lt(_), Some(limit), None) => Hint::EndsAt(limit),
-                    (BinOp::Eq(_) | BinOp::Ne(_), _, Some(value))
-                    | (BinOp::Eq(_) | BinOp::Ne(_), Some(value), None) => Hint::Equals(value),
-                    _ => return Vec::new(),
-                };
-                vec![hint]
+                let (variable, limit, flipped) =
+                    match (binary.op, self.term(&binary.left), self.term(&binary.right)) {
+                        (BinOp::And(_) | BinOp::Or(_), ..) => {
+                            return [self.hints(&binary.left), self.hints(&binary.right)].concat();
+                        }
+                        (_, _, Some(limit)) => (&binary.left, limit, false),
+                        (_, Some(limit), None) => (&binary.right, limit, true),
+                        _ => return Vec::new(),
+                    };
+                let hint =
+                    match (binary.op, flipped) {
+                        (BinOp::Lt(_) | BinOp::Ge(_), false)
+                        | (BinOp::Gt(_) | BinOp::Le(_), true) => Hint::StartsAt(limit),
+                        (BinOp::Le(_) | BinOp::Gt(_), false)
+                        | (BinOp::Ge(_) | BinOp::Lt(_), true) => Hint::EndsAt(limit),
+                        (BinOp::Eq(_) | BinOp::Ne(_), _) => Hint::Equals(limit),
+                        _ => return Vec::new(),
+                    };
+                self.solve(variable, hint).into_iter().collect()
             }
             Expr::MethodCall(call) => match unwrapped(&call.receiver) {
                 Expr::Range(range) if call.method == "contains" => self.range_hints(range),
@@ -120,6 +125,40 @@ impl Outline<'_> {
             },
             _ => Vec::new(),
         }
+    }
+
+    /// Turns a hint about `n - 10` into one about `n`, or into none if the arithmetic cannot be undone.
+    fn solve(&self, variable: &Expr, hint: Hint) -> Option<Hint> {
+        let step = match unwrapped(variable) {
+            Expr::Cast(cast) => return self.solve(&cast.expr, hint),
+            Expr::Binary(step) => step,
+            _ => return Some(hint),
+        };
+        let (inner, constant) = match (self.term(&step.left), self.term(&step.right)) {
+            (_, Some(constant)) => (&step.left, constant),
+            (Some(constant), None) if matches!(step.op, BinOp::Add(_) | BinOp::BitAnd(_)) => {
+                (&step.right, constant)
+            }
+            // Between two variables, the hint is about what they come to.
+            (None, None) => return Some(hint),
+            _ => return None,
+        };
+        let with = |operator, limit| Term::Binary(operator, Box::new([limit, constant.clone()]));
+        let undone = match (step.op, hint) {
+            (BinOp::Add(_), hint) => hint.map(|limit| with('-', limit)),
+            (BinOp::Sub(_), hint) => hint.map(|limit| with('+', limit)),
+            (BinOp::Div(_), Hint::StartsAt(limit) | Hint::Equals(limit)) => {
+                Hint::StartsAt(with('*', limit))
+            }
+            (BinOp::Shr(_), Hint::StartsAt(limit) | Hint::Equals(limit)) => {
+                Hint::StartsAt(with('<', limit))
+            }
+            (BinOp::Rem(_), Hint::Equals(rest)) => Hint::Equals(with('+', rest)),
+            (BinOp::BitAnd(_), Hint::Equals(Term::Integer(0))) => Hint::StartsAt(constant.clone()),
+            (BinOp::BitAnd(_), Hint::Equals(bits)) => Hint::Is(bits),
+            _ => return None,
+        };
+        self.solve(inner, undone)
     }
 
     pub fn pattern_hints(&self, pattern: &Pat) -> Vec<Hint> {
@@ -170,7 +209,7 @@ impl Outline<'_> {
         let end = if let syn::RangeLimits::Closed(_) = range.limits {
             Hint::EndsAt
         } else {
-            Hint::StartsAt
+            Hint::EndsBefore
         };
         let term = |bound: &Option<Box<Expr>>| self.term(bound.as_ref()?);
         // A range from 0 is nearly always of unsigned numbers, and has no lower side.

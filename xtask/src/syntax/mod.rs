@@ -21,6 +21,10 @@ pub struct Syntax {
     /// In [`Span::nesting`] order. Any two are disjoint or nested.
     pub scopes: Vec<Scope>,
     pub calls: Vec<Call>,
+    /// The type that has each named field, its name, and its own type.
+    pub fields: Vec<[String; 3]>,
+    /// Each name that a `use` brings in (`*` for a glob), and whether it is from the standard library.
+    pub imports: Vec<(String, bool)>,
     /// The variants of the enums that only hand-written code can make.
     pub variants: Vec<String>,
     /// Items that exist only in test builds.
@@ -41,9 +45,8 @@ pub struct FunctionItem {
     /// The trait that it implements.
     pub implements: Option<String>,
     pub span: Span,
-    pub takes_self: bool,
-    /// Its parameters, not counting `self`.
-    pub arity: usize,
+    /// The inline module that it is in.
+    pub module: Option<String>,
     pub is_macro: bool,
 }
 
@@ -91,8 +94,8 @@ pub struct Call {
 pub enum CallForm {
     /// `name(…)` or `Qualifier::name`, with `Self` resolved.
     Path { qualifier: Option<String> },
-    /// `receiver.name(…)`, with the receiver's type where it is `self`.
-    Method { receiver: Option<String>, arity: usize },
+    /// `variable.name(…)` or `variable.field.name(…)`, where the variable's type is written down.
+    Method { owner: String, field: Option<String> },
 }
 
 /// A `mod name;` whose content is in another file.

@@ -52,6 +52,8 @@ pub struct Flow {
     pub dull: bool,
     /// Immutable variables with constant values.
     pub locals: HashMap<String, Term>,
+    /// Every variable, with its type's name where that is written down.
+    pub types: HashMap<String, Option<String>>,
     /// The function's `bool` parameters.
     pub switches: Vec<String>,
 }
@@ -80,8 +82,7 @@ impl Outline<'_> {
             owner: self.owner.clone(),
             implements: self.implements.clone(),
             span,
-            takes_self: signature.receiver().is_some(),
-            arity: typed().count(),
+            module: self.folders.last().cloned(),
             is_macro: false,
         });
         let switches = typed()
@@ -89,6 +90,8 @@ impl Outline<'_> {
             .map(|input| self.text.slice(self.span(&input.pat)).to_owned());
         let flow = Flow { switches: switches.collect(), ..Flow::default() };
         let outer = std::mem::replace(&mut self.flow, flow);
+        self.flow.types.insert("self".to_owned(), self.owner.clone());
+        typed().for_each(|input| self.visit_pat_type(input));
         self.scope(GapKind::Function, span, None);
         self.within(self.span(&body.brace_token.span.close()).start, |this| this.visit_block(body));
         self.flow = outer;
@@ -121,6 +124,29 @@ impl Outline<'_> {
         if let Some(term) = self.term(value) {
             self.syntax.constants.push((name.to_string(), term));
         }
+    }
+
+    fn bind(&mut self, pattern: &syn::Pat, type_name: String) {
+        if let syn::Pat::Ident(name) = pattern {
+            let resolved = if type_name == "Self" { self.owner.clone() } else { Some(type_name) };
+            self.flow.types.insert(name.ident.to_string(), resolved);
+        }
+    }
+
+    fn method_call(&mut self, call: &syn::ExprMethodCall) -> Option<Call> {
+        let (variable, field) = match &*call.receiver {
+            Expr::Field(syn::ExprField { base, member: syn::Member::Named(field), .. }) => {
+                (&**base, Some(field.to_string()))
+            }
+            other => (other, None),
+        };
+        let Expr::Path(variable) = variable else { return None };
+        let owner = self.flow.types.get(&variable.path.get_ident()?.to_string())?.clone()?;
+        Some(Call {
+            name: call.method.to_string(),
+            at: self.span(&call.method).start,
+            form: CallForm::Method { owner, field },
+        })
     }
 
     fn path_call(&mut self, path: &syn::Path) {
@@ -219,8 +245,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
             owner: None,
             implements: None,
             span: self.span(&item.mac),
-            takes_self: false,
-            arity: 0,
+            module: self.folders.last().cloned(),
             is_macro: true,
         });
         self.macro_definition(&item.mac);
@@ -278,6 +303,18 @@ impl<'ast> Visit<'ast> for Outline<'_> {
             self.let_else(local, init);
         }
         self.visit_pat(&local.pat);
+        match local.init.as_ref().map(|init| &*init.expr) {
+            Some(Expr::Struct(literal)) => self.bind(&local.pat, last_name(&literal.path)),
+            Some(Expr::Call(call)) => {
+                if let Expr::Path(callee) = &*call.func
+                    && let [.., owner, function] = Vec::from_iter(&callee.path.segments).as_slice()
+                    && (function.ident == "new" || function.ident == "default")
+                {
+                    self.bind(&local.pat, owner.ident.to_string());
+                }
+            }
+            _ => {}
+        }
         let pattern = if let syn::Pat::Type(typed) = &local.pat { &typed.pat } else { &local.pat };
         if let (syn::Pat::Ident(name), Some(value)) = (pattern, value)
             && name.mutability.is_none()
@@ -288,36 +325,52 @@ impl<'ast> Visit<'ast> for Outline<'_> {
 
     fn visit_pat_ident(&mut self, pattern: &'ast syn::PatIdent) {
         self.flow.locals.remove(&pattern.ident.to_string());
+        self.flow.types.insert(pattern.ident.to_string(), None);
         visit::visit_pat_ident(self, pattern);
+    }
+
+    fn visit_pat_type(&mut self, typed: &'ast syn::PatType) {
+        self.visit_pat(&typed.pat);
+        self.bind(&typed.pat, type_name(&typed.ty));
+    }
+
+    fn visit_item_struct(&mut self, item: &'ast syn::ItemStruct) {
+        let named = item.fields.iter().filter_map(|field| {
+            Some([item.ident.to_string(), field.ident.as_ref()?.to_string(), type_name(&field.ty)])
+        });
+        self.syntax.fields.extend(named);
+    }
+
+    fn visit_item_use(&mut self, item: &'ast syn::ItemUse) {
+        let is_standard = matches!(&item.tree, syn::UseTree::Path(root) if ["std", "core", "alloc"].iter().any(|name| root.ident == name));
+        let mut trees = vec![&item.tree];
+        while let Some(tree) = trees.pop() {
+            match tree {
+                syn::UseTree::Path(path) => trees.push(&path.tree),
+                syn::UseTree::Group(group) => trees.extend(&group.items),
+                syn::UseTree::Name(name) => {
+                    self.syntax.imports.push((name.ident.to_string(), is_standard))
+                }
+                syn::UseTree::Glob(_) => self.syntax.imports.push(("*".to_owned(), is_standard)),
+                syn::UseTree::Rename(_) => {}
+            }
+        }
     }
 
     fn visit_expr(&mut self, expr: &'ast Expr) {
         match expr {
-            Expr::Call(syn::ExprCall { func, .. }) => {
-                if let Expr::Path(callee) = &**func
-                    && callee.path.segments.len() == 1
-                {
-                    self.path_call(&callee.path);
-                }
-            }
             Expr::Path(named)
-                if named.path.segments.len() > 1
-                    || last_name(&named.path).starts_with(char::is_uppercase) =>
+                if named
+                    .path
+                    .get_ident()
+                    .is_none_or(|name| !self.flow.types.contains_key(&name.to_string())) =>
             {
                 self.path_call(&named.path)
             }
             Expr::Struct(literal) => self.path_call(&literal.path),
             Expr::MethodCall(call) => {
-                let on_self = matches!(&*call.receiver, Expr::Path(receiver) if receiver.path.is_ident("self"));
-                let form = CallForm::Method {
-                    receiver: self.owner.clone().filter(|_| on_self),
-                    arity: call.args.len(),
-                };
-                self.syntax.calls.push(Call {
-                    name: call.method.to_string(),
-                    at: self.span(&call.method).start,
-                    form,
-                });
+                let call = self.method_call(call);
+                self.syntax.calls.extend(call);
             }
             _ => {}
         }
@@ -359,9 +412,12 @@ fn leading_attributes(input: syn::parse::ParseStream) -> syn::Result<Vec<Attribu
 fn is_test_only(attrs: &[Attribute]) -> bool {
     attrs.iter().any(|attr| match last_name(attr.path()).as_str() {
         "test" | "bench" | "rstest" | "test_case" => true,
-        "cfg" => arguments(&attr.meta)
-            .iter()
-            .any(|condition| value_outside_tests(condition) == Some(false)),
+        "cfg" => {
+            quote::ToTokens::to_token_stream(&attr.meta).to_string().contains("test")
+                && arguments(&attr.meta)
+                    .iter()
+                    .any(|condition| value_outside_tests(condition) == Some(false))
+        }
         _ => false,
     })
 }

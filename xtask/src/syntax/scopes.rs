@@ -98,7 +98,10 @@ impl Outline<'_> {
             if diverges(&branch.then_branch) { self.onwards(own.start, own.end) } else { own };
         self.scope(GapKind::Branch, span, Some(guard)).dull |= other.is_some_and(only_panics);
         if let Some(other) = other {
-            self.within(own.end, |this| this.visit_expr(other));
+            // An early exit from an `else if` skips all that the missing `else` leads to.
+            self.within(if let Expr::If(_) = other { span.end } else { own.end }, |this| {
+                this.visit_expr(other)
+            });
         }
     }
 
@@ -166,6 +169,15 @@ impl Outline<'_> {
             };
             let guard = matching(self, pattern);
             let numeric = guard.hints.iter().any(super::Hint::is_boundary);
+            let neighbour_if =
+                |numeric: bool| previous.filter(|&(_, also)| numeric && also).map(|(span, _)| span);
+            // A range that a value falls outside of may still run a region of its pattern.
+            if condition.is_none() {
+                let scope = self.scope(GapKind::Arm, body, Some(guard.clone()));
+                (scope.lead, scope.body) = (span.start, span);
+                scope.dull |= only_panics(&arm.body);
+                scope.neighbour = neighbour_if(numeric);
+            }
             let scope = self.scope(GapKind::Arm, span, Some(guard));
             scope.dull |= only_panics(&arm.body);
             scope.variant = match pattern {
@@ -174,7 +186,7 @@ impl Outline<'_> {
                 | Pat::Struct(syn::PatStruct { path, .. }) => Some(last_name(path)),
                 _ => None,
             };
-            scope.neighbour = previous.filter(|&(_, also)| numeric && also).map(|(span, _)| span);
+            scope.neighbour = neighbour_if(numeric);
             previous = Some((span, numeric));
 
             if let Pat::Or(alternatives) = pattern {

@@ -24,6 +24,8 @@ pub enum Hint {
     StartsAt(Term),
     /// The outcome changes between it and the value after it.
     EndsAt(Term),
+    /// As `StartsAt`, at the end of a range that leaves it out.
+    EndsBefore(Term),
     /// It is compared with `==` or `!=`.
     Equals(Term),
     /// It is looked for.
@@ -52,9 +54,18 @@ impl<'a> FromIterator<&'a (String, Term)> for Constants<'a> {
 impl Hint {
     pub fn is_boundary(&self) -> bool {
         match self {
-            Self::StartsAt(_) | Self::EndsAt(_) => true,
+            Self::StartsAt(_) | Self::EndsAt(_) | Self::EndsBefore(_) => true,
             Self::Beyond(others) => others.iter().any(Self::is_boundary),
             Self::Equals(_) | Self::Is(_) => false,
+        }
+    }
+
+    pub fn map(self, change: impl FnOnce(Term) -> Term) -> Self {
+        match self {
+            Self::StartsAt(term) => Self::StartsAt(change(term)),
+            Self::EndsAt(term) => Self::EndsAt(change(term)),
+            Self::Equals(term) => Self::Equals(change(term)),
+            other => other,
         }
     }
 
@@ -65,7 +76,7 @@ impl Hint {
             steps.iter().filter_map(|&step| value.step(step)).collect()
         };
         match self {
-            Self::StartsAt(term) => around(term, &[-1, 0]),
+            Self::StartsAt(term) | Self::EndsBefore(term) => around(term, &[-1, 0]),
             Self::EndsAt(term) => around(term, &[0, 1]),
             Self::Equals(term) => {
                 let mut values = around(term, &[0, 1]);
@@ -74,13 +85,23 @@ impl Hint {
             }
             Self::Is(term) => around(term, &[0]),
             Self::Beyond(others) => {
-                let last_inside =
-                    others.iter().filter_map(|other| match other.values(tables).first() {
-                        Some(&Term::Integer(value)) => Some(value),
-                        _ => None,
-                    });
-                last_inside
-                    .max()
+                // Each bound as the number that is inside its arm.
+                let inside = |other: &Self| match (other, other.values(tables).as_slice()) {
+                    (Self::StartsAt(_), [.., Term::Integer(first)]) => Some((Some(*first), None)),
+                    (Self::Is(_), [Term::Integer(only)]) => Some((Some(*only), Some(*only))),
+                    (_, [Term::Integer(last), ..]) => Some((None, Some(*last))),
+                    _ => None,
+                };
+                let bounds: Vec<_> = others.iter().filter_map(inside).collect();
+                let is_open =
+                    |last: &i128| !bounds.iter().any(|(first, _)| *first == last.checked_add(1));
+                // `0..=9` leaves a bound of 0 that is not an end.
+                let ends = bounds
+                    .iter()
+                    .filter_map(|(_, last)| *last)
+                    .filter(|last| *last != 0 || bounds.len() == 1 || !self.is_boundary());
+                ends.filter(is_open)
+                    .min()
                     .map(|last| around(&Term::Integer(last), &[0, 1]))
                     .unwrap_or_default()
             }
@@ -189,9 +210,23 @@ impl Term {
     fn step(&self, step: i128) -> Option<Self> {
         match self {
             _ if step == 0 => Some(self.clone()),
+            // Past the end of a type there is nothing to try.
+            Self::Integer(number)
+                if step > 0
+                    && [u32::MAX.into(), u64::MAX.into(), i64::MAX.into()].contains(number) =>
+            {
+                None
+            }
             Self::Integer(number) => number.checked_add(step).map(Self::Integer),
+            // One more decimal, which reads well and differs as an `f32` too.
             Self::Float(number) => {
-                Some(Self::Float(if step < 0 { number.next_down() } else { number.next_up() }))
+                let decimals =
+                    number.to_string().split_once('.').map_or(0, |(_, decimals)| decimals.len())
+                        + 1;
+                format!("{:.decimals$}", number + step as f64 * 0.1f64.powi(decimals as i32))
+                    .parse()
+                    .ok()
+                    .map(Self::Float)
             }
             Self::Char(c) => char::from_u32(u32::try_from(i128::from(u32::from(*c)) + step).ok()?)
                 .map(Self::Char),

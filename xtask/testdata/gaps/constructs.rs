@@ -165,6 +165,49 @@ pub fn describe(fault: Fault) -> &'static str {
     }
 }
 
+pub fn bands(n: u8) -> u8 {
+    match n {
+        0..=9 => 1,
+        20..=29 => 2,
+        200..=255 => 3,
+        _ => 4,
+    }
+}
+
+pub fn arithmetic(n: u64) -> u8 {
+    let a = if n + 10 > 800 { 1 } else { 0 };
+    let b = if n & 0x80 != 0 { 1 } else { 0 };
+    let c = if n as f64 / 2.0 >= 999.5 { 1 } else { 0 };
+    a + b + c
+}
+
+pub fn exits(n: u32) -> u32 {
+    if n < 10 {
+        return 0;
+    } else if n < 300 {
+        return 1;
+    }
+    n + 1
+}
+
+impl Stack {
+    fn abs(&self) -> u8 {
+        0
+    }
+
+    fn top(&self) -> u8 {
+        1
+    }
+}
+
+fn is_odd(n: u8) -> bool {
+    n % 2 == 1
+}
+
+pub fn receivers(stack: &Stack, n: i8) -> bool {
+    n == 3 && [n.abs() as u8, stack.top()].into_iter().all(is_odd)
+}
+
 #[cfg(test)]
 mod golden {
     use super::*;
@@ -197,6 +240,8 @@ mod golden {
         namesake(&[]);
         Stack(vec![]).to_string();
         clamp_byte(1);
+        let _ = (bands(1), bands(200), arithmetic(1), exits(1), exits(10));
+        receivers(&Stack(vec![]), 1);
         describe(fault(""));
     }
 }

@@ -136,7 +136,7 @@ fn a_secret_is_written_and_shown_nowhere() {
     );
     sample.write(
         "cases/plain.toml.golden",
-        "status: 0\n--- stdout\n| s3cr3t-token, from before it was declared\n",
+        "status: 0\n--- stdout\n| s3cr3t-token, from before it was declared\n| <redacted> <redacted> <redacted> <redacted>\n",
     );
     let ci = run(sample.cargo("test --test golden").env("CI", "1"))
         .exits(101)

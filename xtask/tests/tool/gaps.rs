@@ -63,6 +63,25 @@ fn each_construct_has_its_guard_outcome_and_values() {
     check(gaps, "wide", json!([["branch", "c == '語'", true, ["'語'"]]]));
     check(gaps, "$name", json!([["branch", "n > 100", true, ["100", "101"]]]));
     check(gaps, "only_unit_tested", json!([["branch", "n < -5", true, ["-6", "-5"]]]));
+    check(
+        gaps,
+        "bands",
+        json!([
+            ["match-arm", "20..=29", "match", ["19", "20", "29", "30"]],
+            ["match-arm", "_", "match", ["9", "10"]]
+        ]),
+    );
+    check(gaps, "exits", json!([["branch", "n < 300", false, ["299", "300"]]]));
+    let solved = [
+        ("n + 10 > 800", ["790", "791"]),
+        ("n & 0x80 != 0", ["127", "128"]),
+        ("n as f64 / 2.0 >= 999.5", ["1998.9", "1999.0"]),
+    ];
+    check(
+        gaps,
+        "arithmetic",
+        solved.iter().map(|(guard, values)| json!(["branch", guard, true, values])).collect(),
+    );
     let arms = [
         json!(["match-arm", "n > 3", true, ["3", "4"]]),
         json!(["match-arm", "(\"none\" | \"nil\", _)", "match", ["\"none\"", "\"nil\""]]),
@@ -107,6 +126,11 @@ fn each_construct_has_its_guard_outcome_and_values() {
 
     assert_eq!(only(gaps, "guard", "Fault::TooLong")["behind"]["line"], of("fault")["line"]);
     assert_eq!(only(gaps, "guard", "Fault::Legacy")["reach"], "call");
+
+    assert_eq!(
+        ["Stack::top", "is_odd", "Stack::abs"].map(|name| of(name)["behind"].is_object()),
+        [true, true, false]
+    );
 
     let in_gaps: u64 =
         column(gaps, "regions").as_array().unwrap().iter().filter_map(Value::as_u64).sum();

@@ -1,9 +1,12 @@
 //! The tool, run as its users run it: on real projects, with real cargo, LLVM and git.
 
 mod bad_input;
+mod bot;
 #[cfg(unix)]
 mod command_cases;
+mod delta;
 mod example;
+mod forge;
 mod gaps;
 mod harness;
 mod import;

@@ -88,6 +88,9 @@ fn an_outdated_pending_file_is_never_accepted() {
         ["a", "b", "c", "d"].map(|name| sample.read(&format!("in/{name}.txt.golden"))),
         ["total old", "total old", "total pulled", "total new"]
     );
+    sample.test("0", "").exits(101);
+    sample.write("src/lib.rs", "// A fix.");
+    sample.run("accept --all").exits(0).never_says("Accepted");
     sample.run("reject --all").exits(0);
     assert!(
         sample.exists("other/x.golden.new")

@@ -1,5 +1,9 @@
 //! What goldcov asks of git. Nothing here writes to the user's repository.
 
+mod base;
+mod changes;
+mod checkout;
+
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -7,24 +11,45 @@ use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Limits, ProcessGroup};
 
 use crate::project::stdout;
+pub use base::{is_ancestor, merge_base, request_base};
+pub use changes::{Tree, differing_from};
+pub use checkout::{Checkout, prefix};
 
 /// The commit that is checked out.
 pub struct Head {
     pub commit: String,
-    /// Whether tracked files differ from it.
+    /// Whether tracked files differ from it, other than the lock file, which cargo may rewrite.
     pub dirty: bool,
 }
 
 /// `None` outside a repository, or before its first commit.
 pub fn head(root: &Utf8Path) -> Option<Head> {
-    let commit = stdout(git(root).args(["rev-parse", "--verify", "HEAD"])).ok()?.trim().to_owned();
-    let changes =
-        stdout(git(root).args(["status", "--porcelain", "--untracked-files=no", "--", "."]))
-            .ok()?;
+    let commit = commit(root, "HEAD")?;
+    let changes = stdout(git(root).args([
+        "status",
+        "--porcelain",
+        "--untracked-files=no",
+        "--",
+        ".",
+        ":(exclude)Cargo.lock",
+    ]))
+    .ok()?;
     Some(Head { commit, dirty: !changes.is_empty() })
 }
 
-pub fn git(folder: &Utf8Path) -> Command {
+/// The id of the commit that `revision` names, if this repository has it.
+pub fn commit(root: &Utf8Path, revision: &str) -> Option<String> {
+    let id = stdout(git(root).args([
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &format!("{revision}^{{commit}}"),
+    ]));
+    Some(id.ok()?.trim().to_owned())
+}
+
+fn git(folder: &Utf8Path) -> Command {
     let mut command = Command::new("git");
     // Without this, even `git status` may rewrite the index.
     command.current_dir(folder).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0");

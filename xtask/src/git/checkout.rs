@@ -1,0 +1,110 @@
+//! A commit's files in a temporary folder, with an index of their own.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::{Tree, git};
+use crate::exit::tool_failure;
+use crate::project::stdout;
+
+/// It is outside the project, so that cargo does not take it for a part of the user's workspace.
+pub struct Checkout {
+    /// What stands for the project's root.
+    pub root: Utf8PathBuf,
+    /// Stands for the root of the file system.
+    mirror: Utf8PathBuf,
+    top: Utf8PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+/// The path from the top of the repository to `root`. Empty outside a repository.
+pub fn prefix(root: &Utf8Path) -> Utf8PathBuf {
+    let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
+    root.strip_prefix(top).unwrap_or(root).as_str().replace('\\', "/").into()
+}
+
+impl Checkout {
+    pub fn new(root: &Utf8Path, commit: &str) -> Result<Self> {
+        let folder = tempfile::Builder::new()
+            .prefix("goldcov-base")
+            .tempdir()
+            .context(tool_failure!("cannot make a folder for the base"))?;
+        let mirror = Utf8PathBuf::try_from(folder.path().canonicalize()?)?;
+        let top = Utf8Path::new(
+            stdout(git(root).args(["rev-parse", "--show-toplevel"]))?.trim_end_matches('\n'),
+        )
+        .canonicalize_utf8()?;
+        let checkout = Self { root: mirrored(&mirror, root), mirror, top, _folder: folder };
+        extract(&checkout.top, commit, &mirrored(&checkout.mirror, &checkout.top))?;
+        Ok(checkout)
+    }
+
+    /// Lets a relative path lead from the checkout to `folder`, which is beside the repository.
+    pub fn link(&self, folder: &Utf8Path) -> std::io::Result<()> {
+        let outermost =
+            folder.ancestors().take_while(|ancestor| !self.top.starts_with(ancestor)).last();
+        match outermost
+            .filter(|_| !folder.starts_with(&self.top))
+            .map(|real| (real, mirrored(&self.mirror, real)))
+        {
+            Some((real, link)) if !link.exists() => {
+                goldcov::internal::link_folder(real.as_ref(), link.as_ref())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn mirrored(mirror: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
+    mirror.join(
+        path.components()
+            .filter(|part| matches!(part, camino::Utf8Component::Normal(_)))
+            .collect::<Utf8PathBuf>(),
+    )
+}
+
+/// The copy is a repository of its own, for builds and tests that ask git about it.
+fn extract(repository: &Utf8Path, commit: &str, copy: &Utf8Path) -> Result<()> {
+    let own = copy.join(".git");
+    let about = stdout(git(repository).args([
+        "rev-parse",
+        "--show-object-format",
+        "--git-path",
+        "objects",
+    ]))?;
+    let (format, objects) = about.trim_end_matches('\n').split_once('\n').unwrap_or_default();
+    fs::create_dir_all(copy)?;
+    // A hook that started us has set these to the user's own.
+    let unset = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+    stdout(unset.iter().fold(&mut git(copy), |git, name| git.env_remove(name)).args([
+        "init",
+        "--quiet",
+        "--template=",
+        &format!("--object-format={format}"),
+    ]))?;
+    fs::write(own.join("objects/info/alternates"), repository.join(objects).as_str())?;
+    fs::write(own.join("HEAD"), commit)?;
+
+    // From the user's repository, whose filters and remotes may be needed to get the content.
+    let settings = [
+        "core.autocrlf=false",
+        "core.eol=lf",
+        "core.sparseCheckout=false",
+        "core.splitIndex=false",
+        "core.fsmonitor=false",
+        "submodule.recurse=false",
+        &format!("core.hooksPath={own}/hooks"),
+    ];
+    let mut read = git(repository);
+    read.args(settings.iter().flat_map(|setting| ["-c", setting]))
+        .env("GIT_INDEX_FILE", own.join("index"));
+    stdout(read.args(["--work-tree", copy.as_str(), "read-tree", "--reset", "-u", commit]))?;
+    for (path, commit) in Tree::of(repository, commit)?.submodules {
+        if repository.join(&path).join(".git").exists() {
+            extract(&repository.join(&path), &commit, &copy.join(&path))?;
+        }
+    }
+    Ok(())
+}

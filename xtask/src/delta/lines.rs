@@ -93,7 +93,16 @@ pub fn follow<'a>(changes: &[Versions<'a>]) -> BTreeMap<&'a Utf8Path, History<'a
     }
     origins.par_iter_mut().zip(&new).zip(&earlier).for_each(|((origins, file), earlier)| {
         if let Some(index) = *earlier {
-            find_reflows(&old[index], &free[index], file, origins);
+            let unpaired: Vec<_> = origins.iter().map(|origin| *origin == Origin::New).collect();
+            find_reflows((&old[index], &free[index]), (file, &unpaired), origins);
+            // In a file that was only reformatted, a line paired by chance must not hold up its neighbours.
+            if origins.contains(&Origin::New) && sorted_tokens(&old[index]) == sorted_tokens(file) {
+                find_reflows(
+                    (&old[index], &vec![true; free[index].len()]),
+                    (file, &vec![true; origins.len()]),
+                    origins,
+                );
+            }
         }
         settle_braces(file, origins);
     });
@@ -251,9 +260,13 @@ fn find_moves<'a>(
     }
 }
 
-/// Pairs the tokens of the lines that are still unpaired. A line is unchanged if all of its tokens
+/// Pairs the tokens of the lines that are marked on each side. A line is unchanged if all of its tokens
 /// were in a row before, and nothing was dropped at either of its ends.
-fn find_reflows<'a>(old: &Side<'a>, free: &[bool], new: &Side<'a>, origins: &mut [Origin<'a>]) {
+fn find_reflows<'a>(
+    (old, free): (&Side<'a>, &[bool]),
+    (new, open): (&Side<'a>, &[bool]),
+    origins: &mut [Origin<'a>],
+) {
     fn tokens<'a>(side: &Side<'a>, is_open: impl Fn(usize) -> bool) -> (Vec<Pos>, Vec<&'a str>) {
         let lines = side.lines.iter().enumerate().filter(|(line, _)| is_open(*line));
         lines
@@ -265,7 +278,7 @@ fn find_reflows<'a>(old: &Side<'a>, free: &[bool], new: &Side<'a>, origins: &mut
             .unzip()
     }
     let ((old_at, old_tokens), (new_at, new_tokens)) =
-        (tokens(old, |line| free[line]), tokens(new, |line| origins[line] == Origin::New));
+        (tokens(old, |line| free[line]), tokens(new, |line| open[line]));
     let is_break = |places: &[Pos], index: usize| {
         index == 0 || index == places.len() || places[index - 1].line != places[index].line
     };
@@ -281,11 +294,20 @@ fn find_reflows<'a>(old: &Side<'a>, free: &[bool], new: &Side<'a>, origins: &mut
                     start: old_at[first],
                     end: Pos { column: old_at[end - 1].column + 1, ..old_at[end - 1] },
                 };
-                origins[new_at[new_index + line[0]].line as usize - 1] =
-                    Origin::Reflowed(old.path, span);
+                let origin = &mut origins[new_at[new_index + line[0]].line as usize - 1];
+                if *origin == Origin::New {
+                    *origin = Origin::Reflowed(old.path, span);
+                }
             }
         }
     }
+}
+
+fn sorted_tokens<'a>(file: &Side<'a>) -> Vec<&'a str> {
+    let mut tokens: Vec<_> =
+        file.lines.iter().flat_map(|line| significant(line)).map(|(_, token)| token).collect();
+    tokens.sort_unstable();
+    tokens
 }
 
 /// A line with only braces goes with the code before it.

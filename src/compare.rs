@@ -82,6 +82,10 @@ impl Pinned {
 
 /// The error is the test's failure message, free of secrets.
 pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
+    // A suite's function may use the macro, and a search must leave no trace.
+    if std::env::var_os(protocol::WORKER_VAR).is_some() {
+        return Ok(());
+    }
     let outcome = Mode::from_env().and_then(|mode| settle(subject, &judged, mode));
     protocol::emit(|| {
         Event::Compared(Comparison {

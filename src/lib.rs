@@ -39,6 +39,7 @@ mod rules;
 mod runner;
 mod settings;
 mod suite;
+mod worker;
 
 pub use mask::Mask;
 pub use output::Output;
@@ -88,7 +89,8 @@ pub mod internal {
     pub use crate::mask::REDACTED;
     pub use crate::pending::Pending;
     pub use crate::process::{
-        Captured, Finished, Limits, ProcessGroup, describe_status, link_folder,
+        Captured, Finished, Limits, ProcessGroup, capture, describe_status, link_folder,
+        memory_limiter,
     };
 
     pub mod inline {

@@ -160,7 +160,7 @@ impl Drop for ProcessGroup {
 }
 
 /// Reads `pipe` on a thread of its own, which drops `open` at the end of the stream.
-fn capture(
+pub fn capture(
     mut pipe: impl Read + Send + 'static,
     limit: usize,
     open: mpsc::Sender<()>,
@@ -206,4 +206,15 @@ pub fn link_folder(folder: &std::path::Path, link: &std::path::Path) -> io::Resu
     return std::os::unix::fs::symlink(folder, link);
     #[cfg(windows)]
     return std::os::windows::fs::symlink_dir(folder, link);
+}
+
+/// The words to put before a command so that it can allocate only `bytes`, and dumps no core.
+/// None where the system has no such limit.
+pub fn memory_limiter(bytes: u64) -> Vec<String> {
+    let script = format!("ulimit -c 0; ulimit -d {}; exec \"$@\"", bytes / 1024);
+    if cfg!(unix) {
+        vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()]
+    } else {
+        Vec::new()
+    }
 }

@@ -1,6 +1,6 @@
 //! What passes between a test binary and `cargo-goldcov`. Users install the two separately.
 
-use std::io::Write;
+use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,8 @@ pub struct SuiteInfo {
     pub pattern: String,
     /// What its inputs are.
     pub kind: SuiteKind,
+    /// Whether it may be run on inputs that nobody has looked at.
+    pub searchable: bool,
 }
 
 /// What a suite's inputs are.
@@ -88,6 +90,83 @@ pub struct Fixture {
     pub command: bool,
     /// Whether the input contains a declared secret, and so must not be shown.
     pub holds_secret: bool,
+}
+
+/// Names a suite, which the binary then serves in place of running tests. It first sends a frame
+/// with a [`Message`] of `()`, and then answers each frame on its stdin with one on its stdout.
+pub const WORKER_VAR: &str = "GOLDCOV_WORKER";
+
+/// Starts each frame, so that it can be found among whatever the code under test prints.
+/// A [`Tag`] follows, then a length in four little-endian bytes, then that many bytes.
+pub const FRAME: &[u8] = b"\xff\x00goldcov\x00\xfe";
+
+/// What a frame holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tag {
+    /// The first frame.
+    Hello,
+    /// An input to run, as fast as can be.
+    Probe,
+    /// An input to run through the masks and checks too.
+    Pin,
+    /// It ran. After `Pin`, with what its golden would hold.
+    Ran,
+    /// After `Probe`: it gave an `Err` or, with the code here, a failing status.
+    Erred,
+    /// With the message.
+    Panicked,
+    /// A command was ended by a signal. With that and its stderr.
+    Crashed,
+    /// It cannot be a fixture, for this reason.
+    Refused,
+}
+
+impl Tag {
+    /// The tag that is written as `byte`.
+    pub fn of(byte: u8) -> Option<Self> {
+        [
+            Self::Hello,
+            Self::Probe,
+            Self::Pin,
+            Self::Ran,
+            Self::Erred,
+            Self::Panicked,
+            Self::Crashed,
+            Self::Refused,
+        ]
+        .get(usize::from(byte))
+        .copied()
+    }
+}
+
+/// Sends one frame.
+pub fn write_frame(out: &mut impl Write, tag: Tag, content: &[u8]) -> io::Result<()> {
+    let length = u32::try_from(content.len()).map_err(io::Error::other)?;
+    out.write_all(&[FRAME, &[tag as u8], &length.to_le_bytes(), content].concat())?;
+    out.flush()
+}
+
+/// Skips to the next frame, and reads it.
+pub fn read_frame(input: &mut impl BufRead) -> io::Result<(Tag, Vec<u8>)> {
+    loop {
+        input.skip_until(FRAME[0])?;
+        let mut matched = 1;
+        while matched < FRAME.len()
+            && *input.fill_buf()?.first().ok_or(io::ErrorKind::UnexpectedEof)? == FRAME[matched]
+        {
+            input.consume(1);
+            matched += 1;
+        }
+        if matched == FRAME.len() {
+            break;
+        }
+    }
+    let mut header = [0; 5];
+    input.read_exact(&mut header)?;
+    let [tag, length @ ..] = header;
+    let mut content = vec![0; u32::from_le_bytes(length) as usize];
+    input.read_exact(&mut content)?;
+    Ok((Tag::of(tag).ok_or(io::ErrorKind::InvalidData)?, content))
 }
 
 /// Tells the tool of an event, if it is listening.

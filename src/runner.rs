@@ -21,6 +21,12 @@ use crate::{Suite, settings};
 /// ```
 #[must_use = "return it from `main`, or a failure will not fail the test run"]
 pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
+    if let Ok(name) = std::env::var(protocol::WORKER_VAR) {
+        return suites
+            .into_iter()
+            .find(|suite| suite.name == name)
+            .map_or(ExitCode::FAILURE, crate::worker::serve);
+    }
     let (mut arguments, filters) = arguments();
     let mut trials = Vec::new();
     let mut names = HashSet::new();
@@ -85,6 +91,7 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
             folder: glob.folder.clone(),
             pattern: glob.pattern.clone(),
             kind: suite.kind(),
+            searchable: suite.searchable,
         })
     })?;
     let exists = |name: &String| glob.matches(name) && glob.folder.join(name).is_file();

@@ -34,6 +34,7 @@ pub struct Suite {
     pub(crate) rules: Rules,
     /// The reasons, by fixture.
     pub(crate) expected_failures: BTreeMap<String, String>,
+    pub(crate) searchable: bool,
     pub(crate) declared_at: &'static Location<'static>,
 }
 
@@ -80,7 +81,7 @@ impl Suite {
     #[cfg(feature = "commands")]
     #[track_caller]
     pub fn commands(name: &str, glob: &str) -> Self {
-        Self::new(name, glob, Source::Commands)
+        Self { searchable: false, ..Self::new(name, glob, Source::Commands) }
     }
 
     #[track_caller]
@@ -91,6 +92,7 @@ impl Suite {
             source,
             rules: Rules::new(),
             expected_failures: BTreeMap::new(),
+            searchable: true,
             declared_at: Location::caller(),
         }
     }
@@ -102,6 +104,13 @@ impl Suite {
     pub fn expect_fail(mut self, fixture: &str, reason: &str) -> Self {
         self.expected_failures.insert(fixture.to_owned(), reason.to_owned());
         self
+    }
+
+    /// Says whether `cargo goldcov suggest` may run this suite on inputs of its own making. By
+    /// default it may call a function, and may not run commands. It varies only a case's `stdin`
+    /// and input files, so allow it unless the program would act on those, as a shell would.
+    pub fn searchable(self, searchable: bool) -> Self {
+        Self { searchable, ..self }
     }
 
     fn rules(&mut self) -> &mut Rules {
@@ -155,19 +164,26 @@ impl Suite {
 
     /// The output for `input`, taken to be the content of `path`.
     pub(crate) fn evaluate(&self, input: &[u8], path: &Path) -> Judged {
-        let output = match &self.source {
-            Source::Text(function) => match str::from_utf8(input) {
-                Ok(text) => panics::catch(|| function(text)),
-                Err(error) => Err(format!(
-                    "{} is not UTF-8 ({error}). Use `Suite::bytes` for such inputs",
-                    shown(path)
-                )),
-            },
-            Source::Bytes(function) => panics::catch(|| function(input)),
-            #[cfg(feature = "commands")]
-            Source::Commands => return crate::command::evaluate(&self.rules, input, path),
-        };
-        self.rules.judge(output.unwrap_or_else(|error| Output(Content::Broken(error))), None)
+        #[cfg(feature = "commands")]
+        if let Source::Commands = self.source {
+            return crate::command::evaluate(&self.rules, input, path);
+        }
+        self.rules.judge(
+            self.call(input, path).unwrap_or_else(|panic| Output(Content::Broken(panic))),
+            None,
+        )
+    }
+
+    /// What the suite's function returns, or the message of its panic.
+    pub(crate) fn call(&self, input: &[u8], path: &Path) -> Result<Output, String> {
+        match (&self.source, str::from_utf8(input)) {
+            (Source::Bytes(function), _) => panics::catch(|| function(input)),
+            (Source::Text(function), Ok(text)) => panics::catch(|| function(text)),
+            _ => Ok(Output(Content::Broken(format!(
+                "{} is not UTF-8. Use `Suite::bytes` for such inputs",
+                shown(path)
+            )))),
+        }
     }
 }
 

@@ -5,13 +5,13 @@ mod transcript;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
 use crate::compare::{Form, Judged, Pinned};
 use crate::files::{failed, shown};
-use crate::process::{Limits, ProcessGroup, describe_status};
+use crate::process::{Finished, Limits, ProcessGroup, describe_status};
 use crate::{Rules, diff, settings};
 use case::Case;
 
@@ -33,32 +33,48 @@ pub fn evaluate(suite_rules: &Rules, input: &[u8], path: &Path) -> Judged {
     let case = Case::parse(input, path);
     let expected_failure = case.as_ref().ok().and_then(|case| case.expect_fail.clone());
     let result = case.and_then(|case| {
-        case.mask.iter().for_each(|mask| rules.add_mask(mask.0.clone()));
-        // The suite's validators read what a consumer would, which a failed command does not print.
-        rules.checks.retain(|check| case.status == 0 || !check.is_validator());
-        rules.checks.extend(case.checks());
-        for name in &case.secrets {
-            let value = case
-                .env
-                .get(name)
-                .cloned()
-                .or_else(|| env::var(name).ok())
-                .or_else(|| case.inherit.contains(name).then(String::new));
-            let value = value.ok_or_else(|| {
-                format!(
-                    "{}: `secrets` names {name}, which is in neither `env` nor `inherit`",
-                    shown(path)
-                )
-            })?;
-            rules.add_secret(&format!("{}: the secret {name}", shown(path)), &value);
-        }
-        run(&case, &rules, path)
+        add_rules(&case, &mut rules, path).and_then(|()| pin(&case, &rules, path))
     });
     Judged { result, secrets: rules.secrets, expected_failure }
 }
 
-fn run(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
-    let mut masker = rules.masker()?;
+/// Runs a case, and says only how it ended.
+pub fn probe(input: &[u8], path: &Path) -> Result<Finished, String> {
+    Ok(execute(&Case::parse(input, path)?, path)?.finished)
+}
+
+fn add_rules(case: &Case, rules: &mut Rules, path: &Path) -> Result<(), String> {
+    case.mask.iter().for_each(|mask| rules.add_mask(mask.0.clone()));
+    // The suite's validators read what a consumer would, which a failed command does not print.
+    rules.checks.retain(|check| case.status == 0 || !check.is_validator());
+    rules.checks.extend(case.checks());
+    for name in &case.secrets {
+        let value = case
+            .env
+            .get(name)
+            .cloned()
+            .or_else(|| env::var(name).ok())
+            .or_else(|| case.inherit.contains(name).then(String::new));
+        let value = value.ok_or_else(|| {
+            format!(
+                "{}: `secrets` names {name}, which is in neither `env` nor `inherit`",
+                shown(path)
+            )
+        })?;
+        rules.add_secret(&format!("{}: the secret {name}", shown(path)), &value);
+    }
+    Ok(())
+}
+
+struct Execution {
+    finished: Finished,
+    /// Where it ran, and what was there at the start.
+    folder: PathBuf,
+    before: transcript::Snapshot,
+    temporary: tempfile::TempDir,
+}
+
+fn execute(case: &Case, path: &Path) -> Result<Execution, String> {
     let temporary = tempfile::Builder::new()
         .prefix("goldcov-case")
         .tempdir()
@@ -66,10 +82,6 @@ fn run(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
     let folder = temporary.path().join("case");
     let before = prepare(case, path, temporary.path(), &folder)
         .map_err(failed("lay out the files of", path))?;
-    masker.add_folder("dir", &folder);
-    masker.add_folder("temp", temporary.path());
-    masker.homes.extend(case.env.get("HOME").map(Into::into));
-
     let program = &case.run.0[0];
     let mut command = Command::new(settings::program(program, &folder));
     command
@@ -84,6 +96,16 @@ fn run(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
         io::ErrorKind::NotFound => format!("{}: cannot run `{program}`: it is neither a binary of this package nor a program on PATH", shown(path)),
         _ => format!("{}: cannot run `{program}`: {error}", shown(path)),
     })?;
+    Ok(Execution { finished, folder, before, temporary })
+}
+
+fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
+    let mut masker = rules.masker()?;
+    let Execution { finished, folder, before, temporary } = execute(case, path)?;
+    masker.add_folder("dir", &folder);
+    masker.add_folder("temp", temporary.path());
+    masker.homes.extend(case.env.get("HOME").map(Into::into));
+    let program = &case.run.0[0];
     if finished.stdout.overflowed || finished.stderr.overflowed {
         return Err(format!("`{program}` printed more than the limit of 64 MiB, and was ended"));
     }

@@ -51,6 +51,10 @@ pub enum Command {
     Gaps(Gaps),
     /// Name the tests that ran a line, or the code that only one test runs
     Why(Why),
+    /// Search for inputs that enter gaps, and leave them for review
+    Suggest(Box<Suggest>),
+    /// Show what one input would add and what its output is, without writing a fixture
+    Try(Box<Try>),
     /// Run the tests, then list pending and orphaned goldens
     Test(Box<Selection>),
     /// Go through pending goldens, grouped by the edit that they share
@@ -111,6 +115,51 @@ pub struct Why {
     /// A line of source, the name of a test, or a fixture's file
     #[arg(value_name = "PATH:LINE|TEST")]
     pub subject: String,
+}
+
+#[derive(Args)]
+pub struct Suggest {
+    /// Aim only at the gaps in this file or folder, or on this line
+    #[arg(value_name = "PATH[:LINE]")]
+    pub place: Option<String>,
+    /// Also aim at code that tests cover but no golden pins
+    #[arg(long)]
+    pub golden: bool,
+    /// How long to search [default: 30s, or with --runs no limit]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub time: Option<Duration>,
+    /// Stop after about this many runs; with --seed, the result is then always the same
+    #[arg(long, value_name = "N")]
+    pub runs: Option<u64>,
+    /// The seed of the search [default: a random one, which is printed]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The most inputs to suggest
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub max: usize,
+    #[command(flatten)]
+    pub workers: Workers,
+}
+
+#[derive(Args)]
+pub struct Try {
+    /// The name of a suite
+    pub suite: String,
+    /// The input, or - for stdin
+    pub file: Utf8PathBuf,
+    #[command(flatten)]
+    pub workers: Workers,
+}
+
+#[derive(Args)]
+pub struct Workers {
+    /// The memory that the code may allocate for one input
+    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    pub memory: u32,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub selection: Selection,
 }
 
 #[derive(Args)]

@@ -33,6 +33,7 @@ mod run;
 mod saved;
 mod sources;
 mod span;
+mod suggest;
 mod syntax;
 mod ui;
 mod why;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::project::Project;
 use crate::run::{File, digest};
 use crate::span::Text;
-use crate::syntax::Syntax;
+use crate::syntax::{Syntax, Word, words};
 
 /// A larger file is counted, but neither parsed nor shown.
 pub const MAX_SOURCE_BYTES: u64 = 32 << 20;
@@ -61,6 +61,16 @@ impl Sources {
 }
 
 impl Source {
+    /// The words that its product code may be looking for in an input.
+    pub fn words(&self) -> Vec<Word> {
+        let Some(syntax) = &self.syntax else { return Vec::new() };
+        PARSERS
+            .install(|| words(&self.text))
+            .into_iter()
+            .filter(|word| !syntax.is_test_code(word.at))
+            .collect()
+    }
+
     fn new(text: &str, is_rust: bool) -> Self {
         let (digest, text) = (source_digest(text), Text::new(text));
         Self { syntax: is_rust.then(|| Syntax::parse(&text)).flatten(), text, digest }

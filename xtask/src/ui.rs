@@ -58,3 +58,11 @@ pub fn progress(verb: &'static str, length: u64) -> ProgressBar {
 pub fn printable(text: &str) -> String {
     goldcov::internal::visible(text, false)
 }
+
+/// One line of status that shows only in a terminal, and goes when it is dropped.
+pub fn ticker(verb: &'static str) -> ProgressBar {
+    progress(verb, 0).with_style(
+        ProgressStyle::with_template("{prefix:>12.cyan.bold} {wide_msg}")
+            .expect("a valid template"),
+    )
+}

@@ -3,6 +3,7 @@
 //! `cargo bench --bench peers -- [NAME…]` runs the named groups, or all of them.
 
 mod real;
+mod searching;
 mod timing;
 mod whole_run;
 
@@ -11,6 +12,9 @@ fn main() {
         ("agreement", whole_run::agreement),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
+        ("suggest-rnix", searching::rnix),
+        ("suggest-markdown", searching::markdown),
+        ("suggest-json", searching::json),
     ];
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     // `cargo test --all-targets` starts this too, without the flag.

@@ -122,7 +122,7 @@ fn imported(context: &Context, args: &cli::Coverage, base: Option<&Base>) -> Res
             (run.origin.commit, run.origin.dirty) = (Some(head.commit), head.dirty);
         }
     }
-    Ok(Measurement { run, sources, test_files: Default::default() })
+    Ok(Measurement { run, sources, test_files: Default::default(), instruments: None })
 }
 
 fn write(

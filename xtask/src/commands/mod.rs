@@ -6,6 +6,7 @@ mod delta;
 mod gaps;
 mod place;
 mod review;
+mod suggest;
 mod test;
 mod why;
 
@@ -48,6 +49,8 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Coverage(args) => coverage::run(&context, &args),
         Command::Gaps(args) => gaps::run(&context, &args),
         Command::Why(args) => why::run(&context, &args),
+        Command::Suggest(args) => suggest::suggest(&context, &args),
+        Command::Try(args) => suggest::try_input(&context, &args),
         Command::Test(args) => test::test(&context, &args),
         Command::Review(args) => review::review(&context, &args),
         Command::Accept(args) => review::accept(&context, &args),

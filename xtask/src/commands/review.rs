@@ -33,7 +33,7 @@ struct Tally<'a> {
 }
 
 pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
-    let queue = Queue { waiting: pending::find(&context.project)? };
+    let queue = Queue { waiting: pending::find(&context.project, &context.reports()?)? };
     let chosen = queue.select(context, &args.which)?;
     let (groups, outdated) =
         (groups(&chosen), chosen.iter().filter(|waiting| waiting.outdated_by.is_some()));
@@ -71,7 +71,7 @@ pub fn reject(context: &Context, args: &cli::Decide) -> Result<Exit> {
 }
 
 fn decide(context: &Context, args: &cli::Decide, accept: bool) -> Result<Exit> {
-    let queue = Queue { waiting: pending::find(&context.project)? };
+    let queue = Queue { waiting: pending::find(&context.project, &context.reports()?)? };
     let mut tally = Tally::default();
     tally.decide(&queue.select(context, &args.which)?, accept)?;
     context.print(&tally, || tally.describe())?;
@@ -136,6 +136,15 @@ fn groups<'a>(waiting: &[&'a Waiting]) -> Vec<(EditGroup, Vec<&'a Waiting>)> {
 
 /// A group with the diff of one member or, `in_full`, of each.
 fn show(doc: &mut Doc, group: &EditGroup, members: &[&Waiting], in_full: bool) {
+    if let Some(suggestion) = members[0].suggestion() {
+        render::search::suggestion(
+            doc,
+            Line::new().strong(&group.id).text(" suggestion "),
+            suggestion,
+            in_full,
+        );
+        return doc.line(render::search::CAUTION);
+    }
     let head = Line::new().strong(&group.id).text(" ").then(render::edits::head(group));
     doc.entry(
         head,
@@ -154,7 +163,11 @@ fn show(doc: &mut Doc, group: &EditGroup, members: &[&Waiting], in_full: bool) {
 fn outdated_line(waiting: &Waiting) -> Line {
     let line =
         Line::new().alarm("Outdated:").text(" ").name(&waiting.revision.path).text(", since ");
-    line.names(&waiting.outdated_by).text(" has changed. Run the tests again.")
+    line.names(&waiting.outdated_by).text(if waiting.suggestion().is_some() {
+        " has changed. Reject it, or search again."
+    } else {
+        " has changed. Run the tests again."
+    })
 }
 
 /// One key for each group. Each decision takes effect at once, so quitting loses none.

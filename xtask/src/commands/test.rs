@@ -157,7 +157,10 @@ fn survey(context: &Context, selection: &Selection, read_only: bool) -> Result<S
     Ok(Survey {
         passed,
         used: used.len(),
-        pending: pending::find(project)?.into_iter().map(|waiting| waiting.revision.path).collect(),
+        pending: pending::find(project, &context.reports()?)?
+            .into_iter()
+            .map(|waiting| waiting.revision.path)
+            .collect(),
         orphaned: unused.orphans.iter().map(|path| project.shown(path)).collect(),
         doubtful: unused
             .doubtful

@@ -153,12 +153,14 @@ fn describe_test(doc: &mut Doc, answer: &TestAnswer) {
     } else {
         format!(", {alone} of them alone")
     }));
-    doc.lines(answer.alone.iter().map(|stretch| {
-        let line = Line::new().place(&stretch.file, stretch.line, stretch.end_line);
-        stretch
-            .function
-            .iter()
-            .fold(line, |line, function| line.text(" in ").name(function))
-            .text(format!(": {}", count(stretch.regions, "region")))
-    }));
+    doc.lines(answer.alone.iter().map(stretch));
+}
+
+pub fn stretch(stretch: &why::Stretch) -> Line {
+    let line = Line::new().place(&stretch.file, stretch.line, stretch.end_line);
+    stretch
+        .function
+        .iter()
+        .fold(line, |line, function| line.text(" in ").name(function))
+        .text(format!(": {}", count(stretch.regions, "region")))
 }

@@ -29,7 +29,7 @@ pub struct Found {
     /// The values to try, as they would stand in an input.
     pub values: Vec<Vec<u8>>,
     /// An index into [`Run::files`].
-    file: usize,
+    pub file: usize,
     /// All of the code that its cause keeps from running.
     extent: Span,
     /// The variant that its arm matches.

@@ -3,3 +3,4 @@
 pub mod edits;
 pub mod orphans;
 pub mod pending;
+pub mod suggestions;

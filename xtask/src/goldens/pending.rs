@@ -3,47 +3,54 @@
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Pending, read_if_present, write_atomically};
 
 use super::edits::Revision;
+use super::suggestions::{self, Stored};
 use crate::exit::tool_failure;
 use crate::project::Project;
+use crate::report::Suggestion;
 
-/// A pending output, as it was when it was found. What is shown is what is accepted.
+/// A pending output or suggestion, as it was when it was found. What is shown is what is accepted.
 pub struct Waiting {
     pub revision: Revision,
     /// The file that has changed since the output was made.
     pub outdated_by: Option<Utf8PathBuf>,
-    pending: Pending,
+    kind: Kind,
 }
 
-/// In the order of their paths.
-pub fn find(project: &Project) -> Result<Vec<Waiting>> {
+enum Kind {
+    Output(Pending),
+    Suggestion(Box<Stored>),
+}
+
+/// The outputs in the order of their paths, then the suggestions that are kept in `reports`.
+pub fn find(project: &Project, reports: &Utf8Path) -> Result<Vec<Waiting>> {
     let (mut found, mut newest_source) = (Vec::new(), None);
     for entry in project.files() {
         found.extend(Pending::marked_by(entry.path()));
         let path = project.shown(entry.path());
         if path.extension() == Some("rs") && path.iter().any(|part| part == "src") {
-            newest_source = newest_source.max(
-                entry
-                    .metadata()
-                    .ok()
-                    .and_then(|about| about.modified().ok())
-                    .map(|time| (time, path)),
-            );
+            let modified = entry
+                .metadata()
+                .ok()
+                .and_then(|about| about.modified().ok())
+                .filter(|time| *time <= SystemTime::now());
+            newest_source = newest_source.max(modified.map(|time| (time, path)));
         }
     }
-    let load = |pending: Pending| {
+    // Code that was edited since, perhaps to undo a bug, may give other output now.
+    let edited_since = |written: SystemTime| {
+        newest_source.clone().filter(|(time, _)| *time > written).map(|(_, path)| path)
+    };
+    let output = |pending: Pending| {
         let path = project.shown(&pending.golden);
         let read = || {
-            // Code that was edited since, perhaps to undo a bug, may give other output now.
-            let written = pending.output().metadata()?.modified()?;
-            let edited = newest_source
-                .clone()
-                .filter(|(time, _)| *time > written && *time <= SystemTime::now())
-                .map(|(_, path)| path);
-            let outdated_by = pending.outdated_by()?.map(|path| project.shown(&path)).or(edited);
+            let outdated_by = pending
+                .outdated_by()?
+                .map(|path| project.shown(&path))
+                .or(edited_since(pending.output().metadata()?.modified()?));
             let (old, new) =
                 (read_if_present(&pending.golden)?, Some(std::fs::read(pending.output())?));
             Ok::<_, std::io::Error>((
@@ -58,33 +65,63 @@ pub fn find(project: &Project) -> Result<Vec<Waiting>> {
         };
         let (revision, outdated_by) =
             read().with_context(|| format!("cannot read the pending output of {path}"))?;
-        Ok(Waiting { revision, outdated_by, pending })
+        Ok(Waiting { revision, outdated_by, kind: Kind::Output(pending) })
     };
-    found.into_iter().map(load).collect()
+    let suggestion = |stored: Stored| {
+        let revision = Revision {
+            path: format!("{}.golden", stored.suggestion.fixture).into(),
+            old: None,
+            new: Some(stored.suggestion.output.0.clone()),
+            old_is_secret: false,
+        };
+        Ok(Waiting {
+            revision,
+            outdated_by: edited_since(stored.written).or_else(|| stored.obstacle()),
+            kind: Kind::Suggestion(Box::new(stored)),
+        })
+    };
+    found
+        .into_iter()
+        .map(output)
+        .chain(suggestions::load(project, reports).into_iter().map(suggestion))
+        .collect()
 }
 
 impl Waiting {
+    pub fn suggestion(&self) -> Option<&Suggestion> {
+        if let Kind::Suggestion(stored) = &self.kind { Some(&stored.suggestion) } else { None }
+    }
+
     /// Returns false, and does nothing, if it has become outdated.
     pub fn accept(&self) -> Result<bool> {
-        let accept = || {
-            // A review can take a while, and an editor or a test run may have been at work.
-            if self.outdated_by.is_some()
-                || read_if_present(&self.pending.output())? != self.revision.new
-                || self.pending.outdated_by()?.is_some()
+        // A review can take a while, and an editor or a test run may have been at work.
+        let accept = || match &self.kind {
+            _ if self.outdated_by.is_some() => Ok(false),
+            Kind::Suggestion(stored) if stored.obstacle().is_some() => Ok(false),
+            Kind::Suggestion(stored) => stored.accept().map(|()| true),
+            Kind::Output(pending)
+                if read_if_present(&pending.output())? != self.revision.new
+                    || pending.outdated_by()?.is_some() =>
             {
-                return Ok(false);
+                Ok(false)
             }
-            write_atomically(
-                &self.pending.golden,
-                self.revision.new.as_deref().unwrap_or_default(),
-            )?;
-            Pending::discard(&self.pending.golden).map(|()| true)
+            Kind::Output(pending) => {
+                write_atomically(
+                    &pending.golden,
+                    self.revision.new.as_deref().unwrap_or_default(),
+                )?;
+                Pending::discard(&pending.golden).map(|()| true)
+            }
         };
         accept().with_context(|| tool_failure!("cannot write {}", self.revision.path))
     }
 
     pub fn reject(&self) -> Result<()> {
-        Pending::discard(&self.pending.golden).with_context(|| {
+        let discarded = match &self.kind {
+            Kind::Output(pending) => Pending::discard(&pending.golden),
+            Kind::Suggestion(stored) => stored.discard(),
+        };
+        discarded.with_context(|| {
             tool_failure!("cannot delete the pending output of {}", self.revision.path)
         })
     }

@@ -223,14 +223,15 @@ impl TestBinary {
         }
     }
 
-    /// The binary as cargo would start it, with no arguments yet.
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(
-            self.runner.as_ref().map_or(self.path.as_std_path(), |runner| &runner.path),
-        );
-        if let Some(runner) = &self.runner {
-            command.args(&runner.args).arg(&self.path);
-        }
+    /// The binary as cargo would start it, behind the words of `wrapper`, and with no arguments yet.
+    pub fn command(&self, wrapper: &[String]) -> Command {
+        let runner = self.runner.iter().flat_map(|runner| {
+            std::iter::once(runner.path.as_os_str()).chain(runner.args.iter().map(AsRef::as_ref))
+        });
+        let mut words =
+            wrapper.iter().map(AsRef::as_ref).chain(runner).chain([self.path.as_os_str()]);
+        let mut command = Command::new(words.next().expect("the path is there"));
+        command.args(words);
         command
             .current_dir(&self.launch.folder)
             .env_clear()

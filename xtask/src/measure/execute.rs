@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use goldcov::internal::protocol::{EVENTS_VAR, Event, RUN_VAR};
+use goldcov::internal::protocol::{EVENTS_VAR, Event, RUN_VAR, SuiteInfo};
 use goldcov::internal::{Limits, ProcessGroup};
 use tempfile::TempDir;
 
@@ -40,10 +40,10 @@ pub struct Execution {
 
 impl Executor<'_> {
     /// The binary, set to write its profiles and events into `folder`.
-    pub fn command(&self, binary: &TestBinary, folder: &Path) -> Command {
+    pub fn command(&self, binary: &TestBinary, wrapper: &[String], folder: &Path) -> Command {
         // With `%m`, all processes of one program add to one file, however many a test starts.
         // Not `%c`: a program that was built without it would then complain and write nothing.
-        let mut command = binary.command();
+        let mut command = binary.command(wrapper);
         command
             .env("LLVM_PROFILE_FILE", folder.join("%m.profraw"))
             .env(EVENTS_VAR, folder.join("events"));
@@ -70,12 +70,27 @@ impl Executor<'_> {
             stop_on_overflow: true,
         };
         let finished = group
-            .run(self.command(binary, folder.path()).args(arguments), &[], limits)
+            .run(self.command(binary, &[], folder.path()).args(arguments), &[], limits)
             .with_context(|| tool_failure!("cannot run {}", binary.path))?;
         Ok(finished
             .status
             .is_some_and(|status| status.success())
             .then(|| String::from_utf8_lossy(&finished.stdout.bytes).into_owned()))
+    }
+
+    /// The goldcov suites that a binary has.
+    pub fn suites(&self, binary: &TestBinary) -> Result<Vec<SuiteInfo>> {
+        if super::listing::has_harness(binary)? || !super::listing::mimics_libtest(binary)? {
+            return Ok(Vec::new());
+        }
+        let folder = self.work.temporary()?;
+        let limits =
+            Limits { time: self.options.timeout, output_bytes: 0, stop_on_overflow: false };
+        ProcessGroup::default()
+            .run(self.command(binary, &[], folder.path()).arg("--list"), &[], limits)
+            .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+        let suite = |event| if let Event::Suite(suite) = event { Some(suite) } else { None };
+        Ok(events::read(&folder.path().join("events"))?.into_iter().filter_map(suite).collect())
     }
 
     /// Runs the test `name` or, with none, the whole binary.
@@ -87,7 +102,7 @@ impl Executor<'_> {
         group: &mut ProcessGroup,
     ) -> Result<Execution> {
         let folder = self.work.temporary()?;
-        let mut command = self.command(binary, folder.path());
+        let mut command = self.command(binary, &[], folder.path());
         let passed_on = ["--ignored", "--include-ignored"];
         match name {
             Some(name) => command

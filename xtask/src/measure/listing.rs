@@ -19,7 +19,7 @@ pub fn list(
     group: &mut ProcessGroup,
 ) -> Result<Option<Vec<String>>> {
     // A `main` of unknown kind might ignore `--list` and do its work, so it is not asked.
-    if !has_harness(binary)? && memmem::find(&std::fs::read(&binary.path)?, MIMIC_MARK).is_none() {
+    if !has_harness(binary)? && !mimics_libtest(binary)? {
         return Ok(None);
     }
     let filters = &executor.options.test_args;
@@ -49,6 +49,10 @@ pub fn list(
         return Ok(Some(all.into_iter().collect()));
     }
     Ok(ask(&["--ignored"])?.map(|ignored| all.difference(&ignored).cloned().collect()))
+}
+
+pub fn mimics_libtest(binary: &TestBinary) -> Result<bool> {
+    Ok(memmem::find(&std::fs::read(&binary.path)?, MIMIC_MARK).is_some())
 }
 
 /// Whether the target lacks `harness = false`, which cargo's metadata does not say.

@@ -3,6 +3,7 @@
 mod build;
 mod execute;
 mod listing;
+mod live;
 mod llvm;
 mod mapping;
 mod per_test;
@@ -24,10 +25,11 @@ use crate::run::{Origin, Outcome, Partition, Run, Test};
 use crate::sources::Sources;
 use crate::work_folder::WorkFolder;
 use crate::{git, ui};
-use build::Build;
-pub use build::{RUNNER_VAR, report_launch};
-use execute::Executor;
+pub use build::{Build, RUNNER_VAR, TestBinary, report_launch};
+pub use execute::Executor;
+pub use live::LiveCounters;
 use mapping::Mappings;
+pub use mapping::{Decoder, Hits};
 use per_test::{Distrust, Pass};
 use product::Product;
 pub use product::TEST_FOLDERS;
@@ -77,6 +79,8 @@ pub struct Measurement {
     pub sources: Sources,
     /// The source files outside the usual folders that only tests and build scripts use.
     pub test_files: HashSet<Utf8PathBuf>,
+    /// What it takes to watch the binaries run further inputs, where that can be done.
+    pub instruments: Option<(Build, Decoder)>,
 }
 
 /// What a pass over the tests found.
@@ -135,9 +139,9 @@ pub fn measure(
             let results =
                 Pass { executor: &executor, decoder: &decoder, table: &table, llvm: &tools.llvm }
                     .run(&build.binaries)?;
-            Ok((table, results))
+            Ok(((table, results), Some(decoder)))
         });
-    let (table, results) = match per_test {
+    let ((table, results), decoder) = match per_test {
         Ok(done) => done,
         Err(error) => {
             let note = format!(
@@ -145,14 +149,15 @@ pub fn measure(
                 anyhow::Error::downcast::<Distrust>(error)?
             );
             ui::warn(&note);
-            per_binary(&executor, tools, &build, note, |exports| {
+            let measured = per_binary(&executor, tools, &build, note, |exports| {
                 Table::new(
                     project,
                     &product,
                     &mut sources,
                     exports.iter().flat_map(llvm::Export::spans),
                 )
-            })?
+            })?;
+            (measured, None)
         }
     };
     show_failures(&results.tests);
@@ -163,7 +168,12 @@ pub fn measure(
     run.notes.extend(standing_notes(&run, metadata, &sources, options));
     let (commit, dirty) = head.map_or((None, false), |head| (Some(head.commit), head.dirty));
     run.origin = Origin { commit, dirty, flags: options.flags(), partition: options.partition };
-    Ok(Measurement { run, sources, test_files: product.test_files })
+    Ok(Measurement {
+        run,
+        sources,
+        test_files: product.test_files,
+        instruments: decoder.filter(|_| build.continuous).map(|decoder| (build, decoder)),
+    })
 }
 
 /// Runs each binary whole, and has LLVM's tools read its profiles.

@@ -40,18 +40,24 @@ pub fn unpinned(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
     }
 }
 
+/// Its place, function and kind.
+pub fn title(gap: &Gap) -> Line {
+    let place = Line::new().place(&gap.file, gap.line, gap.end_line);
+    gap.function
+        .iter()
+        .fold(place, |line, function| line.text(" in ").name(function))
+        .text(format!(": {}", kind(gap.kind)))
+}
+
+/// Its title and its size.
 pub fn head(report: &Report, gap: &Gap) -> Line {
-    let mut line = Line::new().place(&gap.file, gap.line, gap.end_line);
-    if let Some(function) = &gap.function {
-        line = line.text(" in ").name(function);
-    }
     let unit = if report.totals.regions.is_some() { "region" } else { "line" };
     let more = if gap.gain > gap.regions {
         format!(" and {} more behind it", gap.gain - gap.regions)
     } else {
         String::new()
     };
-    line.text(format!(": {}, {}{more}", kind(gap.kind), count(gap.regions, unit)))
+    title(gap).text(format!(", {}{more}", count(gap.regions, unit)))
 }
 
 pub fn details(report: &Report, gap: &Gap) -> Vec<(&'static str, Line)> {

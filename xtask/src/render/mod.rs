@@ -9,6 +9,7 @@ pub mod edits;
 pub mod gaps;
 pub mod lcov;
 mod markdown;
+pub mod search;
 pub mod summary;
 mod terminal;
 mod units;

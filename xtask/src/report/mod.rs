@@ -7,6 +7,7 @@ mod build;
 mod delta;
 mod edit;
 mod gap;
+mod search;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ pub use build::build;
 pub use delta::{Delta, FileDelta, Lines, Moved};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
+pub use search::{Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion};
 
 /// Of `coverage.json` and of `--format json`.
 pub const VERSION: u32 = 1;

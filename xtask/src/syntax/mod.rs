@@ -1,6 +1,7 @@
 //! What the source says about control flow, as plain data. It knows nothing of coverage.
 
 mod guard;
+mod literals;
 mod macros;
 mod outline;
 mod scopes;
@@ -8,6 +9,7 @@ mod values;
 
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span, Text};
+pub use literals::{Word, words};
 pub use values::{Constants, Hint, Term};
 
 /// Deeper source is left unparsed, since the parser recurses.
@@ -33,8 +35,6 @@ pub struct Syntax {
     /// Files that `include!` names.
     pub includes: Vec<(Pos, String)>,
     pub constants: Vec<(String, Term)>,
-    /// The string, character and number literals.
-    pub literals: Vec<(Pos, Vec<u8>)>,
 }
 
 /// A function, or a `macro_rules!` definition, which may hold some.

@@ -382,12 +382,6 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     fn visit_macro(&mut self, mac: &'ast syn::Macro) {
         self.expression_macro(mac);
     }
-
-    fn visit_lit(&mut self, literal: &'ast syn::Lit) {
-        if let Some(bytes) = Term::of_literal(literal).and_then(|term| term.bytes()) {
-            self.syntax.literals.push((self.span(literal).start, bytes));
-        }
-    }
 }
 
 pub fn last_name(path: &syn::Path) -> String {

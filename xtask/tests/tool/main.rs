@@ -13,3 +13,5 @@ mod import;
 mod measuring;
 mod reviewing;
 mod sample;
+#[cfg(target_os = "linux")]
+mod searching;

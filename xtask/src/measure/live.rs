@@ -1,0 +1,79 @@
+//! Reading the counters of a running process, which in continuous mode are its profile.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::execute::profiles;
+use super::mapping::{Decoder, Hits, Layout};
+use super::profile::Profile;
+
+/// The profiles in one folder: a worker's own, and those of the programs that it starts.
+pub struct LiveCounters<'a> {
+    decoder: &'a Decoder,
+    folder: PathBuf,
+    watched: Vec<Watched>,
+}
+
+struct Watched {
+    path: PathBuf,
+    file: File,
+    layout: Arc<Layout>,
+    offset: u64,
+    /// The counters at the last look, and room for the next.
+    seen: Vec<u8>,
+    fresh: Vec<u8>,
+}
+
+impl<'a> LiveCounters<'a> {
+    /// The value of `LLVM_PROFILE_FILE` for the processes to watch.
+    pub fn pattern(folder: &Path) -> PathBuf {
+        folder.join("%m%c.profraw")
+    }
+
+    pub fn new(decoder: &'a Decoder, folder: &Path) -> Self {
+        Self { decoder, folder: folder.to_owned(), watched: Vec::new() }
+    }
+
+    /// Starts to watch the profiles that have appeared. All that is in them counts as new.
+    pub fn discover(&mut self) -> Result<()> {
+        for path in profiles(&self.folder)? {
+            if self.watched.iter().all(|watched| watched.path != path)
+                && let Ok(profile) = Profile::parse(&std::fs::read(&path)?)
+                && let Some(layout) = self.decoder.layout(&profile)
+            {
+                let zeros = vec![0; profile.counters.len()];
+                self.watched.push(Watched {
+                    file: File::open(&path)?,
+                    path,
+                    layout,
+                    offset: profile.counters.start as u64,
+                    seen: zeros.clone(),
+                    fresh: zeros,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// What has run since the last call, with each region once and in order.
+    pub fn take(&mut self) -> Result<Hits> {
+        let mut hits = Hits::new();
+        for watched in &mut self.watched {
+            watched.file.seek(SeekFrom::Start(watched.offset))?;
+            watched.file.read_exact(&mut watched.fresh)?;
+            self.decoder.hits(&watched.layout, Some(&watched.seen), &watched.fresh, &mut hits);
+            std::mem::swap(&mut watched.seen, &mut watched.fresh);
+        }
+        hits.sort_unstable_by_key(|(id, _)| *id);
+        hits.dedup_by(|next, kept| {
+            let same = next.0 == kept.0;
+            kept.1 = kept.1.saturating_add(if same { next.1 } else { 0 });
+            same
+        });
+        Ok(hits)
+    }
+}

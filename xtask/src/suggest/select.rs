@@ -1,0 +1,276 @@
+//! From all that a search found to the few inputs worth a review, each confirmed and named.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::internal::InputGlob;
+use goldcov::internal::protocol::{SuiteInfo, SuiteKind, Tag};
+
+use super::search::Find;
+use super::seeds::Input;
+use super::shrink::cost;
+use super::worker::{Lab, Outcome};
+use crate::gaps::Found;
+use crate::parallel;
+use crate::report::{Content, Dropped, Gap, GapKind, Suggestion};
+use crate::run::Regions;
+
+/// Words that say nothing about what a piece of code does.
+const FILLER: [&str; 14] = [
+    "self", "return", "let", "mut", "some", "ok", "err", "format", "to", "owned", "string", "the",
+    "if", "unwrap",
+];
+
+/// What a fresh process made of a find.
+enum Verdict {
+    Steady { input: Vec<u8>, output: Vec<u8> },
+    Dropped(String),
+}
+
+pub struct Selection {
+    pub suggestions: Vec<Suggestion>,
+    pub dropped: Vec<Dropped>,
+    /// The wanted regions that the suggestions run.
+    pub gained: Regions,
+    /// Those that only inputs past the limit run.
+    pub left_out: Regions,
+}
+
+/// `with_newline` says for each suite whether its fixtures end with one.
+pub fn select(
+    lab: &Lab,
+    mut finds: Vec<Find>,
+    wanted: &Regions,
+    gaps: &[Found],
+    max: usize,
+    with_newline: &[bool],
+    timeout: Duration,
+) -> Result<Selection> {
+    let mut verdicts: Vec<Option<Verdict>> = finds.iter().map(|_| None).collect();
+    let chosen = loop {
+        let chosen = fewest(&finds, max);
+        let unconfirmed: Vec<_> =
+            chosen.iter().copied().filter(|&index| verdicts[index].is_none()).collect();
+        if unconfirmed.is_empty() {
+            break chosen;
+        }
+        let confirmed = parallel::map(&unconfirmed, lab.executor.options.jobs, |_, &index| {
+            confirm(lab, &finds[index], wanted, with_newline, timeout)
+        })?;
+        for (index, (verdict, gain)) in unconfirmed.into_iter().zip(confirmed) {
+            (verdicts[index], finds[index].gain) = (Some(verdict), gain);
+        }
+    };
+
+    let mut selection = Selection {
+        suggestions: Vec::new(),
+        dropped: Vec::new(),
+        gained: Regions::new(),
+        left_out: Regions::new(),
+    };
+    let mut taken = HashSet::new();
+    for index in chosen {
+        let (find, Some(Verdict::Steady { input, output })) = (&finds[index], &verdicts[index])
+        else {
+            continue;
+        };
+        let (info, new) = (&lab.suites[find.input.origin.suite].0, &find.gain - &selection.gained);
+        let mut entered: Vec<_> =
+            gaps.iter().filter(|found| !found.regions.is_disjoint(&new)).collect();
+        entered.sort_by_key(|found| {
+            (found.gap.behind.is_some(), std::cmp::Reverse(found.regions.intersection_len(&new)))
+        });
+        let Some(fixture) = place(
+            lab,
+            info,
+            &find.input,
+            &entered.first().map_or("new".to_owned(), |found| slug(&found.gap)),
+            &mut taken,
+        ) else {
+            verdicts[index] = Some(Verdict::Dropped(format!(
+                "no new file inside the root would match the glob `{}`",
+                info.pattern
+            )));
+            continue;
+        };
+        let gaps = entered.into_iter().map(|found| found.gap.clone()).collect();
+        selection.suggestions.push(Suggestion {
+            suite: info.name.clone(),
+            fixture,
+            input: Content(input.clone()),
+            output: Content(output.clone()),
+            regions: new.len(),
+            gaps,
+        });
+        selection.gained |= new;
+    }
+    selection.left_out =
+        roaring::MultiOps::union(finds.iter().map(|find| &find.gain)) - &selection.gained;
+    for (find, verdict) in finds.iter().zip(verdicts) {
+        if let Some(Verdict::Dropped(reason)) = verdict {
+            selection.dropped.push(dropped(lab, &find.input, &reason));
+        }
+    }
+    Ok(selection)
+}
+
+pub fn dropped(lab: &Lab, input: &Input, reason: &str) -> Dropped {
+    Dropped {
+        suite: lab.suites[input.origin.suite].0.name.clone(),
+        input: Content(input.bytes.clone()),
+        reason: reason.lines().next().unwrap_or_default().to_owned(),
+    }
+}
+
+/// Greedily the finds that add the most, less any that the later ones make needless.
+fn fewest(finds: &[Find], max: usize) -> Vec<usize> {
+    let costs: Vec<_> = finds.iter().map(|find| cost(&find.input.bytes)).collect();
+    let (mut chosen, mut gained) = (Vec::new(), Regions::new());
+    while chosen.len() < max {
+        let worth = |index: &usize| {
+            (finds[*index].gain.difference_len(&gained), std::cmp::Reverse((costs[*index], *index)))
+        };
+        let Some(best) = (0..finds.len()).max_by_key(worth).filter(|best| worth(best).0 > 0) else {
+            break;
+        };
+        gained |= &finds[best].gain;
+        chosen.push(best);
+    }
+    for position in (0..chosen.len()).rev() {
+        let others: Regions = roaring::MultiOps::union(
+            chosen
+                .iter()
+                .filter(|&&other| other != chosen[position])
+                .map(|&other| &finds[other].gain),
+        );
+        if finds[chosen[position]].gain.is_subset(&others) {
+            chosen.remove(position);
+        }
+    }
+    chosen
+}
+
+/// Runs a find twice, each time in a new process, and returns what it really gains.
+fn confirm(
+    lab: &Lab,
+    find: &Find,
+    wanted: &Regions,
+    with_newline: &[bool],
+    timeout: Duration,
+) -> Result<(Verdict, Regions)> {
+    let suite = find.input.origin.suite;
+    let run = |input: &[u8]| {
+        let trial = lab.run_fresh(suite, Tag::Pin, input, timeout)?;
+        anyhow::Ok((
+            trial.outcome,
+            trial
+                .hits
+                .iter()
+                .map(|(id, _)| *id)
+                .filter(|&id| wanted.contains(id))
+                .collect::<Regions>(),
+        ))
+    };
+    // A text file should end as the others do, unless the missing newline is the point.
+    let plain = find.input.fixture(find.status);
+    let ended = (with_newline[suite]
+        && lab.suites[suite].0.kind == SuiteKind::Text
+        && !plain.ends_with(b"\n"))
+    .then(|| [&plain[..], b"\n"].concat());
+    let ended = ended
+        .map(|input| run(&input).map(|first| (input, first)))
+        .transpose()?
+        .filter(|(_, (outcome, gain))| outcome.is_sound() && find.gain.is_subset(gain));
+    let (input, first) =
+        ended.map_or_else(|| run(&plain).map(|first| (plain.clone(), first)), Ok)?;
+    let reason = match (first, run(&input)?) {
+        ((Outcome::Refused(reason) | Outcome::Broke(_, reason), _), _) => reason,
+        ((first, _), (second, _)) if first != second => {
+            "its output varies from run to run".to_owned()
+        }
+        ((_, first), (_, second)) if first != second || first.is_empty() => {
+            "the code that it runs varies from run to run".to_owned()
+        }
+        ((Outcome::Ran(output), gain), _) => return Ok((Verdict::Steady { input, output }, gain)),
+        ((Outcome::Erred(_), _), _) => unreachable!("an error is pinned like any output"),
+    };
+    Ok((Verdict::Dropped(reason), Regions::new()))
+}
+
+/// The function, and a few words of the pattern or of the code that it enters.
+fn slug(gap: &Gap) -> String {
+    let function =
+        gap.function.as_deref().and_then(|name| name.rsplit("::").next()).unwrap_or("code");
+    let words = |text: &str| -> Vec<String> {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_lowercase);
+        words
+            .filter(|word| {
+                word.len() > 2
+                    && word.chars().all(char::is_alphabetic)
+                    && !FILLER.contains(&word.as_str())
+            })
+            .take(3)
+            .collect()
+    };
+    let telling = match gap.kind {
+        GapKind::Function => Vec::new(),
+        GapKind::QuestionMark => {
+            [words(gap.guard.as_deref().unwrap_or_default()), vec!["fails".to_owned()]].concat()
+        }
+        _ if gap.source.starts_with('(') => words(gap.guard.as_deref().unwrap_or_default()),
+        _ => words(&gap.source),
+    };
+    let function: String =
+        function.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(40).collect();
+    std::iter::once(function)
+        .chain(telling)
+        .collect::<Vec<_>>()
+        .join("_")
+        .chars()
+        .take(60)
+        .collect()
+}
+
+/// A free path that the suite's glob matches, beside the fixture that the input descends from.
+fn place(
+    lab: &Lab,
+    info: &SuiteInfo,
+    input: &Input,
+    slug: &str,
+    taken: &mut HashSet<Utf8PathBuf>,
+) -> Option<Utf8PathBuf> {
+    let (glob, project, parent) = (
+        InputGlob::new(&info.folder, &info.pattern).ok()?,
+        lab.executor.project,
+        &input.origin.name,
+    );
+    let extension = parent.extension().map(|extension| format!(".{extension}")).unwrap_or_default();
+    for slug in (1..1000)
+        .map(|number| if number == 1 { slug.to_owned() } else { format!("{slug}_{number}") })
+    {
+        let by_pattern =
+            Utf8Path::new(&info.pattern).file_name()?.replacen('*', &slug, 1).replace('*', "");
+        let names = [
+            parent.with_file_name(format!("{slug}{extension}")),
+            parent.with_file_name(by_pattern),
+            parent.parent()?.with_file_name(&slug).join(parent.file_name()?),
+        ];
+        let name = names.into_iter().find(|name| {
+            name.as_str().contains(&slug)
+                && !name.as_str().contains('*')
+                && glob.matches(&name.as_str().replace('\\', "/"))
+        })?;
+        let path =
+            Some(project.shown(&info.folder.join(name))).filter(|path| path.is_relative())?;
+        if ["", ".golden"]
+            .iter()
+            .all(|suffix| !project.root.join(format!("{path}{suffix}")).exists())
+            && taken.insert(path.clone())
+        {
+            return Some(path);
+        }
+    }
+    None
+}

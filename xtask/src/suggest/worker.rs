@@ -1,0 +1,251 @@
+//! Long-lived processes that run a suite's function, and what each input did in one.
+
+use std::collections::HashMap;
+use std::io::BufReader;
+use std::process::{Child, ChildStdin, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use goldcov::internal::protocol::{SuiteInfo, SuiteKind, Tag, WORKER_VAR, read_frame, write_frame};
+use goldcov::internal::{Captured, ProcessGroup, capture, describe_status, memory_limiter};
+
+use crate::events;
+use crate::exit::tool_failure;
+use crate::measure::{Decoder, Executor, Hits, LiveCounters, TestBinary};
+use crate::report::FindingKind;
+
+const KEPT_STDERR: usize = 4096;
+
+/// The suites, and all that it takes to run them.
+pub struct Lab<'a> {
+    pub executor: Executor<'a>,
+    pub decoder: &'a Decoder,
+    pub suites: Vec<(SuiteInfo, &'a TestBinary)>,
+    pub memory_bytes: u64,
+}
+
+/// What one input did.
+#[derive(Clone)]
+pub struct Trial {
+    pub outcome: Outcome,
+    pub hits: Hits,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum Outcome {
+    /// With its golden, if that was asked for.
+    Ran(Vec<u8>),
+    /// An `Err` or, with its code, a failing status.
+    Erred(Option<i64>),
+    Refused(String),
+    Broke(FindingKind, String),
+}
+
+/// One thread's workers, by suite.
+pub struct Runner<'a> {
+    lab: &'a Lab<'a>,
+    workers: HashMap<usize, Worker<'a>>,
+    /// For each suite, an input to give a new worker first, so that what it sets up on first use
+    /// is not taken for the doing of a later input.
+    warm_up: &'a [Vec<u8>],
+    pub runs: u64,
+}
+
+struct Worker<'a> {
+    group: ProcessGroup,
+    child: Child,
+    requests: ChildStdin,
+    answers: Receiver<(Tag, Vec<u8>)>,
+    stderr: Arc<Mutex<Captured>>,
+    stderr_closed: Receiver<()>,
+    counters: LiveCounters<'a>,
+    /// Until it has run an input, and always for commands, new programs may appear.
+    settled: bool,
+    _folder: tempfile::TempDir,
+}
+
+impl Outcome {
+    /// Whether the input could be a fixture, as far as is known.
+    pub fn is_sound(&self) -> bool {
+        matches!(self, Self::Ran(_) | Self::Erred(_))
+    }
+}
+
+impl<'a> Lab<'a> {
+    /// Runs an input in a process that runs nothing else.
+    pub fn run_fresh(
+        &self,
+        suite: usize,
+        request: Tag,
+        input: &[u8],
+        timeout: Duration,
+    ) -> Result<Trial> {
+        Runner::new(self, &[]).run(suite, request, input, timeout)
+    }
+
+    fn start(&self, suite: usize) -> Result<Worker<'a>> {
+        let ((info, binary), folder) = (&self.suites[suite], self.executor.work.temporary()?);
+        let mut command =
+            self.executor.command(binary, &memory_limiter(self.memory_bytes), folder.path());
+        command
+            .env(WORKER_VAR, &info.name)
+            .env("LLVM_PROFILE_FILE", LiveCounters::pattern(folder.path()))
+            .env("RUST_BACKTRACE", "0");
+        // So that what a killed worker leaves in a temporary folder goes with the worker's.
+        command.env("TMPDIR", folder.path());
+        let mut group = ProcessGroup::default();
+        let mut child = group
+            .spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+            .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+        let ((answer, answers), (open, stderr_closed)) = (channel(), channel());
+        let mut stdout = BufReader::new(child.stdout.take().expect("piped"));
+        std::thread::spawn(move || {
+            while read_frame(&mut stdout).is_ok_and(|frame| answer.send(frame).is_ok()) {}
+        });
+        let stderr = capture(child.stderr.take().expect("piped"), KEPT_STDERR, open);
+        let (requests, counters) =
+            (child.stdin.take().expect("piped"), LiveCounters::new(self.decoder, folder.path()));
+        let mut worker = Worker {
+            group,
+            child,
+            requests,
+            answers,
+            stderr,
+            stderr_closed,
+            counters,
+            settled: false,
+            _folder: folder,
+        };
+        match worker.answers.recv_timeout(self.executor.options.timeout) {
+            Ok((Tag::Hello, hello)) => events::decode::<()>(&hello)?,
+            _ => bail!(tool_failure!(
+                "{} did not start as a worker (is --memory too low?): {}",
+                binary.path,
+                worker.last_words()
+            )),
+        }
+        worker.counters.discover()?;
+        worker.counters.take()?;
+        Ok(worker)
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(lab: &'a Lab<'a>, warm_up: &'a [Vec<u8>]) -> Self {
+        Self { lab, workers: HashMap::new(), warm_up, runs: 0 }
+    }
+
+    /// A worker that dies or hangs is replaced on the next call.
+    pub fn run(
+        &mut self,
+        suite: usize,
+        request: Tag,
+        input: &[u8],
+        timeout: Duration,
+    ) -> Result<Trial> {
+        let is_command = self.lab.suites[suite].0.kind == SuiteKind::Commands;
+        let mut worker = match self.workers.remove(&suite) {
+            Some(worker) => worker,
+            None => {
+                let mut worker = self.lab.start(suite)?;
+                let warmed = self
+                    .warm_up
+                    .get(suite)
+                    .map(|input| {
+                        worker.ask(Tag::Probe, input, self.lab.executor.options.timeout, is_command)
+                    })
+                    .transpose()?;
+                if warmed.is_none_or(|(_, alive)| alive) {
+                    worker
+                } else {
+                    self.lab.start(suite)?
+                }
+            }
+        };
+        self.runs += 1;
+        let (trial, alive) = worker.ask(request, input, timeout, is_command)?;
+        // A panic may have poisoned a lock, and then every later input would seem to panic.
+        let poisoned =
+            matches!(&trial.outcome, Outcome::Broke(_, message) if message.contains("oison"));
+        if alive && !poisoned {
+            self.workers.insert(suite, worker);
+        }
+        Ok(trial)
+    }
+}
+
+impl Worker<'_> {
+    /// Also says whether the worker is still alive.
+    fn ask(
+        &mut self,
+        request: Tag,
+        input: &[u8],
+        timeout: Duration,
+        is_command: bool,
+    ) -> Result<(Trial, bool)> {
+        // If it has died, the missing answer says so.
+        let _ = write_frame(&mut self.requests, request, input);
+        let answer = self.answers.recv_timeout(timeout);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+        let alive = answer.is_ok();
+        let outcome = match answer {
+            Ok((Tag::Ran, golden)) => Outcome::Ran(golden),
+            Ok((Tag::Erred, code)) => Outcome::Erred(text(&code).parse().ok()),
+            Ok((Tag::Panicked, message)) => Outcome::Broke(FindingKind::Panic, text(&message)),
+            Ok((Tag::Crashed, message)) => crash(text(&message)),
+            Ok((_, reason)) => Outcome::Refused(text(&reason)),
+            Err(RecvTimeoutError::Timeout) => {
+                self.group.end(&mut self.child);
+                Outcome::Broke(
+                    FindingKind::Hang,
+                    format!(
+                        "no answer in {}",
+                        humantime::format_duration(Duration::from_millis(
+                            timeout.as_millis() as u64
+                        ))
+                    ),
+                )
+            }
+            Err(RecvTimeoutError::Disconnected) => crash(self.last_words()),
+        };
+        if is_command || !std::mem::replace(&mut self.settled, true) {
+            self.counters.discover()?;
+        }
+        Ok((Trial { outcome, hits: self.counters.take()? }, alive))
+    }
+
+    /// How it ended, and what the runtime said of that.
+    fn last_words(&mut self) -> String {
+        let _ = self.stderr_closed.recv_timeout(Duration::from_secs(1));
+        self.group.end(&mut self.child);
+        let status = self.child.wait().map(describe_status).unwrap_or_default();
+        format!("{status}\n{}", String::from_utf8_lossy(&self.stderr.lock().unwrap().bytes).trim())
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.group.end(&mut self.child);
+    }
+}
+
+/// `report` is a status on one line, then stderr. Only the runtime's own words are kept from that,
+/// since the rest may hold a secret.
+fn crash(report: String) -> Outcome {
+    let status = report.lines().next().unwrap_or_default();
+    match report.lines().rfind(|line| line.starts_with("memory allocation of")) {
+        Some(line) => Outcome::Broke(FindingKind::OutOfMemory, line.to_owned()),
+        None if report.contains("has overflowed its stack") => {
+            Outcome::Broke(FindingKind::StackOverflow, "the stack overflowed".to_owned())
+        }
+        None => Outcome::Broke(
+            FindingKind::Abort,
+            format!(
+                "the process ended with {}{status}",
+                if status.starts_with("signal") { "" } else { "status " }
+            ),
+        ),
+    }
+}

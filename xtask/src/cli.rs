@@ -88,6 +88,9 @@ pub struct Coverage {
     /// Count test code too
     #[arg(long)]
     pub include_tests: bool,
+    /// Open the HTML report
+    #[arg(long)]
+    pub open: bool,
     /// Print every row of the tables
     #[arg(long)]
     pub all: bool,

@@ -107,12 +107,15 @@ impl Text {
         if out.chars().count() <= limit {
             return out;
         }
-        let chars: Vec<char> = out.chars().collect();
-        chars[..limit / 2]
-            .iter()
-            .chain(&['…'])
-            .chain(&chars[chars.len() - (limit - 1) / 2..])
-            .collect()
+        let (head_end, _) = out.char_indices().nth(limit * 2 / 3).unwrap_or_default();
+        let (tail_start, _) = out.char_indices().nth_back(limit / 3 - 3).unwrap_or_default();
+        // Between words, where there are any.
+        let (head, tail) = (&out[..head_end], &out[tail_start..]);
+        format!(
+            "{} … {}",
+            head.rsplit_once(' ').map_or(head, |(words, _)| words),
+            tail.split_once(' ').map_or(tail, |(_, words)| words)
+        )
     }
 }
 
@@ -133,6 +136,6 @@ mod tests {
     fn a_quote_is_one_bounded_line() {
         let text = Text::new("items\n    // why\n    .iter()\n    .any(|x| x == \"a  b\")");
         assert_eq!(text.quote(Span::lines(1, 4), 80), "items.iter().any(|x| x == \"a  b\")");
-        assert_eq!(text.quote(Span::lines(1, 4), 11), "items…  b\")");
+        assert_eq!(text.quote(Span::lines(1, 4), 32), "items.iter().any(|x| … \"a  b\")");
     }
 }

@@ -1,13 +1,19 @@
 //! `coverage`
 
+use std::io::Write;
+
 use anyhow::{Result, bail};
+use camino::Utf8Path;
+use rayon::prelude::*;
 
 use super::Context;
 use super::delta::{self, Base};
 use crate::exit::Exit;
 use crate::forge::Job;
+use crate::goldens::{pending, suggestions};
 use crate::measure::{self, Measurement, Options};
 use crate::out_folder::OutFolder;
+use crate::render::html;
 use crate::render::summary::{Rows, summary};
 use crate::report::Report;
 use crate::run::{Grain, Run};
@@ -21,7 +27,7 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
     let project = &context.project;
     let out = OutFolder::new(context.reports()?, args.from.iter().chain(&args.base_from));
     // A refusal should not cost a test run.
-    out.check([saved::FILE_NAME, LCOV, COBERTURA, render::comment::FILE_NAME])?;
+    out.check([saved::FILE_NAME, LCOV, COBERTURA, render::comment::FILE_NAME, html::INDEX])?;
     let mut no_delta = None;
     // A base that nobody asked for by name must not fail the job.
     let mut excuse = |error: anyhow::Error| {
@@ -64,7 +70,12 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
 
     let blobs = Job::from_env().ok().flatten().and_then(|job| job.blobs);
     let comment = render::comment::comment(&report, blobs.as_deref());
-    write(context, &out, &run, &report, &comment)?;
+    write(context, &out, &run, &report, &sources, &comment)?;
+    if args.open
+        && let Err(error) = opener::open_browser(out.path.join(html::INDEX))
+    {
+        ui::warn(format_args!("cannot open a browser: {error}"));
+    }
     match context.global.format {
         cli::Format::Markdown if !args.all => super::print(&comment)?,
         _ => context.print(&report, || {
@@ -130,21 +141,52 @@ fn write(
     out: &OutFolder,
     run: &Run,
     report: &Report,
+    sources: &Sources,
     comment: &str,
 ) -> Result<()> {
-    use std::io::Write;
+    let project = &context.project;
     // GitLab finds the files by taking the project's folder off the front of this.
-    let source = if std::env::var_os("CI_PROJECT_DIR").is_some() {
-        context.project.root.as_str()
+    let source =
+        if std::env::var_os("CI_PROJECT_DIR").is_some() { project.root.as_str() } else { "." };
+    let waiting = if suggestions::load(project, &out.path).is_empty() {
+        Vec::new()
     } else {
-        "."
+        pending::find(project, &out.path)?
     };
     let staging = out.stage()?;
-    staging.write(saved::FILE_NAME, |out| saved::write(out, report, run))?;
-    staging.write(LCOV, |out| render::lcov::write(out, run))?;
-    staging.write(COBERTURA, |out| render::cobertura::write(out, run, report, source))?;
-    staging.write(render::comment::FILE_NAME, |out| out.write_all(comment.as_bytes()))?;
+    let read = |path: &Utf8Path, limit: u64| {
+        let real =
+            project.inside(path).ok_or("It is missing or outside the root, so it is not shown.")?;
+        if real.metadata().is_ok_and(|about| about.len() > limit) {
+            return Err("It is too large to show here.");
+        }
+        std::fs::read(real).map_err(|_| "It cannot be read.")
+    };
+    let site = html::Site {
+        title: project.root.file_name().unwrap_or("goldcov"),
+        run,
+        report,
+        sources,
+        suggestions: &waiting
+            .iter()
+            .filter(|waiting| waiting.outdated_by.is_none())
+            .filter_map(pending::Waiting::suggestion)
+            .collect::<Vec<_>>(),
+        read: &read,
+        write: &|name, content| staging.write(name, |out| out.write_all(content)),
+    };
+    let parts: [&(dyn Fn() -> Result<()> + Sync); 5] = [
+        &|| site.write(),
+        &|| staging.write(saved::FILE_NAME, |out| saved::write(out, report, run)),
+        &|| staging.write(LCOV, |out| render::lcov::write(out, run)),
+        &|| staging.write(COBERTURA, |out| render::cobertura::write(out, run, report, source)),
+        &|| staging.write(render::comment::FILE_NAME, |out| out.write_all(comment.as_bytes())),
+    ];
+    parts.par_iter().try_for_each(|part| part())?;
     staging.commit()?;
-    ui::status("Wrote", context.project.relative(&out.path));
+    ui::status(
+        "Wrote",
+        format_args!("{}, and the other reports", project.relative(&out.path.join(html::INDEX))),
+    );
     Ok(())
 }

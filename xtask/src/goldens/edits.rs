@@ -78,6 +78,7 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
             more_edits: edits.len().saturating_sub(SHOWN_EDITS) as u64,
             edits: edits.into_iter().take(SHOWN_EDITS).map(for_show).collect(),
             goldens: members.iter().map(|revision| revision.path.clone()).collect(),
+            diff: members[0].diff(),
             bytes: (size(|revision| &revision.old), size(|revision| &revision.new)),
         };
         groups.push((rank, group));

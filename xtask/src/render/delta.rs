@@ -192,7 +192,7 @@ fn left_out(doc: &mut Doc, number: usize, noun: &str) {
 }
 
 /// Nearby lines with the same tests, as one.
-fn stretches<'a>(lines: &'a [Moved], verb: &'a str) -> impl Iterator<Item = Line> {
+pub fn stretches<'a>(lines: &'a [Moved], verb: &'a str) -> impl Iterator<Item = Line> {
     lines
         .chunk_by(|a, b| a.file == b.file && a.tests == b.tests && b.line.abs_diff(a.line) <= 3)
         .map(move |same| {

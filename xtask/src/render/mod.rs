@@ -7,6 +7,7 @@ pub mod delta;
 mod doc;
 pub mod edits;
 pub mod gaps;
+pub mod html;
 pub mod lcov;
 mod markdown;
 pub mod search;

@@ -14,6 +14,8 @@ pub struct EditGroup {
     /// How many edits were cut.
     pub more_edits: u64,
     pub goldens: Vec<Utf8PathBuf>,
+    /// Of the first of them, bounded.
+    pub diff: String,
     /// Their total size before and after.
     pub bytes: (u64, u64),
 }

@@ -1,0 +1,202 @@
+//! The HTML report: one page, and data files that it loads as it needs them.
+//!
+//! A page on `file://` may not fetch, so each data file is a script that calls `goldcov(name, data)`.
+//! The page puts all of the data into text nodes. Its shapes are in `web/src/types.d.ts`.
+
+mod file;
+mod lists;
+mod test_pages;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::doc::{Line, Style};
+use super::{Percent, delta, edits, gaps, summary};
+use crate::report::{Gap, Reach, Report, Suggestion, Tally};
+use crate::run::{Regions, Run};
+use crate::sources::Sources;
+
+pub const INDEX: &str = "html/index.html";
+const TOP_GAPS: usize = 5;
+
+macro_rules! asset {
+    ($($name:literal),*) => { concat!($(include_str!(concat!("../../../web/src/", $name))),*) };
+}
+
+const ASSETS: [(&str, &str); 3] = [
+    (INDEX, asset!("index.html")),
+    ("html/app.css", asset!("app.css")),
+    (
+        "html/app.js",
+        asset!(
+            "dom.js",
+            "table.js",
+            "treemap.js",
+            "code.js",
+            "gaps.js",
+            "overview.js",
+            "source.js",
+            "fixture.js",
+            "delta.js",
+            "main.js"
+        ),
+    ),
+];
+
+/// What the report shows.
+pub struct Site<'a> {
+    pub title: &'a str,
+    pub run: &'a Run,
+    pub report: &'a Report,
+    pub sources: &'a Sources,
+    pub suggestions: &'a [&'a Suggestion],
+    /// A fixture or golden of at most so many bytes, or why it cannot be shown.
+    pub read: &'a (dyn Fn(&Utf8Path, u64) -> Result<Vec<u8>, &'static str> + Sync),
+    /// Takes a path below the reports folder, and its content.
+    pub write: &'a (dyn Fn(&str, &[u8]) -> Result<()> + Sync),
+}
+
+/// The site, with what several of its parts need.
+struct Writer<'a> {
+    site: &'a Site<'a>,
+    golden: Regions,
+    run_once: Regions,
+}
+
+impl Site<'_> {
+    pub fn write(&self) -> Result<()> {
+        ASSETS.iter().try_for_each(|(name, content)| (self.write)(name, content.as_bytes()))?;
+        let writer =
+            Writer { site: self, golden: self.run.golden(), run_once: self.run.run_once() };
+        let parts: [&(dyn Fn() -> Result<()> + Sync); 5] = [
+            &|| writer.summary(),
+            &|| writer.lists(),
+            &|| writer.files(),
+            &|| writer.tests(),
+            &|| writer.delta(),
+        ];
+        parts.par_iter().try_for_each(|part| part())
+    }
+}
+
+impl Writer<'_> {
+    fn data(&self, name: &str, data: &impl Serialize) -> Result<()> {
+        let mut script = format!("goldcov({name:?},").into_bytes();
+        serde_json::to_writer(&mut script, data)?;
+        script.extend(b");\n");
+        (self.site.write)(&format!("html/data/{name}.js"), &script)
+    }
+
+    fn summary(&self) -> Result<()> {
+        let Site { report, title, .. } = self.site;
+        let top: Vec<_> = report
+            .gaps
+            .iter()
+            .filter(|gap| gap.reach != Reach::Dull)
+            .take(TOP_GAPS)
+            .map(|gap| self.brief_gap(gap))
+            .collect();
+        self.data(
+            "summary",
+            &json!({
+                "title": title,
+                "commit": report.commit.as_ref().map(|commit| format!("{commit:.8}{}", if report.dirty { ", with changes" } else { "" })),
+                "headline": words(&summary::headline(report)),
+                "alerts": summary::alerts(report).iter().map(words).collect::<Vec<_>>(),
+                "notes": report.notes,
+                "lines": tally(report.totals.lines),
+                "regions": report.totals.regions.map(tally),
+                "attributed": report.tests.total > 0,
+                "anyGolden": report.tests.golden > 0,
+                "gapCount": report.gaps.len(),
+                "topGaps": top,
+                "verdict": report.delta.as_ref().map(|change| words(&delta::verdict(report, change))),
+                "files": report.files.iter().map(|row| json!([row.file, tally(row.lines), row.regions.map(tally)])).collect::<Vec<_>>(),
+                "folders": lists::folders(report),
+            }),
+        )
+    }
+
+    fn delta(&self) -> Result<()> {
+        let report = self.site.report;
+        let Some(change) = &report.delta else { return Ok(()) };
+        let moved = |lines, verb| {
+            delta::stretches(lines, verb).map(|line| words(&line)).collect::<Vec<_>>()
+        };
+        let group = |group: &crate::report::EditGroup| json!({ "head": words(&edits::head(group)), "details": details(edits::details(group, usize::MAX)), "goldens": group.goldens, "diff": group.diff });
+        self.data(
+            "delta",
+            &json!({
+                "total": words(&delta::total(report, change)),
+                "withheld": change.withheld,
+                "files": lists::changed_files(change),
+                "gaps": change.gaps.iter().map(|gap| self.brief_gap(gap)).collect::<Vec<_>>(),
+                "sections": [
+                    ("New lines that never ran", change.misses.iter().map(|lines| words(&Line::new().place(&lines.file, lines.line, lines.end_line))).collect::<Vec<_>>()),
+                    ("Lost", moved(&change.lost, "was run by")),
+                    ("No longer golden", moved(&change.no_longer_golden, "was pinned by")),
+                    ("Gained", moved(&change.gained, "is run by")),
+                    ("Changed, but never compiled", change.not_measured.iter().map(|file| words(&Line::new().name(file))).collect::<Vec<_>>()),
+                    ("Goldens over budget", change.oversized.iter().map(|(path, bytes)| words(&Line::new().name(path).text(format!(" {}", super::HumanBytes(*bytes))))).collect::<Vec<_>>()),
+                ],
+                "goldens": change.goldens.iter().map(group).collect::<Vec<_>>(),
+            }),
+        )
+    }
+
+    /// A gap, as a list shows it.
+    fn brief_gap(&self, gap: &Gap) -> Value {
+        let shown = gaps::details(self.site.report, gap)
+            .into_iter()
+            .filter(|(label, _)| !["from", "or"].contains(label));
+        let candidates: Vec<_> =
+            gap.candidates.iter().filter_map(|name| Some((self.test_index(name)?, name))).collect();
+        json!({ "line": gap.line, "endLine": gap.end_line, "guardLine": gap.guard_line, "reach": gap.reach, "head": words(&gaps::head(self.site.report, gap)), "details": details(shown), "candidates": candidates })
+    }
+
+    fn test_index(&self, name: &str) -> Option<usize> {
+        self.site.run.tests.binary_search_by(|test| test.name.as_str().cmp(name)).ok()
+    }
+}
+
+/// The counts, and the shares as every other output writes them.
+fn tally(tally: Tally) -> Value {
+    json!([
+        tally.total,
+        tally.covered,
+        tally.golden,
+        Percent(tally.covered, tally.total).to_string(),
+        Percent(tally.golden, tally.total).to_string()
+    ])
+}
+
+fn words(line: &Line) -> Value {
+    let piece = |(style, text): &(Style, String)| match style {
+        Style::Plain => json!(["plain", text]),
+        Style::Strong => json!(["strong", text]),
+        Style::Alarm => json!(["alarm", text]),
+        Style::Name | Style::Code => json!(["code", text]),
+        Style::Place(file, line, _) => json!(["place", text, file, line]),
+    };
+    line.0.iter().map(piece).collect()
+}
+
+fn details(details: impl IntoIterator<Item = (&'static str, Line)>) -> Value {
+    details.into_iter().map(|(label, line)| json!([label, words(&line)])).collect()
+}
+
+/// `{ "text": … }`, or `{ "note": … }` for what cannot be shown.
+fn shown(content: Result<Vec<u8>, &'static str>) -> Value {
+    match content.and_then(|bytes| {
+        String::from_utf8(bytes)
+            .ok()
+            .filter(|text| !text.contains('\0'))
+            .ok_or("It is binary, so it is not shown.")
+    }) {
+        Ok(text) => json!({ "text": text }),
+        Err(note) => json!({ "note": note }),
+    }
+}

@@ -1,0 +1,72 @@
+// One test: its input and golden, and the code that it runs.
+
+/** As in `test_pages.rs`. */
+const TESTS_PER_FILE = 32;
+const SHARED_COVERAGE =
+  "A test whose coverage is all shared adds no coverage, but may still pin an output that no other does.";
+
+/** @param {number} test */
+async function loadTest(test) {
+  const page = /** @type {TestPage[]} */ (await load(`tests-${Math.floor(test / TESTS_PER_FILE)}`))[
+    test % TESTS_PER_FILE
+  ];
+  if (!page) throw new Error("This report has no such test.");
+  return page;
+}
+
+/** @param {Summary} summary @param {number} test @returns {Promise<View>} */
+async function testView(summary, test) {
+  const page = await loadTest(test);
+  const file = (/** @type {string} */ role, /** @type {ShownFile} */ { path, size, content }) =>
+    el(
+      "section",
+      "",
+      el("h2", "", `${role} `, el("small", "", el("code", "", path), ` ${size}`)),
+      contentBlock(content),
+    );
+  /** @type {Row[]} */
+  const rows = page.files.map(([index, line, regions, alone]) => {
+    const path = summary.files[index]?.[0] ?? "";
+    return [path, fileAddress(path, line, test), [regions, alone]];
+  });
+  const stretch = (/** @type {TestPage["alone"][number]} */ each) => [
+    link(
+      fileAddress(each.file, each.line, test),
+      el("code", "", `${each.file}:${each.line}${each.end_line > each.line ? `-${each.end_line}` : ""}`),
+    ),
+    each.function && [" in ", el("code", "", each.function)],
+    `: ${count(each.regions, "region")}`,
+  ];
+  const content = [
+    el("h1", "", page.name, " ", el("span", "tag", page.kind)),
+    el(
+      "p",
+      "",
+      `It runs ${count(page.regions, "region")}, ${page.aloneCount || "none"} of them alone. `,
+      el("span", "dim", `In ${page.binary}.`),
+    ),
+    el(
+      "div",
+      "columns documents",
+      page.input && file("Input", page.input),
+      page.goldens.map((golden) => file("Golden", golden)),
+    ),
+    el(
+      "div",
+      "columns",
+      el(
+        "section",
+        "",
+        el("h2", "", "Code that it runs ", el("small", "", "choose a file to light its path")),
+        table({ columns: ["File", "Regions", "Alone"], total: rows.length, rows }),
+      ),
+      el(
+        "section",
+        "",
+        el("h2", "", "Code that it alone runs"),
+        page.alone.length > 0 ? someOf(page.alone, stretch) : el("p", "note", `None. ${SHARED_COVERAGE}`),
+      ),
+    ),
+  ];
+  return { title: page.name, content };
+}

@@ -1,0 +1,113 @@
+// The shapes of the data files, which `src/render/html` writes.
+
+/** Total, covered and golden, then the last two as shares. */
+type Tally = [number, number, number, string, string];
+/** A file or a folder: its path, lines and regions. */
+type Entry = [string, Tally, Tally | null];
+type Words = (
+  | [style: "plain" | "strong" | "alarm" | "code", text: string]
+  | [style: "place", text: string, file: string, line: number]
+)[];
+type Details = [label: string, Words][];
+type Content = { text: string; note?: undefined } | { note: string };
+/** Uncovered, covered or golden. */
+type State = 0 | 1 | 2;
+
+interface Summary {
+  title: string;
+  commit: string | null;
+  headline: Words;
+  alerts: Words[];
+  notes: string[];
+  lines: Tally;
+  regions: Tally | null;
+  attributed: boolean;
+  anyGolden: boolean;
+  gapCount: number;
+  topGaps: Gap[];
+  verdict: Words | null;
+  files: Entry[];
+  folders: Entry[];
+}
+
+interface Gap {
+  line: number;
+  endLine: number;
+  guardLine: number | null;
+  reach: "input" | "call" | "unknown" | "dull";
+  head: Words;
+  details: Details;
+  candidates: [test: number, name: string][];
+  command?: string;
+  suggestion?: { input: Content; output: Content } | null;
+}
+
+/** Text, a number, or what it sorts by and how it reads. */
+type Cell = string | number | [number, string | Node];
+/** A line of a file, a test, an address within the report, or nothing. */
+type Target = [string, number] | number | string | null;
+type Row = [name: string, Target, Cell[]];
+
+interface List {
+  columns: string[];
+  total: number;
+  rows: Row[];
+}
+
+interface FilePage {
+  note?: undefined;
+  source: string;
+  regions: [start: number, end: number, count: number, State][];
+  lines: [line: number, count: number, State, regions: number[]][];
+  gaps: Gap[];
+  inputs: Record<number, Content | undefined>;
+  marks: [line: number, mark: string][];
+}
+
+interface MissingPage {
+  note: string;
+  missed: [first: number, last: number][];
+}
+
+/** A test, with a bit for each region of one file, in Base64. */
+type Runner = [test: number, name: string, golden: boolean, bits: string];
+
+interface ShownFile {
+  path: string;
+  size: string;
+  content: Content;
+}
+
+interface TestPage {
+  name: string;
+  kind: string;
+  binary: string;
+  input: ShownFile | null;
+  goldens: ShownFile[];
+  regions: number;
+  aloneCount: number;
+  files: [file: number, firstLine: number, regions: number, alone: number][];
+  alone: { file: string; line: number; end_line: number; function: string | null; regions: number }[];
+}
+
+interface DeltaPage {
+  total: Words;
+  withheld: string | null;
+  files: List;
+  gaps: Gap[];
+  sections: [title: string, Words[]][];
+  goldens: { head: Words; details: Details; goldens: string[]; diff: string }[];
+}
+
+type Child = Node | string | number | false | null | undefined | Child[];
+
+/** What is on the screen. */
+interface View {
+  title: string;
+  content: Child;
+  /** Called once it is in the document. */
+  shown?: () => void;
+  /** Takes a new address without being built again, if it can. */
+  update?: (path: string, query: URLSearchParams) => boolean;
+  keys?: Record<string, () => void>;
+}

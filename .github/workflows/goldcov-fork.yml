@@ -14,6 +14,10 @@ permissions:
   contents: read
   pull-requests: write
 
+defaults:
+  run:
+    working-directory: ./
+
 jobs:
   comment:
     if: >-

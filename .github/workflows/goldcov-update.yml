@@ -6,6 +6,10 @@ on: workflow_dispatch
 permissions:
   contents: read
 
+defaults:
+  run:
+    working-directory: ./
+
 jobs:
   update:
     runs-on: ubuntu-latest

@@ -14,6 +14,10 @@ concurrency:
   group: goldcov-${{ github.ref }}
   cancel-in-progress: true
 
+defaults:
+  run:
+    working-directory: ./
+
 jobs:
   coverage:
     runs-on: ubuntu-latest
@@ -30,7 +34,7 @@ jobs:
             ~/.cargo/.crates2.json
             ~/.cargo/bin/cargo-goldcov
             ~/.cargo/bin/cargo-llvm-cov
-            target/goldcov/base-runs
+            ./target/goldcov/base-runs
           key: goldcov-${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: goldcov-
       - run: cargo install --locked --path xtask cargo-goldcov
@@ -44,10 +48,10 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: goldcov-reports
-          path: reports
+          path: ./reports
       - uses: actions/upload-artifact@v6
         if: ${{ failure() }}
         with:
           name: goldcov-failed-outputs
-          path: target/goldcov/failed
+          path: ./target/goldcov/failed
           if-no-files-found: ignore

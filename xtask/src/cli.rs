@@ -67,6 +67,13 @@ pub enum Command {
     Prune(Box<Prune>),
     /// Post the last run's comment to the pull or merge request
     Comment(Comment),
+    /// Set a project up; it overwrites nothing, and can be run again
+    Init(Init),
+    /// Print completions for `cargo-goldcov`
+    Completions {
+        /// The shell to print them for
+        shell: clap_complete::Shell,
+    },
     /// Install cargo-llvm-cov and LLVM's tools if they are missing, and do nothing else
     Setup,
 }
@@ -197,6 +204,31 @@ pub struct Comment {
     /// The time limit of each request
     #[arg(long, default_value = "30s", value_name = "TIME", value_parser = humantime::parse_duration)]
     pub timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Add the harness and a first suite
+    #[arg(long, requires = "source")]
+    pub suite: bool,
+    /// The package that gets the suite [default: the one that you are in]
+    #[arg(short, long, value_name = "NAME", requires = "suite")]
+    pub package: Option<String>,
+    /// Add the CI workflows for this forge
+    #[arg(long, value_enum, value_name = "FORGE", requires = "source", num_args = 0..=1, default_missing_value = "github")]
+    pub workflows: Option<Workflows>,
+    /// Have the workflow run the tests in this many parallel jobs
+    #[arg(long, value_name = "N", requires = "workflows", value_parser = clap::value_parser!(u32).range(2..=200))]
+    pub partitions: Option<u32>,
+    /// Where goldcov comes from: its git URL, or the folder of a checkout
+    #[arg(long, value_name = "URL|PATH")]
+    pub source: Option<String>,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
+pub enum Workflows {
+    Github,
+    Gitlab,
 }
 
 #[derive(Args)]

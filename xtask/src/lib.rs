@@ -23,6 +23,7 @@ mod gaps;
 mod git;
 mod goldens;
 mod import;
+mod init;
 mod measure;
 mod out_folder;
 mod parallel;
@@ -48,8 +49,8 @@ use exit::Exit;
 
 /// Runs a command, given the arguments after the program's name, and returns its exit code.
 ///
-/// While it measures, goldcov has cargo start this program again, with the same arguments and one
-/// more at the end. That call must reach this function too.
+/// While it measures, goldcov has cargo start this program again, with the same first arguments and
+/// others after them. That call must reach this function too.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let mut args = args.into_iter().map(Into::into).peekable();
     // Cargo passes a subcommand its own name, and sets the variable only for `cargo run`.

@@ -10,6 +10,7 @@ use goldcov::internal::write_atomically;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::exit::tool_failure;
+use crate::project::RealPath;
 use crate::work_folder::{empty, lock};
 
 /// Lists the digest and the path of each file that goldcov wrote.
@@ -35,10 +36,7 @@ pub struct Staging<'a> {
 
 impl OutFolder {
     pub fn new<'a>(path: Utf8PathBuf, inputs: impl IntoIterator<Item = &'a Utf8PathBuf>) -> Self {
-        Self {
-            path,
-            inputs: inputs.into_iter().filter_map(|input| input.canonicalize_utf8().ok()).collect(),
-        }
+        Self { path, inputs: inputs.into_iter().filter_map(|input| input.real().ok()).collect() }
     }
 
     /// Fails if writing any of `names` would destroy something.
@@ -49,7 +47,7 @@ impl OutFolder {
         let manifest = self.manifest();
         for name in names {
             let path = self.path.join(name);
-            if path.canonicalize_utf8().is_ok_and(|real| self.inputs.contains(&real)) {
+            if path.real().is_ok_and(|real| self.inputs.contains(&real)) {
                 bail!(
                     "{path} is an input of this run, and the report would replace it. Write elsewhere with --out"
                 );
@@ -163,7 +161,7 @@ impl Staging<'_> {
                 old.keys().filter(|name| !written.contains_key(*name) && folder.is_ours(name, &old))
             {
                 let path = folder.path.join(name);
-                if !path.canonicalize_utf8().is_ok_and(|real| folder.inputs.contains(&real)) {
+                if !path.real().is_ok_and(|real| folder.inputs.contains(&real)) {
                     fs::remove_file(&path)?;
                     // This fails, as it should, while the folder holds anything else.
                     let _ = path.parent().map(fs::remove_dir);

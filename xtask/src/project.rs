@@ -22,10 +22,9 @@ impl Project {
     pub fn find(manifest: Option<&Utf8Path>) -> Result<Self> {
         let here = current_dir()?;
         let manifest = match manifest {
-            Some(path) => Some(
-                path.canonicalize_utf8()
-                    .with_context(|| format!("cannot find --manifest-path {path}"))?,
-            ),
+            Some(path) => {
+                Some(path.real().with_context(|| format!("cannot find --manifest-path {path}"))?)
+            }
             None => {
                 here.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| path.is_file())
             }
@@ -42,7 +41,7 @@ impl Project {
                 ]);
                 let root_manifest = stdout(&mut locate)
                     .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))?;
-                Utf8Path::new(root_manifest.trim_end()).with_file_name("").canonicalize_utf8()?
+                Utf8Path::new(root_manifest.trim_end()).with_file_name("").real()?
             }
             None => here,
         };
@@ -54,8 +53,8 @@ impl Project {
         Self { manifest: Some(root.join("Cargo.toml")), root, config: self.config.clone() }
     }
 
-    pub fn has_manifest(&self) -> bool {
-        self.manifest.is_some()
+    pub fn manifest(&self) -> Option<&Utf8Path> {
+        self.manifest.as_deref()
     }
 
     /// Cargo, to be run as if from the folder of the manifest.
@@ -114,15 +113,27 @@ impl Project {
     pub fn inside(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
         self.root
             .join(path)
-            .canonicalize_utf8()
+            .real()
             .ok()
             .filter(|real| real.starts_with(&self.root) && real.is_file())
     }
 }
 
+/// `canonicalize`, but on Windows without the `\\?\` that cargo's and the compiler's paths lack.
+pub trait RealPath {
+    fn real(&self) -> std::io::Result<Utf8PathBuf>;
+}
+
+impl RealPath for Utf8Path {
+    fn real(&self) -> std::io::Result<Utf8PathBuf> {
+        Utf8PathBuf::try_from(dunce::canonicalize(self)?)
+            .map_err(camino::FromPathBufError::into_io_error)
+    }
+}
+
 pub fn current_dir() -> Result<Utf8PathBuf> {
     let here = env::current_dir().context("cannot find the current folder")?;
-    Utf8PathBuf::try_from(here.canonicalize()?)
+    Utf8PathBuf::try_from(dunce::canonicalize(here)?)
         .context("the path of the current folder is not UTF-8")
 }
 

@@ -160,8 +160,20 @@ pub fn open(folder: &Utf8Path) -> Result<(Utf8PathBuf, std::fs::File)> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
             bail!("there is no run in {path} yet. Run `{} coverage` first", crate::ui::invocation())
         }
-        other => Ok((path.clone(), other.with_context(|| format!("cannot read {path}"))?)),
+        other => Ok((
+            path.clone(),
+            other
+                .map_err(Into::into)
+                .and_then(|file| check_size(&file).map(|()| file))
+                .with_context(|| format!("cannot read {path}"))?,
+        )),
     }
+}
+
+/// Refuses a file that is too large before any of it is read.
+pub fn check_size(file: &std::fs::File) -> Result<()> {
+    ensure!(file.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 4 GiB");
+    Ok(())
 }
 
 pub fn read_report(input: impl Read) -> Result<Report> {
@@ -186,8 +198,7 @@ fn parse<T: DeserializeOwned>(input: impl Read, version: impl Fn(&T) -> u32) -> 
         version: u32,
     }
     let mut bytes = Vec::new();
-    input.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is larger than the limit of 4 GiB");
+    input.take(MAX_BYTES).read_to_end(&mut bytes)?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let parsed = serde_json::from_slice(bytes);
     match parsed

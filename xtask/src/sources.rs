@@ -25,9 +25,9 @@ pub struct Source {
     pub syntax: Option<Syntax>,
 }
 
-/// The parser recurses once for each operator of a chain, so it gets far more stack than usual.
+/// The parser recurses, so it gets the stack that the deepest source allowed will take.
 static PARSERS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-    rayon::ThreadPoolBuilder::new().stack_size(512 << 20).build().expect("threads for parsing")
+    rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().expect("threads for parsing")
 });
 
 impl Sources {
@@ -37,7 +37,10 @@ impl Sources {
         let load = |path: &Utf8Path| {
             Some((
                 path.to_owned(),
-                Source::new(&read(project, path)?, path.extension() == Some("rs")),
+                Source::new(
+                    &read(project, path)?,
+                    ["rs", "inc", "in"].contains(&path.extension().unwrap_or_default()),
+                ),
             ))
         };
         self.0.extend(

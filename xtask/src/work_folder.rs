@@ -11,6 +11,8 @@ use crate::ui;
 /// A folder that one run at a time may use.
 pub struct WorkFolder {
     pub path: Utf8PathBuf,
+    /// Stands in for the scratch folder where the path has a `%`, which LLVM reads as a pattern.
+    elsewhere: Option<(Utf8PathBuf, tempfile::TempDir)>,
     _lock: File,
 }
 
@@ -19,7 +21,13 @@ impl WorkFolder {
     pub fn claim(path: Utf8PathBuf) -> Result<Self> {
         let claim = || {
             fs::create_dir_all(&path)?;
-            let folder = Self { _lock: lock(&path.join("lock"))?, path: path.clone() };
+            let elsewhere = path
+                .as_str()
+                .contains('%')
+                .then(tempfile::tempdir)
+                .transpose()?
+                .map(|folder| (folder.path().to_string_lossy().into_owned().into(), folder));
+            let folder = Self { elsewhere, _lock: lock(&path.join("lock"))?, path: path.clone() };
             empty(&folder.scratch())?;
             Ok::<_, std::io::Error>(folder)
         };
@@ -37,7 +45,7 @@ impl WorkFolder {
 
     /// For profiles and other files that last no longer than the run.
     pub fn scratch(&self) -> Utf8PathBuf {
-        self.path.join("scratch")
+        self.elsewhere.as_ref().map_or_else(|| self.path.join("scratch"), |(path, _)| path.clone())
     }
 
     /// A new folder in the scratch folder, which is deleted on drop.

@@ -14,6 +14,10 @@ permissions:
   contents: read
   pull-requests: write
 
+defaults:
+  run:
+    working-directory: ./@ROOT@
+
 jobs:
   comment:
     if: >-

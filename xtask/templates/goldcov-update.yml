@@ -6,6 +6,10 @@ on: workflow_dispatch
 permissions:
   contents: read
 
+defaults:
+  run:
+    working-directory: ./@ROOT@
+
 jobs:
   update:
     runs-on: ubuntu-latest

@@ -10,29 +10,50 @@
   variables:
     GIT_DEPTH: "0"
   before_script:
-    - cargo install --locked --root .goldcov-tools @SOURCE@ cargo-goldcov
-    - cargo install --locked --root .goldcov-tools cargo-llvm-cov
+    - cd ./@ROOT@
+    - cargo install --locked --root "$CI_PROJECT_DIR/.goldcov-tools" @SOURCE@ cargo-goldcov
+    - cargo install --locked --root "$CI_PROJECT_DIR/.goldcov-tools" cargo-llvm-cov
     - export PATH="$CI_PROJECT_DIR/.goldcov-tools/bin:$PATH"
   cache:
     key: goldcov
-    paths: [.goldcov-tools, target/goldcov/base-runs]
+    paths: [.goldcov-tools, "@ROOT@target/goldcov/base-runs"]
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
 
+#[partitions]
+goldcov-share:
+  extends: .goldcov
+  parallel: @COUNT@
+  # The merged run fails in its place, after it has reported.
+  allow_failure:
+    exit_codes: 1
+  script:
+    - cargo goldcov coverage --setup --partition "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "target/shares/goldcov-share-$CI_NODE_INDEX"
+  artifacts:
+    when: always
+    paths: ["@ROOT@target/shares/*/coverage.json", "@ROOT@target/goldcov/failed"]
+
+#[all]
 goldcov:
   extends: .goldcov
+#[whole]
   script:
     - cargo goldcov coverage --setup || status=$?
+#[partitions]
+  needs: [goldcov-share]
+  script:
+    - cargo goldcov coverage --setup @FROM@ || status=$?
+#[all]
     - if [ -f reports/comment.md ] && [ -n "$GITLAB_TOKEN" ]; then cargo goldcov comment; fi
     - exit "${status:-0}"
   artifacts:
     when: always
-    paths: [reports, target/goldcov/failed]
+    paths: ["@ROOT@reports", "@ROOT@target/goldcov/failed"]
     reports:
       coverage_report:
         coverage_format: cobertura
-        path: reports/cobertura.xml
+        path: "@ROOT@reports/cobertura.xml"
 
 goldcov-update:
   image: rust:latest
@@ -41,9 +62,10 @@ goldcov-update:
       when: manual
       allow_failure: true
   script:
+    - cd ./@ROOT@
     - UPDATE_GOLDEN=force cargo test --workspace --no-fail-fast || status=$?
     - git add --all
-    - git diff --cached --binary > goldens.patch
+    - git diff --cached --binary > "$CI_PROJECT_DIR/goldens.patch"
     - exit "${status:-0}"
   artifacts:
     when: always

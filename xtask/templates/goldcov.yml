@@ -14,8 +14,42 @@ concurrency:
   group: goldcov-${{ github.ref }}
   cancel-in-progress: true
 
+defaults:
+  run:
+    working-directory: ./@ROOT@
+
 jobs:
+#[partitions]
+  share:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        share: [@SHARES@]
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: cargo install --locked @SOURCE@ cargo-goldcov
+      - run: cargo goldcov coverage --setup --partition ${{ matrix.share }}/@COUNT@
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: goldcov-share-${{ matrix.share }}
+          path: ./@ROOT@reports/coverage.json
+      - uses: actions/upload-artifact@v6
+        if: ${{ failure() }}
+        with:
+          name: goldcov-failed-outputs-${{ matrix.share }}
+          path: ./@ROOT@target/goldcov/failed
+          if-no-files-found: ignore
+
+#[all]
   coverage:
+#[partitions]
+    needs: share
+    if: ${{ !cancelled() }}
+#[all]
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6
@@ -30,13 +64,21 @@ jobs:
             ~/.cargo/.crates2.json
             ~/.cargo/bin/cargo-goldcov
             ~/.cargo/bin/cargo-llvm-cov
-            target/goldcov/base-runs
+            ./@ROOT@target/goldcov/base-runs
           key: goldcov-${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: goldcov-
       - run: cargo install --locked @SOURCE@ cargo-goldcov
+#[whole]
       - run: cargo goldcov coverage --setup
+#[partitions]
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: goldcov-share-*
+          path: ./@ROOT@target/shares
+      - run: cargo goldcov coverage --setup @FROM@
+#[all]
       - name: Comment
-        if: ${{ !cancelled() && hashFiles('reports/comment.md') != '' }}
+        if: ${{ !cancelled() && hashFiles('@ROOT@reports/comment.md') != '' }}
         run: cargo goldcov comment
         env:
           GITHUB_TOKEN: ${{ github.token }}
@@ -44,10 +86,10 @@ jobs:
         if: ${{ !cancelled() }}
         with:
           name: goldcov-reports
-          path: reports
+          path: ./@ROOT@reports
       - uses: actions/upload-artifact@v6
         if: ${{ failure() }}
         with:
           name: goldcov-failed-outputs
-          path: target/goldcov/failed
+          path: ./@ROOT@target/goldcov/failed
           if-no-files-found: ignore

@@ -2,6 +2,8 @@
 //!
 //! `cargo bench --bench peers -- [NAME…]` runs the named groups, or all of them.
 
+mod generated;
+mod importing;
 mod real;
 mod searching;
 mod timing;
@@ -12,6 +14,9 @@ fn main() {
         ("agreement", whole_run::agreement),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
+        ("harness", generated::harness),
+        ("lcov", importing::lcov),
+        ("scale", generated::scale),
         ("suggest-rnix", searching::rnix),
         ("suggest-markdown", searching::markdown),
         ("suggest-json", searching::json),

@@ -31,6 +31,13 @@ pub fn coverage() {
             .map(|((file, line), _)| format!("why {file}:{line}"))
             .unwrap();
         pair(&format!("{}: `why`", project.name), || seconds(&mut tool(&copy, &line)), report);
+        // From a saved run, which also reads it, finds the gaps and writes the other reports.
+        let html = || {
+            seconds(&mut tool(&copy, "coverage --from reports/coverage.json --out target/again"))
+        };
+        pair(&format!("{}: writing the HTML", project.name), html, || {
+            seconds(&mut cargo(&copy, "llvm-cov report --html"))
+        });
     }
 }
 

@@ -68,7 +68,7 @@ impl Base {
                 .context("cannot use --base-from")
                 .map(Some);
         }
-        if !project.has_manifest() {
+        if project.manifest().is_none() {
             return Ok(None);
         }
         let saved = cli::Cli::try_parse_from(

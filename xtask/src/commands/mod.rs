@@ -4,6 +4,7 @@ mod comment;
 mod coverage;
 mod delta;
 mod gaps;
+mod init;
 mod place;
 mod review;
 mod suggest;
@@ -16,6 +17,7 @@ use std::io::{ErrorKind, Write};
 use anyhow::{Context as _, Result};
 use camino::Utf8PathBuf;
 use cargo_metadata::Metadata;
+use clap::CommandFactory;
 use serde::Serialize;
 
 use crate::cli::{Cli, Command, Format, Global, Running, Selection};
@@ -57,6 +59,12 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Reject(args) => review::reject(&context, &args),
         Command::Prune(args) => test::prune(&context, &args),
         Command::Comment(args) => comment::run(&context, &args),
+        Command::Init(args) => init::run(&context, &args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "cargo-goldcov", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
+        }
         Command::Setup => Ok(Exit::Done),
     }
 }

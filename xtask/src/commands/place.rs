@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
+use crate::project::RealPath;
 use crate::project::{Project, current_dir, normalize};
 use crate::render::Line;
 use crate::report::Gap;
@@ -22,7 +23,7 @@ impl Place {
     pub fn find(project: &Project, text: &str, files: &[&Utf8Path]) -> Result<Self> {
         let (typed, lines) = split_line(text);
         let from_here = current_dir()?.join(typed);
-        let from_here = project.relative(&from_here.canonicalize_utf8().unwrap_or(from_here));
+        let from_here = project.relative(&from_here.real().unwrap_or(from_here));
         if let Some(path) = [from_here, normalize(typed.into())]
             .into_iter()
             .find(|path| files.iter().any(|file| file.starts_with(path)))

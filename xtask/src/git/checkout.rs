@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Tree, git};
 use crate::exit::tool_failure;
+use crate::project::RealPath;
 use crate::project::stdout;
 
 /// It is outside the project, so that cargo does not take it for a part of the user's workspace.
@@ -19,10 +20,14 @@ pub struct Checkout {
     _folder: tempfile::TempDir,
 }
 
-/// The path from the top of the repository to `root`. Empty outside a repository.
+/// The top of the repository that `root` is in or, outside one, `root` itself.
+pub fn top(root: &Utf8Path) -> &Utf8Path {
+    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+}
+
+/// The path from there to `root`.
 pub fn prefix(root: &Utf8Path) -> Utf8PathBuf {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-    root.strip_prefix(top).unwrap_or(root).as_str().replace('\\', "/").into()
+    root.strip_prefix(top(root)).unwrap_or(root).as_str().replace('\\', "/").into()
 }
 
 impl Checkout {
@@ -31,11 +36,11 @@ impl Checkout {
             .prefix("goldcov-base")
             .tempdir()
             .context(tool_failure!("cannot make a folder for the base"))?;
-        let mirror = Utf8PathBuf::try_from(folder.path().canonicalize()?)?;
+        let mirror = Utf8PathBuf::try_from(dunce::canonicalize(folder.path())?)?;
         let top = Utf8Path::new(
             stdout(git(root).args(["rev-parse", "--show-toplevel"]))?.trim_end_matches('\n'),
         )
-        .canonicalize_utf8()?;
+        .real()?;
         let checkout = Self { root: mirrored(&mirror, root), mirror, top, _folder: folder };
         extract(&checkout.top, commit, &mirrored(&checkout.mirror, &checkout.top))?;
         Ok(checkout)

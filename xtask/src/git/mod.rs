@@ -13,7 +13,7 @@ use goldcov::internal::{Limits, ProcessGroup};
 use crate::project::stdout;
 pub use base::{is_ancestor, merge_base, request_base};
 pub use changes::{Tree, differing_from};
-pub use checkout::{Checkout, prefix};
+pub use checkout::{Checkout, prefix, top};
 
 /// The commit that is checked out.
 pub struct Head {

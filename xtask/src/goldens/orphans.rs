@@ -78,7 +78,7 @@ pub fn find(project: &Project, events: &[Event], reports: &Path) -> Unused {
 
 /// The unused `.golden` files with no input beside them, where this run's tests keep theirs.
 fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
-    let real = |path: &Path| path.canonicalize().ok();
+    let real = |path: &Path| dunce::canonicalize(path).ok();
     let (mut used, mut inline_folders, mut suites) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
     for event in events {
         match event {

@@ -1,6 +1,6 @@
 //! Reading coverage that was measured elsewhere.
 
-mod lcov;
+pub mod lcov;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -29,6 +29,7 @@ fn read(project: &Project, path: &Utf8Path) -> Result<Run> {
         .trim_ascii_start()
         .starts_with(b"{")
     {
+        saved::check_size(input.get_ref())?;
         return Ok(saved::read_run(input)?.without(|file| project.config.excludes(&file.path)));
     }
     lcov::read(input, |name| {

@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
-use cargo_metadata::{Artifact, Message, Metadata, TargetKind};
+use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 use goldcov::internal::ProcessGroup;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,9 @@ pub struct Build {
     pub binaries: Vec<TestBinary>,
     /// The workspace's other programs and dynamic libraries, which tests may start or load.
     pub others: Vec<Utf8PathBuf>,
+    /// The workspace's proc macros, and the folder of the profiles that they left in the compiler.
+    pub proc_macros: Vec<Utf8PathBuf>,
+    pub profiles: Utf8PathBuf,
     /// Whether a process's counters are in its profile while it runs.
     pub continuous: bool,
 }
@@ -76,33 +79,38 @@ pub fn build(
     let continuous = !target.triple().contains("-apple-");
     let env = instrumentation(project, work, continuous)?;
 
-    let own_command: Vec<String> =
-        std::iter::once(std::env::current_exe()?.to_string_lossy().into_owned())
-            .chain(std::env::args().skip(1))
-            .collect();
-    let mut cargo = project.cargo();
-    cargo
-        .args([
-            "test",
-            "--message-format=json-render-diagnostics",
+    let runner_variable =
+        format!("CARGO_TARGET_{}_RUNNER", target.triple().to_uppercase().replace(['-', '.'], "_"));
+    let profiles = work.scratch().join("build");
+    empty(&profiles)?;
+    let in_build_folder = |action: &str| {
+        let mut cargo = project.cargo();
+        // JSON strings and arrays are valid TOML.
+        cargo.args([
+            action,
             "--target-dir",
             work.build().as_str(),
-        ])
-        // JSON strings and arrays are valid TOML.
-        .args(["--config", &format!("build.build-dir={}", serde_json::to_string(&work.build())?)])
-        .args([
             "--config",
-            &format!(
-                "target.{}.runner={}",
-                serde_json::to_string(target.triple())?,
-                serde_json::to_string(&own_command)?
-            ),
-        ])
+            &format!("build.build-dir={}", serde_json::json!(work.build())),
+        ]);
+        cargo
+    };
+    // A proc macro runs only while its users are compiled, so those are compiled on every run.
+    let expanding = users_of_proc_macros(metadata);
+    if !expanding.is_empty() {
+        let layout = options.cargo_args.iter().filter(|flag| {
+            ["--release", "--profile=", "--target="].iter().any(|start| flag.starts_with(start))
+        });
+        stdout(in_build_folder("clean").args(layout).args(expanding))?;
+    }
+    let mut cargo = in_build_folder("test");
+    cargo
+        .arg("--message-format=json-render-diagnostics")
         .args(&options.cargo_args)
         .envs(env)
-        .env("LLVM_PROFILE_FILE", work.scratch().join("build/%m.profraw"))
+        .env("LLVM_PROFILE_FILE", profiles.join("%m.profraw"))
         .env(RUNNER_VAR, "1")
-        .env_remove(runner_variable(target.triple()))
+        .envs(as_runner(&runner_variable)?)
         .stdout(Stdio::piped());
     let mut group = ProcessGroup::default();
     let mut child = group.spawn(&mut cargo).context(tool_failure!("cannot run cargo"))?;
@@ -137,7 +145,11 @@ pub fn build(
 
     let runner = config.runner(target)?;
     let mut binaries = Vec::new();
-    for launch in launches {
+    for mut launch in launches {
+        launch.env.retain(|(name, _)| *name != *runner_variable);
+        launch.env.extend(
+            std::env::var_os(&runner_variable).map(|own| (runner_variable.clone().into(), own)),
+        );
         let same = |artifact: &Artifact| {
             artifact.executable.as_ref().is_some_and(|path| {
                 path.file_name().map(AsRef::as_ref) == launch.executable.file_name()
@@ -153,13 +165,9 @@ pub fn build(
         );
         binaries.push(TestBinary { artifact, path, package, launch, runner: runner.clone() });
     }
-    artifacts.retain(|artifact| {
-        !artifact
-            .target
-            .kind
-            .iter()
-            .any(|kind| matches!(kind, TargetKind::CustomBuild | TargetKind::ProcMacro))
-    });
+    artifacts.retain(|artifact| !artifact.target.is_custom_build());
+    let (proc_macros, others) =
+        artifacts.into_iter().partition(|artifact| artifact.target.is_proc_macro());
     let libraries = |artifact: Artifact| {
         artifact
             .filenames
@@ -167,11 +175,56 @@ pub fn build(
             .filter(|file| file.extension() == Some(std::env::consts::DLL_EXTENSION))
             .chain(artifact.executable)
     };
-    Ok(Build { binaries, others: artifacts.into_iter().flat_map(libraries).collect(), continuous })
+    let [proc_macros, others] = [proc_macros, others]
+        .map(|artifacts: Vec<_>| artifacts.into_iter().flat_map(libraries).collect());
+    Ok(Build { binaries, others, proc_macros, profiles, continuous })
 }
 
-fn runner_variable(triple: &str) -> String {
-    format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"))
+/// A `--package` for each member that is a proc macro or depends on one of the workspace.
+fn users_of_proc_macros(metadata: &Metadata) -> Vec<String> {
+    let is_macro = |package: &&Package| package.targets.iter().any(Target::is_proc_macro);
+    let macros: Vec<_> =
+        metadata.packages.iter().filter(is_macro).map(|package| package.name.as_str()).collect();
+    let uses_one = |package: &&Package| {
+        is_macro(package)
+            || package.dependencies.iter().any(|dependency| {
+                dependency.path.is_some() && macros.contains(&dependency.name.as_str())
+            })
+    };
+    metadata
+        .packages
+        .iter()
+        .filter(uses_one)
+        .map(|package| format!("--package={}", package.name))
+        .collect()
+}
+
+/// The variables that make this program the runner. `--config` cannot: it fails where the user's
+/// own runner is written in another form. A variable is split at spaces, so it must have none.
+fn as_runner(variable: &str) -> Result<Vec<(&str, OsString)>> {
+    let (exe, mut variables) = (std::env::current_exe()?, Vec::new());
+    let mut program = exe.to_string_lossy();
+    if program.contains(char::is_whitespace) {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        variables.push((
+            "PATH",
+            std::env::join_paths(
+                exe.parent().map(PathBuf::from).into_iter().chain(std::env::split_paths(&path)),
+            )?,
+        ));
+        program = exe.file_name().unwrap_or_default().to_string_lossy();
+    }
+    // With these, a project's own xtask passes the call on to this library again.
+    let arguments = std::env::args_os().skip(1).map_while(|word| {
+        word.into_string()
+            .ok()
+            .filter(|word| !word.is_empty() && !word.contains(char::is_whitespace))
+    });
+    variables.push((
+        variable,
+        arguments.fold(program.into_owned(), |command, word| command + " " + &word).into(),
+    ));
+    Ok(variables)
 }
 
 /// The variables with which cargo-llvm-cov instruments the workspace's crates.

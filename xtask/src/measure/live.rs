@@ -1,7 +1,6 @@
 //! Reading the counters of a running process, which in continuous mode are its profile.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +8,6 @@ use anyhow::Result;
 
 use super::execute::profiles;
 use super::mapping::{Decoder, Hits, Layout};
-use super::profile::Profile;
 
 /// The profiles in one folder: a worker's own, and those of the programs that it starts.
 pub struct LiveCounters<'a> {
@@ -22,7 +20,6 @@ struct Watched {
     path: PathBuf,
     file: File,
     layout: Arc<Layout>,
-    offset: u64,
     /// The counters at the last look, and room for the next.
     seen: Vec<u8>,
     fresh: Vec<u8>,
@@ -42,17 +39,14 @@ impl<'a> LiveCounters<'a> {
     pub fn discover(&mut self) -> Result<()> {
         for path in profiles(&self.folder)? {
             if self.watched.iter().all(|watched| watched.path != path)
-                && let Ok(profile) = Profile::parse(&std::fs::read(&path)?)
-                && let Some(layout) = self.decoder.layout(&profile)
+                && let Ok(Some((file, layout))) = self.decoder.open(&path)?
             {
-                let zeros = vec![0; profile.counters.len()];
                 self.watched.push(Watched {
-                    file: File::open(&path)?,
                     path,
+                    file,
                     layout,
-                    offset: profile.counters.start as u64,
-                    seen: zeros.clone(),
-                    fresh: zeros,
+                    seen: Vec::new(),
+                    fresh: Vec::new(),
                 });
             }
         }
@@ -63,8 +57,8 @@ impl<'a> LiveCounters<'a> {
     pub fn take(&mut self) -> Result<Hits> {
         let mut hits = Hits::new();
         for watched in &mut self.watched {
-            watched.file.seek(SeekFrom::Start(watched.offset))?;
-            watched.file.read_exact(&mut watched.fresh)?;
+            watched.layout.read(&mut watched.file, &mut watched.fresh)?;
+            watched.seen.resize(watched.fresh.len(), 0);
             self.decoder.hits(&watched.layout, Some(&watched.seen), &watched.fresh, &mut hits);
             std::mem::swap(&mut watched.seen, &mut watched.fresh);
         }

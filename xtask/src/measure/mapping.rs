@@ -1,6 +1,10 @@
 //! The binaries' coverage mappings, decoded once: which counters give which region's count.
 
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,10 +13,12 @@ use llvm_profparser::coverage::{Counter, CounterType, ExprKind, Expression, Regi
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::profile::{Profile, word};
+use super::profile::{Profile, Unreadable, word};
 use super::table::{FunctionSpans, Table};
 use crate::run::RegionId;
 use crate::span::Span;
+
+const BLOCK: usize = 1024;
 
 /// How often each region ran. A region may appear more than once.
 pub type Hits = Vec<(RegionId, u64)>;
@@ -132,15 +138,28 @@ pub struct Decoder {
     /// `None` for a function with no region that counts.
     formulas: Vec<Option<Formula>>,
     objects: Vec<Object>,
-    /// By a hash of a profile's functions, which is the same for every profile of one binary.
-    layouts: Mutex<FxHashMap<u64, Option<Arc<Layout>>>>,
+    /// By a profile's name, length and fingerprint.
+    layouts: Mutex<FxHashMap<LayoutKey, Option<Arc<Layout>>>>,
 }
+
+type LayoutKey = (OsString, u64, Vec<u8>);
 
 /// Where one binary's profiles keep the counters that matter.
 pub struct Layout {
     pub binary: Utf8PathBuf,
+    /// The bytes of a profile that hold its counters.
+    counters: Range<usize>,
     /// The bytes of each function's counters, and the index of its formula. In order.
     functions: Vec<(Range<usize>, usize)>,
+}
+
+impl Layout {
+    /// Fills `counters` from a profile of this layout.
+    pub fn read(&self, profile: &mut File, counters: &mut Vec<u8>) -> io::Result<()> {
+        counters.resize(self.counters.len(), 0);
+        profile.seek(SeekFrom::Start(self.counters.start as u64))?;
+        profile.read_exact(counters)
+    }
 }
 
 impl Decoder {
@@ -148,48 +167,81 @@ impl Decoder {
         self.objects.iter().any(|object| object.path == binary && !object.names.is_empty())
     }
 
-    /// `None` if no known binary wrote the profile.
-    pub fn layout(&self, profile: &Profile) -> Option<Arc<Layout>> {
-        let mut hasher = rustc_hash::FxHasher::default();
-        profile
-            .records()
-            .for_each(|record| std::hash::Hash::hash(&(record.key, record.counters), &mut hasher));
-        let find = || {
-            let fitting = self.objects.iter().filter(|object| {
-                profile.records().all(|record| object.names.contains(&record.key.0))
-            });
-            let object = fitting.min_by_key(|object| object.names.len())?;
-            let function = |record: super::profile::Record| {
-                Some((
-                    record.counters,
-                    *object
-                        .functions
-                        .get(&record.key)
-                        .filter(|&&index| self.formulas[index].is_some())?,
-                ))
-            };
-            let mut functions: Vec<_> = profile.records().filter_map(function).collect();
-            functions.sort_unstable_by_key(|(bytes, _)| bytes.start);
-            functions.dedup();
-            Some(Arc::new(Layout { binary: object.path.clone(), functions }))
+    /// Opens a profile. Its layout is `None` if no known binary wrote it. Only the first profile of
+    /// each binary is read whole, since most of one is the same every time.
+    pub fn open(&self, path: &Path) -> io::Result<Result<Option<(File, Arc<Layout>)>, Unreadable>> {
+        let (mut file, mut bytes) = (File::open(path)?, Vec::with_capacity(4096));
+        file.by_ref().take(4096).read_to_end(&mut bytes)?;
+        let key = (
+            path.file_name().unwrap_or_default().to_owned(),
+            file.metadata()?.len(),
+            Profile::fingerprint(&bytes).unwrap_or_default().to_vec(),
+        );
+        let known = self.layouts.lock().unwrap().get(&key).cloned();
+        let layout = match known {
+            Some(layout) => layout,
+            None => {
+                file.read_to_end(&mut bytes)?;
+                match Profile::parse(&bytes) {
+                    Ok(profile) => self
+                        .layouts
+                        .lock()
+                        .unwrap()
+                        .entry(key)
+                        .or_insert_with(|| self.layout(&profile))
+                        .clone(),
+                    Err(reason) => return Ok(Err(reason)),
+                }
+            }
         };
-        self.layouts
-            .lock()
-            .unwrap()
-            .entry(std::hash::Hasher::finish(&hasher))
-            .or_insert_with(find)
-            .clone()
+        Ok(Ok(layout.map(|layout| (file, layout))))
+    }
+
+    fn layout(&self, profile: &Profile) -> Option<Arc<Layout>> {
+        let fitting = self
+            .objects
+            .iter()
+            .filter(|object| profile.records().all(|record| object.names.contains(&record.key.0)));
+        let object = fitting.min_by_key(|object| object.names.len())?;
+        let function = |record: super::profile::Record| {
+            Some((
+                record.counters,
+                *object
+                    .functions
+                    .get(&record.key)
+                    .filter(|&&index| self.formulas[index].is_some())?,
+            ))
+        };
+        let mut functions: Vec<_> = profile.records().filter_map(function).collect();
+        functions.sort_unstable_by_key(|(bytes, _)| bytes.start);
+        functions.dedup();
+        Some(Arc::new(Layout {
+            binary: object.path.clone(),
+            counters: profile.counters.clone(),
+            functions,
+        }))
     }
 
     /// Adds what ran between two states of a profile's counters. With no `before`, all that ran.
     pub fn hits(&self, layout: &Layout, before: Option<&[u8]>, after: &[u8], hits: &mut Hits) {
         let mut values = Vec::new();
-        for (bytes, formula) in &layout.functions {
-            let (old, new) = (before.map(|before| &before[bytes.clone()]), &after[bytes.clone()]);
-            if old.map_or_else(|| new.iter().fold(0, |any, byte| any | byte) == 0, |old| old == new)
-            {
+        let mut rest = layout.functions.as_slice();
+        // Most of a large binary's counters stand still, so they are passed over a block at a time.
+        let is_still = |bytes: Range<usize>| match before {
+            Some(before) => before[bytes.clone()] == after[bytes],
+            None => after[bytes].chunks(BLOCK).all(|chunk| *chunk == [0; BLOCK][..chunk.len()]),
+        };
+        while let Some((bytes, formula)) = rest.first() {
+            let block = bytes.start..after.len().min(bytes.end.max(bytes.start + BLOCK));
+            if is_still(block.clone()) {
+                rest = &rest[rest.partition_point(|(bytes, _)| bytes.end <= block.end).max(1)..];
                 continue;
             }
+            rest = &rest[1..];
+            if is_still(bytes.clone()) {
+                continue;
+            }
+            let (old, new) = (before.map(|before| &before[bytes.clone()]), &after[bytes.clone()]);
             let counter = |index: usize| match index * 8 < new.len() {
                 true => word(new, index * 8)
                     .wrapping_sub(old.map_or(0, |old| word(old, index * 8)))

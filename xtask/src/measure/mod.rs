@@ -12,7 +12,7 @@ mod profile;
 mod table;
 mod tools;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -126,6 +126,7 @@ pub fn measure(
         .iter()
         .map(|binary| &binary.path)
         .chain(&build.others)
+        .chain(&build.proc_macros)
         .map(AsRef::as_ref)
         .collect();
 
@@ -138,7 +139,7 @@ pub fn measure(
             let decoder = mappings.into_decoder(&table);
             let results =
                 Pass { executor: &executor, decoder: &decoder, table: &table, llvm: &tools.llvm }
-                    .run(&build.binaries)?;
+                    .run(&build)?;
             Ok(((table, results), Some(decoder)))
         });
     let ((table, results), decoder) = match per_test {
@@ -163,9 +164,10 @@ pub fn measure(
     show_failures(&results.tests);
 
     let mut run = table.with_counts(&results.counts);
-    run.tests = with_unique_names(results.tests.into_iter().map(|(test, _)| test).collect());
+    run.tests = results.tests.into_iter().map(|(test, _)| test).collect();
+    run.tests.sort_by(|a, b| a.name.cmp(&b.name));
     run.notes = results.notes;
-    run.notes.extend(standing_notes(&run, metadata, &sources, options));
+    run.notes.extend(standing_notes(&run, &sources, options));
     let (commit, dirty) = head.map_or((None, false), |head| (Some(head.commit), head.dirty));
     run.origin = Origin { commit, dirty, flags: options.flags(), partition: options.partition };
     Ok(Measurement {
@@ -218,7 +220,9 @@ fn per_binary(
         per_test::add(&mut counts, &hits);
         test.regions = hits.iter().map(|(id, _)| *id).collect();
     }
-    Ok((table, Results { counts, tests, notes: vec![note] }))
+    let macros = (!build.proc_macros.is_empty())
+        .then(|| "What proc macros run at compile time is not counted.".to_owned());
+    Ok((table, Results { counts, tests, notes: [note].into_iter().chain(macros).collect() }))
 }
 
 fn show_failures(tests: &[(Test, String)]) {
@@ -240,33 +244,9 @@ fn show_failures(tests: &[(Test, String)]) {
     }
 }
 
-/// Sorts tests by name, adding the binary to a name that several have.
-fn with_unique_names(mut tests: Vec<Test>) -> Vec<Test> {
-    let mut uses = HashMap::<String, usize>::new();
-    tests.iter().for_each(|test| *uses.entry(test.name.clone()).or_default() += 1);
-    for test in tests.iter_mut().filter(|test| uses[&test.name] > 1) {
-        test.name = format!("{} ({})", test.name, test.binary);
-    }
-    tests.sort_by(|a, b| a.name.cmp(&b.name));
-    tests
-}
-
 /// What the figures leave out.
-fn standing_notes(
-    run: &Run,
-    metadata: &Metadata,
-    sources: &Sources,
-    options: &Options,
-) -> Vec<String> {
+fn standing_notes(run: &Run, sources: &Sources, options: &Options) -> Vec<String> {
     let mut notes = vec!["Doctests are not run.".to_owned()];
-    if metadata
-        .packages
-        .iter()
-        .flat_map(|package| &package.targets)
-        .any(|target| target.is_proc_macro())
-    {
-        notes.push("What a proc macro runs at compile time is not counted.".to_owned());
-    }
     let unparsed: Vec<_> = run
         .files
         .iter()

@@ -1,6 +1,7 @@
 //! One pass over the tests, each in a process of its own, folding each profile as it comes.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -8,12 +9,12 @@ use std::time::Duration;
 use anyhow::Result;
 use goldcov::internal::ProcessGroup;
 
-use super::build::TestBinary;
+use super::build::{Build, TestBinary};
 use super::execute::{Execution, Executor, profiles};
 use super::listing::list;
 use super::llvm;
 use super::mapping::{Decoder, Hits};
-use super::profile::{Profile, Unreadable};
+use super::profile::Unreadable;
 use super::table::Table;
 use super::{Results, name_some};
 use crate::parallel;
@@ -25,6 +26,11 @@ const FOREIGN: &str = "ran an instrumented program that this build did not make,
 const DAMAGED: &str =
     "left a truncated or damaged profile, which is not counted (is the disk full?)";
 const MISSING: &str = "ended without writing a profile, so what it ran is not counted";
+
+thread_local! {
+    /// Kept between tests, since a large binary's counters are many pages.
+    static COUNTERS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
 
 /// The fast reader cannot be trusted with this toolchain, for this reason.
 #[derive(Debug)]
@@ -55,8 +61,8 @@ struct Measured {
 
 impl Pass<'_> {
     /// Runs the binaries one after another, as cargo does, and the tests of each side by side.
-    pub fn run(&self, binaries: &[TestBinary]) -> Result<Results> {
-        let options = self.executor.options;
+    pub fn run(&self, build: &Build) -> Result<Results> {
+        let (binaries, options) = (&build.binaries, self.executor.options);
         let listings = parallel::map(binaries, options.jobs, |group, binary| {
             list(binary, self.executor, group)
         })?;
@@ -75,6 +81,13 @@ impl Pass<'_> {
         let mut remarked = BTreeMap::<_, Vec<_>>::new();
         let unchecked = Mutex::new(true);
         let mut position = 0;
+        // Over all shares, so that a test has the same name in each.
+        let mut uses = HashMap::<String, usize>::new();
+        listings
+            .iter()
+            .flatten()
+            .flatten()
+            .for_each(|name| *uses.entry(name.clone()).or_default() += 1);
         for (binary, names) in binaries.iter().zip(listings) {
             // Every share sees the same tests in the same order, and takes every nth.
             let mut names: Vec<Option<String>> =
@@ -114,7 +127,11 @@ impl Pass<'_> {
                 .iter_mut()
                 .zip(counts)
                 .for_each(|(total, count)| *total = total.saturating_add(count));
-            for measured in measured {
+            for mut measured in measured {
+                if uses.get(&measured.test.name).is_some_and(|uses| *uses > 1) {
+                    measured.test.name =
+                        format!("{} ({})", measured.test.name, measured.test.binary);
+                }
                 for remark in measured.remarks {
                     remarked.entry(remark).or_default().push(measured.test.name.clone());
                 }
@@ -122,10 +139,35 @@ impl Pass<'_> {
             }
         }
         progress.finish_and_clear();
+        if options.partition.is_none_or(|share| share.index == 1) {
+            self.add_compile_time(build, &mut results)?;
+        }
         results.notes.extend(
             remarked.iter().map(|(remark, tests)| format!("{} {remark}.", name_some(tests))),
         );
         Ok(results)
+    }
+
+    /// What the workspace's proc macros ran during the build counts as a test of its own.
+    fn add_compile_time(&self, build: &Build, results: &mut Results) -> Result<()> {
+        let (mut hits, mut counters) = (Hits::new(), Vec::new());
+        for path in profiles(build.profiles.as_ref())? {
+            if let Ok(Some((mut file, layout))) = self.decoder.open(&path)?
+                && build.proc_macros.contains(&layout.binary)
+            {
+                layout.read(&mut file, &mut counters)?;
+                self.decoder.hits(&layout, None, &counters, &mut hits);
+            }
+        }
+        add(&mut results.counts, &hits);
+        let test = Test {
+            name: "(proc macros at compile time)".to_owned(),
+            binary: "rustc".to_owned(),
+            regions: hits.iter().map(|(id, _)| *id).collect(),
+            ..Test::default()
+        };
+        results.tests.extend((!hits.is_empty()).then_some((test, String::new())));
+        Ok(())
     }
 
     /// A test may fail only because it is alone. If the binary passes as `cargo test` runs it, the
@@ -184,9 +226,8 @@ impl Pass<'_> {
         let Execution { mut test, output, duration, folder } = execution;
         let (mut hits, mut own, mut foreign, mut damaged) = (Hits::new(), false, false, false);
         for path in profiles(folder.path())? {
-            let bytes = std::fs::read(&path)?;
-            let profile = match Profile::parse(&bytes) {
-                Ok(profile) => profile,
+            let (mut file, layout) = match self.decoder.open(&path)? {
+                Ok(Some(known)) => known,
                 // Once the reader has been checked, an unknown format is that of a foreign program.
                 Err(Unreadable::UnknownFormat) if *unchecked.lock().unwrap() => {
                     return Err(Distrust(
@@ -194,17 +235,21 @@ impl Pass<'_> {
                     )
                     .into());
                 }
-                Err(reason) => {
-                    *if reason == Unreadable::Damaged { &mut damaged } else { &mut foreign } = true;
+                other => {
+                    *if let Err(Unreadable::Damaged) = other {
+                        &mut damaged
+                    } else {
+                        &mut foreign
+                    } = true;
                     continue;
                 }
             };
-            let Some(layout) = self.decoder.layout(&profile) else {
-                foreign = true;
-                continue;
-            };
             let start = hits.len();
-            self.decoder.hits(&layout, None, &bytes[profile.counters.clone()], &mut hits);
+            COUNTERS.with_borrow_mut(|counters| {
+                layout
+                    .read(&mut file, counters)
+                    .map(|()| self.decoder.hits(&layout, None, counters, &mut hits))
+            })?;
             own |= layout.binary == binary.path;
             if hits.len() > start && std::mem::take(&mut *unchecked.lock().unwrap()) {
                 self.cross_check(&layout.binary, path, &hits[start..])?;

@@ -63,6 +63,17 @@ impl<'a> Profile<'a> {
         if in_bounds { Ok(profile) } else { Err(Unreadable::Damaged) }
     }
 
+    /// Given a profile's first bytes, those that are the same in every profile of one binary and
+    /// tell it from others: its build id, and its first records.
+    pub fn fingerprint(start: &[u8]) -> Option<&[u8]> {
+        let header = start
+            .get(..HEADER_BYTES)
+            .filter(|header| word(header, 0) == MAGIC && word(header, 8) == VERSION)?;
+        let length =
+            word(header, 24).saturating_mul(RECORD_BYTES as u64).saturating_add(word(header, 16));
+        Some(&start[HEADER_BYTES..][..length.min((start.len() - HEADER_BYTES) as u64) as usize])
+    }
+
     pub fn records(&self) -> impl Iterator<Item = Record> {
         self.records.chunks_exact(RECORD_BYTES).enumerate().map(|(index, record)| {
             // The pointer is relative to the record, and the delta to the first record.

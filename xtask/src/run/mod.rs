@@ -2,6 +2,8 @@
 
 mod lines;
 mod merge;
+#[cfg(test)]
+mod properties;
 
 use std::ops::Range;
 

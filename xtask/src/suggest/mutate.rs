@@ -70,11 +70,21 @@ pub fn with_values(input: &[u8], values: &[Vec<u8>], limit: usize) -> Vec<Vec<u8
     let places = [0, input.len()].into_iter().chain(tokens.iter().skip(1).map(|token| token.start));
     let inserted = places.flat_map(|at| values.iter().map(move |value| (at..at, value)));
     let whole = values.iter().map(|value| (0..input.len(), value));
+    // A number may be a limit on length or depth.
+    let lengths = values
+        .iter()
+        .filter_map(|value| str::from_utf8(value).ok()?.parse::<usize>().ok())
+        .filter(|length| (3..1 << 16).contains(length))
+        .max();
+    let repeated = lengths.into_iter().flat_map(|length| {
+        ["a", "(", "[", "a ", "\n"].map(|unit| [unit.repeat(length + 1).as_bytes(), input].concat())
+    });
     replaced
         .take(limit)
         .chain(whole)
         .chain(inserted.take(limit))
         .map(|(range, value)| spliced(input, range, value))
+        .chain(repeated)
         .collect()
 }
 

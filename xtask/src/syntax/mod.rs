@@ -7,13 +7,16 @@ mod outline;
 mod scopes;
 mod values;
 
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span, Text};
 pub use literals::{Word, words};
 pub use values::{Constants, Hint, Term};
 
-/// Deeper source is left unparsed, since the parser recurses.
-const MAX_NESTING: usize = 1000;
+/// Deeper source is left unparsed, since the parser recurses. Each token of an unfinished
+/// expression counts one, and each open bracket ten.
+const MAX_DEPTH: usize = 5000;
 
 /// The outline of one Rust file.
 #[derive(Default)]
@@ -149,16 +152,29 @@ impl FunctionItem {
     }
 }
 
-fn within_nesting_limit(tokens: proc_macro2::TokenStream) -> bool {
-    let mut open = vec![tokens.into_iter()];
-    while let Some(level) = open.last_mut() {
+fn within_nesting_limit(tokens: TokenStream) -> bool {
+    // Each open group, with the depth at its start and at its current token.
+    let mut open = vec![(tokens.into_iter().peekable(), 0, 0)];
+    while let Some((level, base, depth)) = open.last_mut() {
+        *depth += 1;
+        if *depth > MAX_DEPTH {
+            return false;
+        }
         match level.next() {
-            Some(proc_macro2::TokenTree::Group(group)) => open.push(group.stream().into_iter()),
+            Some(TokenTree::Punct(end)) if ",;#".contains(end.as_char()) => *depth = *base,
+            Some(TokenTree::Group(group)) => {
+                let inner = *depth + 10;
+                let goes_on = |next: &TokenTree| {
+                    matches!(next, TokenTree::Ident(word) if word == "else")
+                        || matches!(next, TokenTree::Punct(sign) if sign.as_char() != '\'')
+                };
+                if group.delimiter() == Delimiter::Brace && !level.peek().is_some_and(goes_on) {
+                    *depth = *base;
+                }
+                open.push((group.stream().into_iter().peekable(), inner, inner));
+            }
             Some(_) => {}
             None => drop(open.pop()),
-        }
-        if open.len() > MAX_NESTING {
-            return false;
         }
     }
     true

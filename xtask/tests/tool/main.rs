@@ -6,10 +6,14 @@ mod bot;
 mod command_cases;
 mod delta;
 mod example;
+#[cfg(unix)]
+mod faults;
 mod forge;
 mod gaps;
 mod harness;
 mod import;
+mod init;
+mod layouts;
 mod measuring;
 mod reviewing;
 mod sample;

@@ -51,7 +51,8 @@ function codeRows(page, path, lit, addressOf) {
       const [number, end] = [index + 1, start + text.replace(/\r$/, "").length];
       const code = el("code", "");
       let at = start + text.length - text.trimStart().length;
-      code.append(source.slice(start, Math.min(at, end)));
+      // On its own, so that a long line wraps under its first word.
+      const indent = el("span", "indent", source.slice(start, Math.min(at, end)));
       while (at < end) {
         const [from, region] = [at, owner[at] ?? -1];
         const span =
@@ -77,6 +78,7 @@ function codeRows(page, path, lit, addressOf) {
         el("a", { class: "number", href: addressOf(number), tabindex: "-1" }, number),
         el("span", "runs", line && shortCount(line[1])),
         page.marks.length > 0 && el("span", `mark ${mark ?? ""}`, mark),
+        indent,
         code,
       );
     });

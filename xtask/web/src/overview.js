@@ -110,7 +110,7 @@ function entryTable(summary, entries, folder) {
     "Covered",
     ...(summary.attributed ? ["Golden"] : []),
     ...(summary.regions ? ["Regions"] : []),
-    "Missed",
+    summary.regions ? "Missed regions" : "Missed",
   ];
   return table({ columns, total: rows.length, rows });
 }

@@ -77,8 +77,9 @@ function tableRow([name, target, cells]) {
     : typeof target === "number"
       ? testAddress(target)
       : target;
+  const width = (/** @type {string} */ text) => (text.length < 32 ? "short" : "");
   const shown = cells.map((cell) =>
-    el("td", typeof cell === "string" ? "" : "figure", Array.isArray(cell) ? cell[1] : cell),
+    el("td", typeof cell === "string" ? width(cell) : "figure", Array.isArray(cell) ? cell[1] : cell),
   );
-  return el("tr", "", el("th", { scope: "row" }, href ? link(href, name) : name), shown);
+  return el("tr", "", el("th", { scope: "row", class: width(name) }, href ? link(href, name) : name), shown);
 }

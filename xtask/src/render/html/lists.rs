@@ -60,7 +60,14 @@ impl Writer<'_> {
         });
         self.list(
             "functions",
-            &["Function", "File", "Calls", "Lines", "Covered", "Missed"],
+            &[
+                "Function",
+                "File",
+                "Calls",
+                "Lines",
+                "Covered",
+                if report.totals.regions.is_some() { "Missed regions" } else { "Missed" },
+            ],
             functions.collect(),
         )?;
 

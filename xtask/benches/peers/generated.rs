@@ -1,0 +1,192 @@
+//! Generated projects: how goldcov grows with its work, and the harness beside other harnesses.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::real::{folder, write};
+use crate::searching::add_suites;
+use crate::timing::{cargo, command, header, median, output, pair, seconds, tool};
+
+const FILES_PER_CRATE: usize = 100;
+const FUNCTIONS_PER_FILE: usize = 10;
+
+/// Each crate has 10,000 lines and 500 fixtures. One test binary links them all, which is the
+/// hard case: every test's profile grows with the whole workspace.
+fn workspace(crates: usize) -> PathBuf {
+    let root = folder(&format!("generated-{crates}"));
+    let (mut dependencies, mut arms) = (String::new(), String::new());
+    for index in 0..crates {
+        let mut library = String::new();
+        for file in 0..FILES_PER_CRATE {
+            let function = |n: usize| {
+                let next = if n + 1 < FUNCTIONS_PER_FILE {
+                    format!("f{}(total)", n + 1)
+                } else {
+                    "total".to_owned()
+                };
+                format!(
+                    "pub fn f{n}(x: u64) -> u64 {{\n    let mut total = x + {file};\n    if x % 7 == {} {{\n        total += 3;\n    }}\n    if x > 1 << 40 {{\n        return {n};\n    }}\n    {next}\n}}\n",
+                    n % 7
+                )
+            };
+            write(
+                root.join(format!("c{index}/src/m{file}.rs")),
+                (0..FUNCTIONS_PER_FILE).map(function).collect::<String>(),
+            );
+            writeln!(library, "pub mod m{file};").unwrap();
+        }
+        let entries: String = (0..FILES_PER_CRATE).map(|file| format!("m{file}::f0, ")).collect();
+        write(
+            root.join(format!("c{index}/src/lib.rs")),
+            format!(
+                "{library}pub static ALL: [fn(u64) -> u64; {FILES_PER_CRATE}] = [{entries}];\n"
+            ),
+        );
+        write(
+            root.join(format!("c{index}/Cargo.toml")),
+            format!("[package]\nname = \"c{index}\"\nedition = \"2024\"\n[lib]\ntest = false\n"),
+        );
+        writeln!(dependencies, "c{index} = {{ path = \"c{index}\" }}").unwrap();
+        write!(arms, "&c{index}::ALL, ").unwrap();
+    }
+    write(
+        root.join("Cargo.toml"),
+        format!(
+            "[workspace]\n[package]\nname = \"top\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"
+        ),
+    );
+    write(
+        root.join("src/lib.rs"),
+        format!(
+            "pub fn run(text: &str) -> String {{\n    let n: usize = text.parse().unwrap();\n    [{arms}][n / 500][n % {FILES_PER_CRATE}](n as u64).to_string()\n}}\n"
+        ),
+    );
+    (0..crates * 500).for_each(|n| write(root.join(format!("in/{n:05}.txt")), n.to_string()));
+    add_suites(&root, r#"Suite::text("s", "in/*.txt", top::run)"#);
+    output(tool(&root, "coverage").env("UPDATE_GOLDEN", "1"));
+    root
+}
+
+/// Wall time, the tool's own CPU time, its peak memory in MiB, and the most profiles seen at once. Linux only.
+fn watch(root: &Path) -> [f64; 4] {
+    let (started, mut child) = (
+        std::time::Instant::now(),
+        tool(root, "coverage").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+    );
+    let about = |name| std::fs::read_to_string(format!("/proc/{}/{name}", child.id())).unwrap();
+    let (mut memory, mut profiles) = (0.0, 0);
+    let cpu = loop {
+        let stat = about("stat");
+        let fields: Vec<_> = stat.rsplit(") ").next().unwrap().split(' ').collect();
+        if fields[0] == "Z" {
+            break fields[11..13].iter().map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum();
+        }
+        memory = about("status")
+            .lines()
+            .find_map(|line| {
+                line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
+            })
+            .map_or(memory, |peak| peak / 1024.0);
+        let files =
+            walkdir::WalkDir::new(root.join("target/goldcov/scratch")).into_iter().flatten();
+        profiles = profiles.max(
+            files
+                .filter(|entry| {
+                    entry.path().extension().is_some_and(|extension| extension == "profraw")
+                        && !entry.path().parent().unwrap().ends_with("build")
+                })
+                .count(),
+        );
+        std::thread::sleep(Duration::from_millis(20));
+    };
+    assert!(child.wait().unwrap().success());
+    [started.elapsed().as_secs_f64(), cpu, memory, profiles as f64]
+}
+
+pub fn scale() {
+    let roots = [2, 20].map(workspace);
+    let runs: Vec<_> = (0..3).map(|_| roots.each_ref().map(|root| watch(root))).collect();
+    println!(
+        "| `coverage` | 20,000 lines, 1,000 fixtures | 200,000 lines, 10,000 fixtures | ratio |\n|---|--:|--:|--:|"
+    );
+    for (column, name) in [
+        "wall time, s",
+        "goldcov's own CPU time, s",
+        "its peak memory, MiB",
+        "most profiles on disk at once",
+    ]
+    .iter()
+    .enumerate()
+    {
+        let [small, large] =
+            [0, 1].map(|size| median(runs.iter().map(|run| run[size][column]).collect()));
+        println!("| {name} | {small:.1} | {large:.1} | {:.1} |", large / small);
+    }
+
+    println!("\nOpening a page of the full size, beside the same page at a tenth:\n");
+    header();
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
+    for route in
+        ["", "files", "functions", "gaps", "fixtures", "file/c1/src/m5.rs?line=7", "test/700"]
+    {
+        let open = |root: &Path| {
+            let printed = output(
+                command("node", &web, "test/open-time.mjs").arg(root.join("reports")).arg(route),
+            );
+            printed
+                .split_once(' ')
+                .map(|(time, bytes)| {
+                    (time.parse::<f64>().unwrap(), bytes.trim().parse::<u64>().unwrap() >> 10)
+                })
+                .unwrap()
+        };
+        pair(
+            &format!(
+                "`#/{route}`, which loads {} KiB and {} KiB",
+                open(&roots[1]).1,
+                open(&roots[0]).1
+            ),
+            || open(&roots[1]).0,
+            || open(&roots[0]).0,
+        );
+    }
+}
+
+/// The same 10,000 passing fixtures under `cargo test`, in three harnesses.
+pub fn harness() {
+    let root = folder("harnesses");
+    let insta = r#"#[test] fn all() { insta::glob!("../in", "*.txt", |path| insta::assert_snapshot!(std::fs::read_to_string(path).unwrap().to_uppercase())); }"#;
+    let datatest = r#"fn one(path: &std::path::Path, input: String) -> datatest_stable::Result<()> {
+    assert_eq!(input.to_uppercase(), std::fs::read_to_string(path.with_extension("txt.golden"))?);
+    Ok(())
+}
+datatest_stable::harness! { { test = one, root = "in", pattern = r"\.txt$" } }"#;
+    let manifest = "[package]\nname = \"harnesses\"\nedition = \"2024\"\n[dev-dependencies]\ninsta = { version = \"1\", features = [\"glob\"] }\ndatatest-stable = \"0.3\"\n[[test]]\nname = \"datatest\"\nharness = false\n";
+    [
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", ""),
+        ("tests/insta.rs", insta),
+        ("tests/datatest.rs", datatest),
+    ]
+    .iter()
+    .for_each(|(path, text)| write(root.join(path), text));
+    (0..10_000).for_each(|n| {
+        write(
+            root.join(format!("in/{n:05}.txt")),
+            format!("line {n} of a small input\n").repeat(10),
+        )
+    });
+    add_suites(&root, r#"Suite::text("s", "in/*.txt", str::to_uppercase)"#);
+    output(cargo(&root, "test --test golden").env("UPDATE_GOLDEN", "1"));
+    output(cargo(&root, "test --test insta").env("INSTA_UPDATE", "always"));
+    header();
+    for (name, test) in [("insta's `glob!`", "insta"), ("datatest-stable", "datatest")] {
+        pair(
+            &format!("10,000 fixtures, beside {name}"),
+            || seconds(&mut cargo(&root, "test --test golden")),
+            || seconds(&mut cargo(&root, &format!("test --test {test}"))),
+        );
+    }
+}

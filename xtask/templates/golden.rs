@@ -1,0 +1,10 @@
+//! One test for each file in testdata/main. `UPDATE_GOLDEN=1 cargo test` writes the goldens.
+
+fn main() -> std::process::ExitCode {
+    goldcov::run([goldcov::Suite::text("main", "testdata/main/*.txt", output)])
+}
+
+/// Call your own code here, and return what should be pinned: text, bytes, or a `Result`.
+fn output(input: &str) -> String {
+    input.to_owned()
+}

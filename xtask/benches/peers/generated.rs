@@ -180,13 +180,21 @@ datatest_stable::harness! { { test = one, root = "in", pattern = r"\.txt$" } }"#
     });
     add_suites(&root, r#"Suite::text("s", "in/*.txt", str::to_uppercase)"#);
     output(cargo(&root, "test --test golden").env("UPDATE_GOLDEN", "1"));
-    output(cargo(&root, "test --test insta").env("INSTA_UPDATE", "always"));
-    header();
-    for (name, test) in [("insta's `glob!`", "insta"), ("datatest-stable", "datatest")] {
-        pair(
-            &format!("10,000 fixtures, beside {name}"),
-            || seconds(&mut cargo(&root, "test --test golden")),
-            || seconds(&mut cargo(&root, &format!("test --test {test}"))),
+    // Written here, since insta takes minutes to write so many.
+    for name in (0..10_000).map(|n| format!("{n:05}.txt")) {
+        let golden = std::fs::read_to_string(root.join(format!("in/{name}.golden"))).unwrap();
+        write(
+            root.join(format!("tests/snapshots/insta__all@{name}.snap")),
+            format!("---\nsource: tests/insta.rs\n---\n{golden}"),
         );
     }
+    let time = |test: &str| seconds(&mut cargo(&root, &format!("test --test {test}")));
+    header();
+    pair("10,000 fixtures, beside datatest-stable", || time("golden"), || time("datatest"));
+    output(&mut cargo(&root, "test --test insta --no-run"));
+    let (ours, theirs) = (time("golden"), time("insta"));
+    println!(
+        "| the same, beside insta's `glob!` (one pair, as it is so slow) | {ours:.3} s | {theirs:.3} s | {:.2} |",
+        ours / theirs
+    );
 }

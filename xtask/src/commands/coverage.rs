@@ -34,8 +34,10 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
         no_delta = Some(format!("{error:#}"));
         if args.base.is_some() { Err(error) } else { Ok(()) }
     };
+    let job = Job::from_env().ok().flatten();
     let commit = match delta::find(context, args) {
-        Ok(None) if args.fail_on_lost || !args.base_from.is_empty() => {
+        // One CI script serves both requests and pushes, and a push has no base.
+        Ok(None) if args.fail_on_lost && job.is_none() || !args.base_from.is_empty() => {
             bail!("--fail-on-lost and --base-from need --base REV, the commit to compare with")
         }
         Ok(commit) => commit,
@@ -68,7 +70,7 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
     }
     report.no_delta = no_delta;
 
-    let blobs = Job::from_env().ok().flatten().and_then(|job| job.blobs);
+    let blobs = job.and_then(|job| job.blobs);
     let comment = render::comment::comment(&report, blobs.as_deref());
     write(context, &out, &run, &report, &sources, &comment)?;
     if args.open

@@ -142,6 +142,7 @@ pub struct Decoder {
     layouts: Mutex<FxHashMap<LayoutKey, Option<Arc<Layout>>>>,
 }
 
+type Opened = (File, Arc<Layout>);
 type LayoutKey = (OsString, u64, Vec<u8>);
 
 /// Where one binary's profiles keep the counters that matter.
@@ -169,7 +170,7 @@ impl Decoder {
 
     /// Opens a profile. Its layout is `None` if no known binary wrote it. Only the first profile of
     /// each binary is read whole, since most of one is the same every time.
-    pub fn open(&self, path: &Path) -> io::Result<Result<Option<(File, Arc<Layout>)>, Unreadable>> {
+    pub fn open(&self, path: &Path) -> io::Result<Result<Option<Opened>, Unreadable>> {
         let (mut file, mut bytes) = (File::open(path)?, Vec::with_capacity(4096));
         file.by_ref().take(4096).read_to_end(&mut bytes)?;
         let key = (

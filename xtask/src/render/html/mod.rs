@@ -46,6 +46,9 @@ const ASSETS: [(&str, &str); 3] = [
     ),
 ];
 
+/// A file's bytes, or why it cannot be shown.
+pub type Content = Result<Vec<u8>, &'static str>;
+
 /// What the report shows.
 pub struct Site<'a> {
     pub title: &'a str,
@@ -53,8 +56,8 @@ pub struct Site<'a> {
     pub report: &'a Report,
     pub sources: &'a Sources,
     pub suggestions: &'a [&'a Suggestion],
-    /// A fixture or golden of at most so many bytes, or why it cannot be shown.
-    pub read: &'a (dyn Fn(&Utf8Path, u64) -> Result<Vec<u8>, &'static str> + Sync),
+    /// Reads a fixture or golden of at most so many bytes.
+    pub read: &'a (dyn Fn(&Utf8Path, u64) -> Content + Sync),
     /// Takes a path below the reports folder, and its content.
     pub write: &'a (dyn Fn(&str, &[u8]) -> Result<()> + Sync),
 }
@@ -189,7 +192,7 @@ fn details(details: impl IntoIterator<Item = (&'static str, Line)>) -> Value {
 }
 
 /// `{ "text": … }`, or `{ "note": … }` for what cannot be shown.
-fn shown(content: Result<Vec<u8>, &'static str>) -> Value {
+fn shown(content: Content) -> Value {
     match content.and_then(|bytes| {
         String::from_utf8(bytes)
             .ok()

@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Writer, shown};
+use super::{Content, Writer, shown};
 use crate::render::HumanBytes;
 use crate::run::{Fixture, Outcome, Regions, SizedFile, Test};
 use crate::why;
@@ -120,7 +120,7 @@ impl Writer<'_> {
         })
     }
 
-    pub(super) fn input(&self, fixture: &Fixture, limit: u64) -> Result<Vec<u8>, &'static str> {
+    pub(super) fn input(&self, fixture: &Fixture, limit: u64) -> Content {
         if fixture.holds_secret {
             Err(SECRET)
         } else {

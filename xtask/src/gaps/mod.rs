@@ -6,7 +6,9 @@ mod group;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use crate::report::{Gap, GapKind, Reach};
 use crate::run::{RegionId, Regions, Run, Test};
@@ -25,7 +27,7 @@ pub struct Found {
     pub gap: Gap,
     pub regions: Regions,
     /// Sets of regions that lead to its guard, the nearest first.
-    pub approach: Rc<Vec<Vec<RegionId>>>,
+    pub approach: Arc<Vec<Vec<RegionId>>>,
     /// The values to try, as they would stand in an input.
     pub values: Vec<Vec<u8>>,
     /// An index into [`Run::files`].
@@ -67,8 +69,7 @@ pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
         plain: Ranking::new(run, false),
         constants: all_constants.collect(),
     };
-    let mut gaps = Vec::new();
-    for (index, file) in run.files.iter().enumerate() {
+    let of_file = |(index, file)| {
         let source = sources.of(file);
         let mut finder = Finder {
             context: &context,
@@ -82,8 +83,9 @@ pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
                 .collect(),
             known: HashMap::new(),
         };
-        gaps.extend(finder.layout.groups().iter().map(|group| finder.describe(group)));
-    }
+        finder.layout.groups().iter().map(|group| finder.describe(group)).collect::<Vec<_>>()
+    };
+    let mut gaps: Vec<_> = run.files.par_iter().enumerate().flat_map_iter(of_file).collect();
     // A function behind another gap is counted in that gap's gain, so it does not compete with it.
     let rank = |found: &Found| {
         (
@@ -94,9 +96,9 @@ pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
             found.extent.start,
         )
     };
-    gaps.sort_by_key(rank);
+    gaps.sort_by_cached_key(rank);
     calls::link(&mut gaps, run, sources);
-    gaps.sort_by_key(rank);
+    gaps.sort_by_cached_key(rank);
     gaps
 }
 
@@ -120,7 +122,7 @@ struct Finder<'a> {
 
 #[derive(Clone)]
 struct Nearest<'a> {
-    approach: Rc<Vec<Vec<RegionId>>>,
+    approach: Arc<Vec<Vec<RegionId>>>,
     golden: Vec<&'a Test>,
     plain: Vec<&'a Test>,
 }
@@ -214,7 +216,7 @@ impl<'a> Finder<'a> {
 
     fn nearest(&mut self, group: &Group) -> Nearest<'a> {
         let find = || {
-            let approach = Rc::new(self.layout.approaches(group));
+            let approach = Arc::new(self.layout.approaches(group));
             Nearest {
                 golden: self.context.golden.nearest(&approach),
                 plain: self.context.plain.nearest(&approach),

@@ -1,6 +1,7 @@
 //! Reading coverage that was measured elsewhere.
 
 pub mod lcov;
+mod section;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};

@@ -1,10 +1,12 @@
 //! From a run to its report.
 
+use rayon::prelude::*;
+
 use super::{
     Coverage, FailedTest, FileRow, FixtureRow, FunctionRow, Report, Tally, Tests, VERSION,
 };
 use crate::gaps;
-use crate::run::{Grain, Outcome, Run};
+use crate::run::{File, Grain, Outcome, Run};
 use crate::sources::Sources;
 
 pub fn build(run: &Run, sources: &Sources) -> Report {
@@ -17,8 +19,7 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
         };
         (run.grain == Grain::Regions).then(tally)
     };
-    let (mut files, mut functions) = (Vec::new(), Vec::new());
-    for file in &run.files {
+    let rows = |file: &File| {
         let lines = run.lines(file);
         let line_tally = |first: u32, last: u32| -> Tally {
             let within = lines[lines.partition_point(|line| line.number < first)..]
@@ -26,21 +27,23 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
                 .take_while(|line| line.number <= last);
             within.map(|line| Tally::of(line.count > 0, line.is_in(&golden))).sum()
         };
-        files.push(FileRow {
+        let row = FileRow {
             file: file.path.clone(),
             digest: file.digest.clone(),
             lines: line_tally(0, u32::MAX),
             regions: region_tally(file.regions.clone()),
-        });
-        functions.extend(file.functions.iter().map(|function| FunctionRow {
+        };
+        let functions = file.functions.iter().map(|function| FunctionRow {
             file: file.path.clone(),
             line: function.span.start.line,
             name: function.name.clone(),
             calls: function.calls,
             lines: line_tally(function.span.start.line, function.span.end.line),
             regions: region_tally(run.regions_in(file, function.span)),
-        }));
-    }
+        });
+        (row, functions.collect::<Vec<_>>())
+    };
+    let (files, functions): (Vec<_>, Vec<_>) = run.files.par_iter().map(rows).unzip();
     let fixtures: Vec<_> = (run.tests.iter().filter(|test| test.golden))
         .map(|test| FixtureRow {
             name: test.name.clone(),
@@ -82,7 +85,7 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
             regions: region_tally(0..run.regions.len() as u32),
         },
         files,
-        functions,
+        functions: functions.into_iter().flatten().collect(),
         fixtures,
         gaps,
         unpinned,

@@ -48,6 +48,22 @@ fn stated_totals_and_the_way_of_saving_change_nothing() {
 }
 
 #[test]
+fn functions_pair_with_their_counts_by_name_and_order() {
+    let symbols = "FN:20,_RNvCs1_1a1g\nFN:20,_RNvCs2_1a1g\nFN:20,_RNCNvCs1_1a1g0B3_\nFNDA:1,_RNvCs1_1a1g\nFNDA:2,_RNvCs2_1a1g\nFNDA:9,_RNCNvCs1_1a1g0B3_";
+    let sample = Sample::folder(&[(
+        "in.info",
+        &format!(
+            "SF:a\nFN:9,run\nFN:1,run\nFN:5,stop\nFNDA:4,unknown\nFNDA:7,run\nFNDA:0,run\n{symbols}\nDA:1,1\nend_of_record\n"
+        ),
+    )]);
+    let functions = sample.json("coverage --from in.info")["functions"].take();
+    assert_eq!(
+        (column(&functions, "name"), column(&functions, "calls")),
+        (json!(["run", "stop", "run", "a::g"]), json!([0, 0, 7, 3]))
+    );
+}
+
+#[test]
 fn a_broken_file_is_refused_with_its_line_and_the_reports_stay() {
     let sample = imported(CLEAN);
     let before = sample.read("reports/coverage.json");

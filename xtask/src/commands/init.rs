@@ -67,7 +67,13 @@ pub fn run(context: &Context, args: &cli::Init) -> Result<Exit> {
             };
             Line::from(format!("{verb} ")).name(&step.path).text(format!(": {}", step.about))
         }));
-        doc.line(Line::new().strong("Next:").text(" ").code("cargo goldcov coverage --setup"));
+        let next = Line::new().strong("Next:");
+        doc.line(if args.suite {
+            next.text(" call your code in tests/golden.rs, then write its goldens with ")
+                .code("UPDATE_GOLDEN=1 cargo test --test golden")
+        } else {
+            next.text(" ").code("cargo goldcov coverage --setup")
+        });
         doc
     })?;
     Ok(Exit::Done)

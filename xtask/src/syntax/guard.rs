@@ -34,7 +34,10 @@ const PANICS: &[&str] = &["unreachable", "panic", "unimplemented", "todo", "debu
 impl Outline<'_> {
     /// A guard on a boolean.
     pub fn condition(&self, condition: &Expr, needs: Needs) -> Guard {
-        Guard { hints: self.hints(condition), ..self.outcome(condition, needs) }
+        Guard {
+            hints: self.hints(condition, needs == Needs::True),
+            ..self.outcome(condition, needs)
+        }
     }
 
     /// A guard on what an expression gives.
@@ -72,21 +75,28 @@ impl Outline<'_> {
         }
     }
 
-    fn hints(&self, condition: &Expr) -> Vec<Hint> {
+    /// `holds` is the outcome that is wanted.
+    fn hints(&self, condition: &Expr, holds: bool) -> Vec<Hint> {
         match condition {
-            Expr::Paren(inner) => self.hints(&inner.expr),
-            Expr::Unary(not) => self.hints(&not.expr),
-            Expr::Let(binding) => {
-                [self.pattern_hints(&binding.pat), self.hints(&binding.expr)].concat()
-            }
+            Expr::Paren(inner) => self.hints(&inner.expr, holds),
+            Expr::Unary(not) => self.hints(&not.expr, !holds),
+            Expr::Let(binding) => [
+                Hint::for_match(self.pattern_hints(&binding.pat), holds),
+                self.hints(&binding.expr, holds),
+            ]
+            .concat(),
             Expr::Macro(call) => matches_arguments(&call.mac)
-                .map(|(_, pattern)| self.pattern_hints(&pattern))
+                .map(|(_, pattern)| Hint::for_match(self.pattern_hints(&pattern), holds))
                 .unwrap_or_default(),
             Expr::Binary(binary) => {
                 let (variable, limit, flipped) =
                     match (binary.op, self.term(&binary.left), self.term(&binary.right)) {
                         (BinOp::And(_) | BinOp::Or(_), ..) => {
-                            return [self.hints(&binary.left), self.hints(&binary.right)].concat();
+                            return [
+                                self.hints(&binary.left, holds),
+                                self.hints(&binary.right, holds),
+                            ]
+                            .concat();
                         }
                         (_, _, Some(limit)) => (&binary.left, limit, false),
                         (_, Some(limit), None) => (&binary.right, limit, true),
@@ -101,22 +111,21 @@ impl Outline<'_> {
                         (BinOp::Eq(_) | BinOp::Ne(_), _) => Hint::Equals(limit),
                         _ => return Vec::new(),
                     };
-                self.solve(variable, hint).into_iter().collect()
+                let equal = holds != matches!(binary.op, BinOp::Ne(_));
+                Hint::for_match(self.solve(variable, hint).into_iter().collect(), equal)
             }
             Expr::MethodCall(call) => match unwrapped(&call.receiver) {
                 Expr::Range(range) if call.method == "contains" => self.range_hints(range),
                 Expr::Array(values) if call.method == "contains" => {
-                    values.elems.iter().filter_map(|value| self.term(value)).map(Hint::Is).collect()
+                    self.looked_for(&values.elems, holds)
                 }
-                _ if is_comparison(&call.method.to_string()) => {
-                    call.args.iter().filter_map(|value| self.term(value)).map(Hint::Is).collect()
-                }
+                _ if is_comparison(&call.method.to_string()) => self.looked_for(&call.args, holds),
                 _ => call
                     .args
                     .iter()
                     .filter_map(|arg| {
                         if let Expr::Closure(test) = arg {
-                            Some(self.hints(&test.body))
+                            Some(self.hints(&test.body, holds))
                         } else {
                             None
                         }
@@ -126,6 +135,11 @@ impl Outline<'_> {
             },
             _ => Vec::new(),
         }
+    }
+
+    fn looked_for<'e>(&self, values: impl IntoIterator<Item = &'e Expr>, found: bool) -> Vec<Hint> {
+        let terms = values.into_iter().filter_map(|value| self.term(value));
+        Hint::for_match(terms.map(Hint::Is).collect(), found)
     }
 
     /// Turns a hint about `n - 10` into one about `n`, or into none if the arithmetic cannot be undone.
@@ -177,7 +191,7 @@ impl Outline<'_> {
                 }
             },
             Pat::Guard(guarded) => {
-                [self.pattern_hints(&guarded.pat), self.hints(&guarded.guard)].concat()
+                [self.pattern_hints(&guarded.pat), self.hints(&guarded.guard, true)].concat()
             }
             Pat::Paren(inner) => self.pattern_hints(&inner.pat),
             Pat::Reference(inner) => self.pattern_hints(&inner.pat),

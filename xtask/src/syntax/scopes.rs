@@ -236,7 +236,7 @@ impl Outline<'_> {
         let span = self.span(otherwise);
         let guard = Guard {
             span: Span { start: self.span(&local.let_token).start, end: self.span(&init.expr).end },
-            hints: self.pattern_hints(&local.pat),
+            hints: super::Hint::for_match(self.pattern_hints(&local.pat), false),
             ..self.outcome(&init.expr, Needs::False)
         };
         self.rest(span.end, Guard { needs: Needs::True, ..guard.clone() });

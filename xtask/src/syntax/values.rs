@@ -32,6 +32,8 @@ pub enum Hint {
     Is(Term),
     /// The guard takes what these others leave.
     Beyond(Vec<Hint>),
+    /// The gap needs a value that is none of these.
+    Unlike(Vec<Hint>),
 }
 
 /// Named constants. A name with two different values stands for nothing.
@@ -52,11 +54,19 @@ impl<'a> FromIterator<&'a (String, Term)> for Constants<'a> {
 }
 
 impl Hint {
+    /// Adds the other side to constants that must not match. A boundary has both sides already.
+    pub fn for_match(mut hints: Vec<Self>, matches: bool) -> Vec<Self> {
+        if !matches && !hints.is_empty() && !hints.iter().any(Self::is_boundary) {
+            hints.push(Self::Unlike(hints.clone()));
+        }
+        hints
+    }
+
     pub fn is_boundary(&self) -> bool {
         match self {
             Self::StartsAt(_) | Self::EndsAt(_) | Self::EndsBefore(_) => true,
             Self::Beyond(others) => others.iter().any(Self::is_boundary),
-            Self::Equals(_) | Self::Is(_) => false,
+            Self::Equals(_) | Self::Is(_) | Self::Unlike(_) => false,
         }
     }
 
@@ -84,6 +94,13 @@ impl Hint {
                 values
             }
             Self::Is(term) => around(term, &[0]),
+            Self::Unlike(others) => {
+                let taken: Vec<_> = others
+                    .iter()
+                    .filter_map(|other| other.values(tables).into_iter().next())
+                    .collect();
+                Term::unlike(&taken).into_iter().collect()
+            }
             Self::Beyond(others) => {
                 // Each bound as the number that is inside its arm.
                 let inside = |other: &Self| match (other, other.values(tables).as_slice()) {
@@ -170,6 +187,19 @@ impl Term {
             Self::Bytes(bytes) => format!("b\"{}\"", bytes.escape_ascii()),
             Self::Name(_) | Self::Cast(..) | Self::Binary(..) => return None,
         })
+    }
+
+    /// A plain value of the first one's type that equals none of them.
+    fn unlike(taken: &[Self]) -> Option<Self> {
+        let first = taken.first()?;
+        let mut choices = (b'a'..=b'z').zip(1..).filter_map(|(letter, step)| match first {
+            Self::Char(_) => Some(Self::Char(letter.into())),
+            Self::Byte(_) => Some(Self::Byte(letter)),
+            Self::Text(_) => Some(Self::Text(char::from(letter).into())),
+            Self::Bytes(_) => Some(Self::Bytes(vec![letter])),
+            number => number.step(step),
+        });
+        choices.find(|choice| !taken.contains(choice))
     }
 
     /// `budget` bounds the work on constants that refer to each other.

@@ -100,6 +100,13 @@ pub fn wide(c: char) -> &'static str {
     let (_é, _日本) = ("é", "日本"); if c == '語' { "あり" } else { "なし" }
 }
 
+pub fn mismatches(byte: u8, word: &str) -> u32 {
+    let mut total = 0;
+    if byte != b'\n' { total += 1 } else { total += 2 }
+    if !word.starts_with('a') { total += 3 } else { total += 4 }
+    if word == "ab" { total + 5 } else { total }
+}
+
 pub struct Options {
     pub upper: bool,
 }
@@ -236,6 +243,7 @@ mod golden {
         loops(&[]);
         closure("1").unwrap();
         wide('a');
+        mismatches(b'\n', "ab");
         setting("a", &Options { upper: false });
         namesake(&[]);
         Stack(vec![]).to_string();

@@ -61,6 +61,16 @@ fn each_construct_has_its_guard_outcome_and_values() {
     );
     check(gaps, "closure", json!([["closure", "text.parse()", "failure", []]]));
     check(gaps, "wide", json!([["branch", "c == '語'", true, ["'語'"]]]));
+    // Where the gap needs a mismatch, the constant alone would not enter it.
+    check(
+        gaps,
+        "mismatches",
+        json!([
+            ["branch", "byte != b'\\n'", true, ["b'\\n'", "b'a'"]],
+            ["branch", "!word.starts_with('a')", true, ["'a'", "'b'"]],
+            ["branch", "word == \"ab\"", false, ["\"ab\"", "\"a\""]]
+        ]),
+    );
     check(gaps, "$name", json!([["branch", "n > 100", true, ["100", "101"]]]));
     check(gaps, "only_unit_tested", json!([["branch", "n < -5", true, ["-6", "-5"]]]));
     check(

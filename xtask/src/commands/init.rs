@@ -67,6 +67,9 @@ pub fn run(context: &Context, args: &cli::Init) -> Result<Exit> {
             };
             Line::from(format!("{verb} ")).name(&step.path).text(format!(": {}", step.about))
         }));
+        if adds_dependency(&plan) {
+            doc.line("Cargo.lock has the harness's dependencies now, and any newer versions that they need.");
+        }
         let next = Line::new().strong("Next:");
         doc.line(if args.suite {
             next.text(" call your code in tests/golden.rs, then write its goldens with ")
@@ -86,9 +89,13 @@ fn apply(context: &Context, plan: &Plan) -> Result<()> {
             .with_context(|| tool_failure!("cannot write {path}"))?;
     }
     // A source that cannot be fetched, or a clash of versions, would stop every build of the project.
-    if plan.steps.iter().any(|step| step.path.ends_with("Cargo.toml") && step.new.is_some()) {
+    if adds_dependency(plan) {
         ui::status("Resolving", "the project's dependencies, with the harness");
         stdout(context.project.cargo().args(["update", "--workspace"]))?;
     }
     Ok(())
+}
+
+fn adds_dependency(plan: &Plan) -> bool {
+    plan.steps.iter().any(|step| step.path.ends_with("Cargo.toml") && step.new.is_some())
 }

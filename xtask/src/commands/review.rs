@@ -52,6 +52,7 @@ pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
         let total: usize = groups.iter().map(|(_, members)| members.len()).sum();
         doc.line(if groups.is_empty() { "Nothing to review.".to_owned() } else { format!("{} in {}.", count(total as u64, "pending golden"), count(groups.len() as u64, "group")) });
         groups.iter().for_each(|(group, members)| show(&mut doc, group, members, !args.which.is_empty()));
+        doc.lines(caution(&chosen));
         doc.lines(outdated.map(|waiting| outdated_line(waiting)));
         if let Some((first, _)) = groups.first() {
             let command = |verb| Line::new().command(format_args!("{verb} {}", first.id));
@@ -137,13 +138,12 @@ fn groups<'a>(waiting: &[&'a Waiting]) -> Vec<(EditGroup, Vec<&'a Waiting>)> {
 /// A group with the diff of one member or, `in_full`, of each.
 fn show(doc: &mut Doc, group: &EditGroup, members: &[&Waiting], in_full: bool) {
     if let Some(suggestion) = members[0].suggestion() {
-        render::search::suggestion(
+        return render::search::suggestion(
             doc,
             Line::new().strong(&group.id).text(" suggestion "),
             suggestion,
             in_full,
         );
-        return doc.line(render::search::CAUTION);
     }
     let head = Line::new().strong(&group.id).text(" ").then(render::edits::head(group));
     doc.entry(
@@ -158,6 +158,13 @@ fn show(doc: &mut Doc, group: &EditGroup, members: &[&Waiting], in_full: bool) {
         };
         doc.diff(title + &waiting.revision.diff());
     }
+}
+
+fn caution(shown: &[&Waiting]) -> Option<Line> {
+    shown
+        .iter()
+        .any(|waiting| waiting.suggestion().is_some())
+        .then(|| render::search::CAUTION.into())
 }
 
 fn outdated_line(waiting: &Waiting) -> Line {
@@ -179,6 +186,7 @@ fn converse<'a>(groups: &[(EditGroup, Vec<&'a Waiting>)]) -> Result<Tally<'a>> {
             let mut doc = Doc::default();
             doc.heading(format!("Group {number} of {}", groups.len()));
             show(&mut doc, group, members, in_full);
+            doc.lines(caution(members));
             let choice = |key: &str, rest: &str| Line::new().strong(format!("[{key}]")).text(rest);
             let all = if members.len() > 1 {
                 format!("ccept all {}  ", members.len())

@@ -203,20 +203,30 @@ impl<'a> Layout<'a> {
         }
         sets.retain(|set| !set.is_empty());
         if sets.is_empty() {
-            let first = &self.points[group.points.start];
-            let earlier = self.points[..group.points.start]
-                .iter()
-                .rev()
-                .take_while(|point| point.function == first.function);
-            let mut dominating = earlier.filter(|point| {
-                point.live
-                    && point
-                        .scope
-                        .is_some_and(|scope| self.scopes[scope].span.contains(first.span.start))
-            });
-            sets.extend(dominating.next().map(|point| vec![point.id]));
+            sets.extend(self.dominating(group, usize::MAX).next().map(|(id, _)| vec![id]));
         }
         sets
+    }
+
+    /// Regions on the way to the group, from which only the input decides whether it is reached.
+    pub fn way_in(&self, group: &Group) -> Vec<RegionId> {
+        self.dominating(group, 256)
+            .take_while(|(_, scope)| scope.guard.as_ref().is_none_or(|guard| !guard.on_setting))
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// Among `limit` earlier points of its function, the live ones in scopes around the group, nearest first.
+    fn dominating(&self, group: &Group, limit: usize) -> impl Iterator<Item = (RegionId, &Scope)> {
+        let first = &self.points[group.points.start];
+        self.points[..group.points.start]
+            .iter()
+            .rev()
+            .take(limit)
+            .take_while(|point| point.function == first.function)
+            .filter(|point| point.live)
+            .filter_map(|point| Some((point.id, &self.scopes[point.scope?])))
+            .filter(|(_, scope)| scope.span.contains(first.span.start))
     }
 
     /// The live regions of the branch next to the group's.

@@ -90,6 +90,7 @@ pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
     let rank = |found: &Found| {
         (
             found.gap.reach,
+            found.gap.reach == Reach::Input && found.gap.candidates.is_empty(),
             found.gap.behind.is_some(),
             Reverse(found.gap.gain),
             found.file,
@@ -249,7 +250,8 @@ impl<'a> Finder<'a> {
         let implements =
             function.and_then(|function| function.implements.as_deref()).unwrap_or_default();
         let boilerplate = implements == "Debug"
-            || kind == GapKind::Function && ["Display", "Error"].contains(&implements);
+            || kind == GapKind::Function && ["Display", "Error"].contains(&implements)
+            || kind == GapKind::QuestionMark && implements == "Display";
         // A command case chooses the options and the environment as well.
         let by_command = candidates
             .iter()
@@ -258,7 +260,10 @@ impl<'a> Finder<'a> {
             .scope
             .and_then(|scope| scope.guard.as_ref())
             .is_some_and(|guard| guard.on_setting);
-        let out_of_reach = candidates.is_empty() && !self.context.golden.is_empty();
+        let golden = &self.context.golden;
+        let out_of_reach = candidates.is_empty()
+            && !golden.is_empty()
+            && golden.of(&self.layout.way_in(group)).is_empty();
         if boilerplate || group.scope.is_some_and(|scope| scope.dull) {
             Reach::Dull
         } else if kind != GapKind::Function

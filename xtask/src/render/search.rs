@@ -70,12 +70,13 @@ pub fn search(search: &Search) -> Doc {
     if !search.open.is_empty() {
         let near = search.open.iter().filter(|open| open.runs_at_guard > 0).count();
         doc.heading(format!(
-            "{} left open; the search reached the guard of {near}",
+            "{} left open, dull ones aside; the search reached the guard of {near}",
             count(search.open.len() as u64, "gap")
         ));
     }
     for open in search.open.iter().take(SHOWN_OPEN) {
         let near = match open.runs_at_guard {
+            0 if open.gap.guard.is_none() => Line::from("no input led to it"),
             0 => Line::from("no input came as far as its guard"),
             runs => Line::from(format!("{} came this far", count(runs, "run"))),
         };

@@ -41,6 +41,8 @@ pub struct Find {
     /// All the wanted regions that it runs.
     pub gain: Regions,
     pub status: Option<i64>,
+    /// Whether its output is an error.
+    pub erred: bool,
 }
 
 /// What tells one way of breaking from another: a panic's place, or the function that ran most.
@@ -77,6 +79,8 @@ pub struct Search<'a, 'lab> {
     /// Less what the fixtures themselves run.
     wanted: Regions,
     entered: Regions,
+    /// The wanted regions that an input has run without ending in an error.
+    entered_cleanly: Regions,
     refusals: BTreeMap<u32, u8>,
     /// Inputs to run before any random ones.
     queue: VecDeque<Input>,
@@ -123,6 +127,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
             frontier,
             wanted,
             entered: Regions::new(),
+            entered_cleanly: Regions::new(),
             refusals: BTreeMap::new(),
             queue: VecDeque::new(),
             harvest: Harvest::default(),
@@ -276,9 +281,14 @@ impl<'a, 'lab> Search<'a, 'lab> {
                     *known = input;
                 }
             } else if trial.outcome.is_sound() {
+                let is_clean = matches!(trial.outcome, Outcome::Ran(_));
+                // A region is found again if its input was refused, or if this one does better.
                 let retried = trial.hits.iter().map(|(id, _)| *id).filter(|id| {
-                    self.refusals.get(id).is_some_and(|count| *count < REFUSALS)
-                        && !self.entered.contains(*id)
+                    if self.entered.contains(*id) {
+                        is_clean && !self.entered_cleanly.contains(*id)
+                    } else {
+                        self.refusals.get(id).is_some_and(|count| *count < REFUSALS)
+                    }
                 });
                 let new = self.corpus.new_regions(&trial.hits) | retried.collect::<Regions>();
                 if !new.is_subset(&claimed) {
@@ -327,6 +337,10 @@ impl<'a, 'lab> Search<'a, 'lab> {
         let gain: Regions =
             trial.hits.iter().map(|(id, _)| *id).filter(|&id| self.wanted.contains(id)).collect();
         self.corpus.add(input.clone(), &trial.hits);
+        let erred = matches!(trial.outcome, Outcome::Erred(_));
+        if !erred {
+            self.entered_cleanly |= &gain;
+        }
         match refusal {
             Some(reason) => {
                 let open = gain - &self.entered;
@@ -341,7 +355,12 @@ impl<'a, 'lab> Search<'a, 'lab> {
             None if gain.is_empty() => {}
             None => {
                 self.entered |= &gain;
-                self.harvest.finds.push(Find { input, gain, status: status(&trial.outcome) });
+                self.harvest.finds.push(Find {
+                    input,
+                    gain,
+                    status: status(&trial.outcome),
+                    erred,
+                });
             }
         }
     }

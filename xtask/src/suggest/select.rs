@@ -124,9 +124,10 @@ pub fn dropped(lab: &Lab, input: &Input, reason: &str) -> Dropped {
     }
 }
 
-/// Greedily the finds that add the most, less any that the later ones make needless.
+/// Greedily the finds that add the most, less any that the later ones make needless. Of two that
+/// add as much, an error pins less than a result.
 fn fewest(finds: &[Find], max: usize) -> Vec<usize> {
-    let costs: Vec<_> = finds.iter().map(|find| cost(&find.input.bytes)).collect();
+    let costs: Vec<_> = finds.iter().map(|find| (find.erred, cost(&find.input.bytes))).collect();
     let (mut chosen, mut gained) = (Vec::new(), Regions::new());
     while chosen.len() < max {
         let worth = |index: &usize| {

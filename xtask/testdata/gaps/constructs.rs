@@ -107,6 +107,17 @@ pub fn mismatches(byte: u8, word: &str) -> u32 {
     if word == "ab" { total + 5 } else { total }
 }
 
+pub fn nested(n: u32, upper: bool) -> u32 {
+    let mut total = n;
+    if n > 5 {
+        total += if n == 77 { 1 } else { 2 };
+    }
+    if upper {
+        total += if n == 88 { 3 } else { 4 };
+    }
+    total
+}
+
 pub struct Options {
     pub upper: bool,
 }
@@ -243,6 +254,7 @@ mod golden {
         loops(&[]);
         closure("1").unwrap();
         wide('a');
+        nested(1, false);
         mismatches(b'\n', "ab");
         setting("a", &Options { upper: false });
         namesake(&[]);
@@ -257,4 +269,5 @@ mod golden {
 #[test]
 fn unit() {
     only_unit_tested(1);
+    nested(6, true);
 }

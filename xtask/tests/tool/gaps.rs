@@ -125,6 +125,9 @@ fn each_construct_has_its_guard_outcome_and_values() {
         (&of("only_unit_tested")["candidates"], &of("only_unit_tested")["tests"]),
         (&json!([]), &json!(["unit"]))
     );
+    // Only a unit test reaches these guards. A fixture could come to one, but the other needs an option.
+    let reach_behind = |guard| only(gaps, "guard", guard)["reach"].clone();
+    assert_eq!([reach_behind("n == 77"), reach_behind("n == 88")], ["input", "call"]);
     for (function, reach) in [
         ("setting", "call"),
         ("question", "input"),

@@ -260,3 +260,16 @@ fn ctrl_c_keeps_what_was_found_and_leaves_no_process() {
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     pids.filter(|pid| pid != ".keep").for_each(|pid| assert_ends(&pid));
 }
+
+#[test]
+fn a_result_is_preferred_to_an_error_that_enters_the_same_code() {
+    // The first try, a `%` put into the seed, fails to parse. The last branch keeps the search going.
+    let library = r#"pub fn f(text: &str) -> Result<String, std::num::ParseIntError> {
+    let scale = if text.contains('%') { 1 } else { 100 };
+    if text.len() > 1 << 30 { return Ok(String::new()); }
+    text.replace("%%", "").parse::<u64>().map(|n| n.wrapping_mul(scale).to_string())
+}"#;
+    let search = sample("preferring", library, "", "5").json("suggest --seed 1 --runs 4000");
+    let [found] = &inputs(&search, "suggestions")[..] else { panic!("{search}") };
+    assert!(found.contains("%%") && found.replace("%%", "").parse::<u64>().is_ok(), "{found:?}");
+}

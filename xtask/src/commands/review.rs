@@ -44,6 +44,7 @@ pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
         let tally = converse(&groups)?;
         let mut doc = tally.describe();
         doc.lines(outdated.map(|waiting| outdated_line(waiting)));
+        doc.lines(insta_line(context));
         return print(&doc.to_terminal(terminal_width())).map(|()| Exit::Done);
     }
     let listed: Vec<_> = groups.iter().map(|(group, _)| group).collect();
@@ -54,6 +55,7 @@ pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
         groups.iter().for_each(|(group, members)| show(&mut doc, group, members, !args.which.is_empty()));
         doc.lines(caution(&chosen));
         doc.lines(outdated.map(|waiting| outdated_line(waiting)));
+        doc.lines(insta_line(context));
         if let Some((first, _)) = groups.first() {
             let command = |verb| Line::new().command(format_args!("{verb} {}", first.id));
             doc.line(Line::new().strong("Next:").text(" ").then(command("accept")).text(" or ").code("reject").text(". ").then(command("review")).text(" shows each diff of a group."));
@@ -165,6 +167,17 @@ fn caution(shown: &[&Waiting]) -> Option<Line> {
         .iter()
         .any(|waiting| waiting.suggestion().is_some())
         .then(|| render::search::CAUTION.into())
+}
+
+/// insta's pending snapshots are in its own format, so they are left to its own tool.
+fn insta_line(context: &Context) -> Option<Line> {
+    let files = context.project.files();
+    let pending =
+        files.filter(|entry| entry.file_name().as_encoded_bytes().ends_with(b".snap.new")).count();
+    (pending > 0).then(|| {
+        Line::from(format!("insta has {}: ", count(pending as u64, "pending snapshot")))
+            .code("cargo insta review")
+    })
 }
 
 fn outdated_line(waiting: &Waiting) -> Line {

@@ -23,7 +23,7 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
             .then(|| format!("{} did not pass", count(report.tests.failed.len() as u64, "test"))),
         (delta.patch.missed() > 0).then(|| format!("{} of {patch} untested", delta.patch.missed())),
         (delta.patch.missed() == 0 && partly > 0)
-            .then(|| format!("{patch} covered but for {}", count(partly, "region"))),
+            .then(|| format!("{} untested in {patch}", count(partly, "region"))),
         (delta.patch.missed() == 0 && partly == 0 && delta.patch.total > 0)
             .then(|| format!("{} of {patch} covered", delta.patch.total)),
         (!delta.lost.is_empty()).then(|| format!("{} lost coverage", lines(&delta.lost))),

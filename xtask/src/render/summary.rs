@@ -225,9 +225,10 @@ fn next_step(report: &Report, top: Option<&Gap>) -> Vec<Line> {
         .filter(|gap| gap.reach == Reach::Input)
         .and_then(|gap| Some((gap, report.fixture(gap.candidates.first()?)?.input.as_ref()?)));
     steps.push(match (input, top) {
-        _ if !report.tests.failed.is_empty() => {
-            next().text("fix the tests above, then run ").command("coverage").text(" again.")
-        }
+        _ if !report.tests.failed.is_empty() => next()
+            .text("fix the tests above, or ")
+            .command("review")
+            .text(" changed goldens, and run this again."),
         (Some((_, input)), _) => next()
             .text("copy ")
             .name(input)

@@ -272,6 +272,9 @@ fn goldens_snapshots_and_globs_make_a_test_golden() {
     sample.write("src/lib.rs", format!("\n{library}"));
     sample.run("gaps").exits(0).says("The source has changed since this run: src/lib.rs");
     sample.run("why by_glob").exits(0).says("The source has changed since this run");
+
+    sample.write("tests/snapshots/it__by_insta.snap.new", snapshot);
+    sample.run("review").exits(0).says("insta has 1 pending snapshot: `cargo insta review`");
 }
 
 #[cfg(unix)]

@@ -147,7 +147,8 @@ impl Base {
                 old: old.remove(path),
                 new: read(path).with_context(|| format!("cannot read {path}"))?,
                 old_is_secret: false,
-            };
+            }
+            .without_insta_header();
             revisions.extend(revision.is_change().then_some(revision));
         }
         let (goldens, changed): (Vec<_>, Vec<_>) = revisions

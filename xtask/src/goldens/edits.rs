@@ -88,6 +88,20 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
 }
 
 impl Revision {
+    /// insta rewrites a snapshot's header and the space at its end, and compares neither.
+    pub fn without_insta_header(mut self) -> Self {
+        let is_snapshot = self.path.extension() == Some("snap");
+        for side in [&mut self.old, &mut self.new].into_iter().flatten().filter(|_| is_snapshot) {
+            let text = String::from_utf8_lossy(side).replace("\r\n", "\n");
+            if let Some((_, body)) =
+                text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"))
+            {
+                *side = format!("{}\n", body.trim_end()).into_bytes();
+            }
+        }
+        self
+    }
+
     /// Line endings alone are the doing of a checkout, not of a change.
     pub fn is_change(&self) -> bool {
         let text = |side: &Option<Vec<u8>>| {

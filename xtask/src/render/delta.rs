@@ -77,7 +77,11 @@ pub fn findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
             .iter()
             .map(|reason| Line::from(format!("Lost and gained lines are not shown: {reason}."))),
     );
-    let worth: Vec<_> = delta.gaps.iter().filter(|gap| gap.reach != Reach::Dull).collect();
+    // The verdict counts dull regions too, so they are named when nothing else would be.
+    let only_dull =
+        delta.misses.is_empty() && delta.gaps.iter().all(|gap| gap.reach == Reach::Dull);
+    let worth: Vec<_> =
+        delta.gaps.iter().filter(|gap| only_dull || gap.reach != Reach::Dull).collect();
     if worth.is_empty() {
         doc.list(
             "Untested in this change",

@@ -441,3 +441,26 @@ fn a_mass_change_of_goldens_shows_the_one_number_first() {
         .replace("\r\n", "\n");
     assert!(readme.contains(&shown), "the README should show:\n{shown}");
 }
+
+#[test]
+fn a_snapshots_header_is_no_edit_and_a_lone_dull_region_is_named() {
+    let library = "pub fn show(out: &mut String) -> std::fmt::Result {\n    use std::fmt::Write;\n    write!(out, \"warning\")?;\n    Ok(())\n}\n#[test] fn shows() { show(&mut String::new()).unwrap(); }\n";
+    let snapshot = |line: u32, body: &str| {
+        format!("---\nsource: src/lib.rs\nassertion_line: {line}\n---\n{body}")
+    };
+    let sample = Sample::package(&[("src/lib.rs", library)]);
+    for (name, body) in [("a", "warning: a\n\n"), ("b", "warning: b\n"), ("c", "note\n")] {
+        sample.write(&format!("{name}.snap"), snapshot(1, body));
+    }
+    let sample = committed(sample);
+    sample.replace("src/lib.rs", "warning", "warn");
+    for (line, name, body) in [(2, "a", "warn: a\n"), (3, "b", "warn: b\n"), (4, "c", "note\n")] {
+        sample.write(&format!("{name}.snap"), snapshot(line, body));
+    }
+    let goldens = delta(&sample)["goldens"].take();
+    assert_eq!(column(&goldens, "goldens"), json!([["a.snap", "b.snap"]]));
+    assert_eq!(column(&goldens[0]["edits"], "new"), json!(["warn"]));
+    let comment = sample.read("reports/comment.md");
+    assert!(comment.contains("1 region untested in 1 changed line"), "{comment}");
+    assert!(comment.contains("`src/lib.rs:3` in `show`"), "{comment}");
+}

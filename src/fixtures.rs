@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::files::{TEMPORARY_PREFIX, shown};
 
@@ -12,7 +12,8 @@ pub struct InputGlob {
     pub folder: PathBuf,
     /// The rest.
     pub pattern: String,
-    matcher: GlobMatcher,
+    /// A set of one, since a set has shortcuts for common shapes, and tests are built unoptimised.
+    matcher: GlobSet,
 }
 
 impl InputGlob {
@@ -23,26 +24,33 @@ impl InputGlob {
         let matcher = GlobBuilder::new(pattern)
             .literal_separator(true)
             .build()
+            .and_then(|glob| GlobSet::new([glob]))
             .map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
         Ok(Self {
             folder: base.join(folder).components().collect(),
             pattern: pattern.to_owned(),
-            matcher: matcher.compile_matcher(),
+            matcher,
         })
     }
 
     /// Whether a file of this name, below the folder, is an input.
     pub fn matches(&self, name: &str) -> bool {
         let below = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        let file = name.rsplit('/').next().unwrap_or(name);
-        let ours = [".golden", ".golden.new", ".new.origin"].iter().any(|end| file.ends_with(end))
+        below && self.is_input(name, name.rsplit('/').next().unwrap_or(name))
+    }
+
+    /// `file` is the last part of `name`.
+    fn is_input(&self, name: &str, file: &str) -> bool {
+        let ours = file.ends_with(".golden")
+            || file.ends_with(".golden.new")
+            || file.ends_with(".new.origin")
             || file.starts_with(TEMPORARY_PREFIX);
         // As in a shell, a wildcard does not match `.DS_Store` or an editor's swap file.
         let hidden = file.starts_with('.')
             && !self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
         // A command case keeps its input files in a folder named `<case>.in`.
         let case_file = file.ends_with(".toml") && name.contains(".in/");
-        below && !case_file && !ours && !hidden && self.matcher.is_match(name)
+        !case_file && !ours && !hidden && self.matcher.is_match(name)
     }
 
     /// The names of all inputs below the folder, sorted, with `/` between their parts.
@@ -72,9 +80,17 @@ impl InputGlob {
                 entry => entry
                     .map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?,
             };
-            let below = entry.path().strip_prefix(&self.folder).expect("walked from there");
-            let name = below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            if entry.file_type().is_file() && self.matches(&name) {
+            let file = entry.file_name().to_string_lossy();
+            if file.ends_with(".golden") || !entry.file_type().is_file() {
+                continue;
+            }
+            let (below, name) = if entry.depth() == 1 {
+                (entry.file_name(), file.to_string())
+            } else {
+                let below = entry.path().strip_prefix(&self.folder).expect("walked from there");
+                (below.as_os_str(), below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+            };
+            if self.is_input(&name, &file) {
                 if below.to_str().is_none() || name.contains(char::is_control) {
                     return Err(format!(
                         "{:?} cannot name a test: rename it to printable UTF-8",

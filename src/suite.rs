@@ -1,6 +1,7 @@
 //! A set of fixtures that are tested the same way.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::panic::Location;
 use std::path::Path;
 
@@ -188,8 +189,12 @@ impl Suite {
 }
 
 fn read_input(path: &Path) -> Result<Vec<u8>, String> {
-    if path.metadata().map_err(failed("read", path))?.len() > MAX_INPUT_BYTES {
+    let file = std::fs::File::open(path).map_err(failed("read", path))?;
+    let size = file.metadata().map_err(failed("read", path))?.len();
+    if size > MAX_INPUT_BYTES {
         return Err(format!("{} is larger than the limit of 1 GiB", shown(path)));
     }
-    std::fs::read(path).map_err(failed("read", path))
+    let mut input = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut input).map_err(failed("read", path))?;
+    Ok(input)
 }

@@ -287,7 +287,7 @@ fn restore(saved: SavedRun) -> Result<Run> {
                 .map(|(path, bytes)| run::SizedFile { path, bytes })
                 .collect(),
             masked: test.masked,
-            regions,
+            regions: run::for_keeping(regions),
         });
     }
     Ok(run)

@@ -270,8 +270,7 @@ impl Pass<'_> {
         let remarks = [(foreign, FOREIGN), (damaged, DAMAGED), (missing && !damaged, MISSING)];
         let remarks =
             remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
-        test.regions = hits.iter().map(|(id, _)| *id).collect();
-        test.regions.optimize();
+        test.regions = crate::run::for_keeping(hits.iter().map(|(id, _)| *id).collect());
         Ok((Measured { test, output, duration, remarks }, hits))
     }
 

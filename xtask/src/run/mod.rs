@@ -19,6 +19,16 @@ pub type RegionId = u32;
 /// A set of [`RegionId`]s.
 pub type Regions = RoaringBitmap;
 
+/// The form in which to keep a test's regions. Runs are several times slower to join and subtract,
+/// so only a large set is compressed into them.
+pub fn for_keeping(mut regions: Regions) -> Regions {
+    regions.remove_run_compression();
+    if regions.serialized_size() > 16 << 10 {
+        regions.optimize();
+    }
+    regions
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub grain: Grain,

@@ -450,12 +450,12 @@ fn a_snapshots_header_is_no_edit_and_a_lone_dull_region_is_named() {
     };
     let sample = Sample::package(&[("src/lib.rs", library)]);
     for (name, body) in [("a", "warning: a\n\n"), ("b", "warning: b\n"), ("c", "note\n")] {
-        sample.write(&format!("{name}.snap"), snapshot(1, body));
+        sample.write(format!("{name}.snap"), snapshot(1, body));
     }
     let sample = committed(sample);
     sample.replace("src/lib.rs", "warning", "warn");
     for (line, name, body) in [(2, "a", "warn: a\n"), (3, "b", "warn: b\n"), (4, "c", "note\n")] {
-        sample.write(&format!("{name}.snap"), snapshot(line, body));
+        sample.write(format!("{name}.snap"), snapshot(line, body));
     }
     let goldens = delta(&sample)["goldens"].take();
     assert_eq!(column(&goldens, "goldens"), json!([["a.snap", "b.snap"]]));

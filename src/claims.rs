@@ -6,7 +6,7 @@ use std::io::{Read, Seek, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::compare::Subject;
+use crate::compare::{Subject, User};
 use crate::files::{digest, failed, shown};
 use crate::{protocol, settings};
 
@@ -26,16 +26,16 @@ pub fn claim(subject: &Subject, text: &[u8]) -> Result<(), String> {
         .map_or_else(|| subject.golden.to_owned(), |(folder, name)| folder.join(name));
     let path = settings::work_folder()
         .join(format!("claims/{:016x}", digest(golden.as_os_str().as_encoded_bytes())));
-    let place = subject
-        .inputs
-        .last()
-        .zip(subject.line)
-        .map(|(source, line)| format!(" at {}:{line}", shown(source)))
-        .unwrap_or_default();
+    let place = match subject.user {
+        User::Function(_) => {
+            format!(" at {}:{}", shown(&subject.source()), subject.declared_at.line())
+        }
+        User::Fixture { .. } => String::new(),
+    };
     let own = Claim {
         run: run_id(),
         process: std::process::id(),
-        test: format!("`{}`{place}", subject.test),
+        test: format!("`{}`{place}", subject.test()),
         text: digest(text),
     };
     let rival = || {

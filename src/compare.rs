@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::panic::Location;
+use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::files::{
     failed, read_if_present, remove_if_present, shell_word, shown, write_atomically,
@@ -18,13 +20,64 @@ pub const UNNAMED: &str = "(unnamed)";
 
 /// One use of a golden.
 pub struct Subject<'a> {
-    pub test: &'a str,
     pub golden: &'a Path,
-    pub fixture: Option<Fixture>,
-    /// The files and folders that the output was made from. The last is the test's source.
-    pub inputs: Vec<PathBuf>,
-    /// Of the assertion, in that source.
-    pub line: Option<u32>,
+    pub user: User<'a>,
+    /// Of the assertion or the suite.
+    pub declared_at: &'a Location<'a>,
+    /// False where the golden is known to have no pending output.
+    pub may_be_pending: bool,
+}
+
+/// The test that uses a golden.
+pub enum User<'a> {
+    /// A `#[test]` of this name.
+    Function(&'a str),
+    Fixture {
+        suite: &'a str,
+        name: &'a str,
+        input: &'a Path,
+        command: bool,
+        holds_secret: bool,
+    },
+}
+
+impl Subject<'_> {
+    pub fn test(&self) -> String {
+        match self.user {
+            User::Function(name) => name.to_owned(),
+            User::Fixture { suite, name, .. } => format!("{suite}::{name}"),
+        }
+    }
+
+    /// The file that holds the assertion or the suite.
+    pub fn source(&self) -> PathBuf {
+        settings::root().join(self.declared_at.file())
+    }
+
+    /// The files and folders that the output was made from.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = Vec::new();
+        if let User::Fixture { input, command, .. } = self.user {
+            inputs.push(input.to_owned());
+            inputs.extend(command.then(|| input.with_extension("in")));
+        }
+        inputs.push(self.source());
+        inputs
+    }
+
+    fn fixture(&self) -> Option<Fixture> {
+        let User::Fixture { suite, input, command, holds_secret, .. } = self.user else {
+            return None;
+        };
+        Some(Fixture { suite: suite.to_owned(), input: input.to_owned(), command, holds_secret })
+    }
+
+    /// Where a failed output is kept in CI.
+    fn artifact(&self) -> PathBuf {
+        let below = self.golden.strip_prefix(settings::root()).unwrap_or(self.golden);
+        let parts = below.components().filter(|part| matches!(part, Component::Normal(_)));
+        settings::failed_folder().join(parts.collect::<PathBuf>())
+    }
 }
 
 /// An output that has been through its rules.
@@ -89,10 +142,10 @@ pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
     let outcome = Mode::from_env().and_then(|mode| settle(subject, &judged, mode));
     protocol::emit(|| {
         Event::Compared(Comparison {
-            test: subject.test.to_owned(),
+            test: subject.test(),
             process: std::process::id(),
             golden: subject.golden.to_owned(),
-            fixture: subject.fixture.clone(),
+            fixture: subject.fixture(),
             pinned: judged.expected_failure.is_none() && outcome.is_ok(),
             updated: outcome == Ok(true),
             masked: judged.result.as_ref().map_or(0, |pinned| pinned.masked),
@@ -104,20 +157,7 @@ pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
 /// Says whether the golden was written.
 fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String> {
     let path = subject.golden;
-    // Whatever an earlier run left for review is outdated by this one.
-    let artifact = || {
-        settings::work_folder().join("failed").join(
-            path.strip_prefix(settings::root())
-                .unwrap_or(path)
-                .components()
-                .filter(|part| matches!(part, std::path::Component::Normal(_)))
-                .collect::<PathBuf>(),
-        )
-    };
-    match mode {
-        Mode::Ci => remove_if_present(&artifact()).map_err(failed("delete", &artifact()))?,
-        _ => Pending::discard(path).map_err(failed("delete the pending file of", path))?,
-    }
+    discard_earlier_output(subject, mode)?;
     let pinned = judged.result.as_ref().map_err(String::clone)?;
     let golden = read_if_present(path).map_err(failed("read", path))?;
     let matches = golden.as_ref().is_some_and(|golden| pinned.matches(golden));
@@ -165,24 +205,40 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String
             golden.as_deref(),
             golden != safe_golden,
             &pinned.bytes,
-            &subject.inputs,
+            &subject.inputs(),
         ),
-        Mode::Ci => write_atomically(&artifact(), &pinned.bytes).map(|()| artifact()),
+        Mode::Ci => {
+            write_atomically(&subject.artifact(), &pinned.bytes).map(|()| subject.artifact())
+        }
     };
     let saved =
         saved.map_or_else(|error| format!("could not be saved: {error}"), |path| shown(&path));
     let package =
         std::env::var("CARGO_PKG_NAME").map(|name| format!(" -p {name}")).unwrap_or_default();
-    let filter = match (subject.test, &subject.fixture) {
-        (UNNAMED | "main", _) => String::new(),
-        (test, None) => format!(" -- --include-ignored --exact {}", shell_word(test)),
-        (test, Some(_)) => format!(" -- --exact {}", shell_word(test)),
+    let filter = match subject.user {
+        User::Function(UNNAMED | "main") => String::new(),
+        User::Function(test) => format!(" -- --include-ignored --exact {}", shell_word(test)),
+        User::Fixture { .. } => format!(" -- --exact {}", shell_word(&subject.test())),
     };
     let review = if mode == Mode::Local { "\nTo review it: cargo goldcov review" } else { "" };
     Err(format!(
         "{}\n Full output: {saved}\nTo accept it: UPDATE_GOLDEN=1 cargo test{package}{filter}{review}",
         describe(path, safe_golden, pinned)
     ))
+}
+
+/// Whatever an earlier run left for review is outdated by this one.
+fn discard_earlier_output(subject: &Subject, mode: Mode) -> Result<(), String> {
+    static ANY_ARTIFACTS: LazyLock<bool> = LazyLock::new(|| settings::failed_folder().exists());
+    match mode {
+        Mode::Ci if *ANY_ARTIFACTS => {
+            let artifact = subject.artifact();
+            remove_if_present(&artifact).map_err(failed("delete", &artifact))
+        }
+        Mode::Local | Mode::Update if subject.may_be_pending => Pending::discard(subject.golden)
+            .map_err(failed("delete the pending file of", subject.golden)),
+        _ => Ok(()),
+    }
 }
 
 fn describe(path: &Path, golden: Option<Vec<u8>>, pinned: &Pinned) -> String {

@@ -1,9 +1,12 @@
 //! File names and writes that the harness and the tool agree on.
 
+use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+
+const MAX_BYTES: u64 = 1 << 30;
 
 /// Replaces `path` in one step, so that no reader and no crash sees half of it.
 ///
@@ -31,14 +34,26 @@ pub const TEMPORARY_PREFIX: &str = ".goldcov-tmp";
 
 /// `path` with `suffix` added to its file name.
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
+    let mut name = OsString::with_capacity(path.as_os_str().len() + suffix.len());
+    name.push(path);
     name.push(suffix);
     name.into()
 }
 
-/// Reads a file that may not exist.
+/// Reads an input or a golden, unless it is too large to hold.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > MAX_BYTES {
+        return Err(io::Error::other("it is larger than the limit of 1 GiB"));
+    }
+    let mut bytes = vec![0; size as usize];
+    file.read_exact(&mut bytes).map(|()| bytes)
+}
+
+/// As [`read`], for a file that may not exist.
 pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match std::fs::read(path) {
+    match read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
     }

@@ -1,10 +1,13 @@
 //! Finding the inputs that a suite's glob names.
 
+use std::collections::HashSet;
+use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
-use crate::files::{TEMPORARY_PREFIX, shown};
+use crate::files::{TEMPORARY_PREFIX, failed};
+use crate::pending::Pending;
 
 /// A glob, split into the folder that it fixes and the pattern below that.
 pub struct InputGlob {
@@ -12,8 +15,19 @@ pub struct InputGlob {
     pub folder: PathBuf,
     /// The rest.
     pub pattern: String,
-    /// A set of one, since a set has shortcuts for common shapes, and tests are built unoptimised.
+    /// How many parts a name can have.
+    depth: usize,
+    /// A set of one, since only a set matches `*.txt` without a regex, and tests are unoptimised.
     matcher: GlobSet,
+}
+
+/// What is below a glob's folder.
+#[derive(Default)]
+pub struct Listing {
+    /// Of the inputs, sorted, with `/` between their parts.
+    pub names: Vec<String>,
+    /// The goldens that have a pending output. One listing is far cheaper than a look for each.
+    pub pending: HashSet<PathBuf>,
 }
 
 impl InputGlob {
@@ -21,86 +35,101 @@ impl InputGlob {
     pub fn new(base: &Path, glob: &str) -> Result<Self, String> {
         let wild = glob.find(['*', '?', '[', '{']).unwrap_or(glob.len());
         let (folder, pattern) = glob.split_at(glob[..wild].rfind('/').map_or(0, |slash| slash + 1));
+        let depth =
+            if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() + 1 };
         let matcher = GlobBuilder::new(pattern)
-            .literal_separator(true)
+            .literal_separator(depth > 1)
             .build()
             .and_then(|glob| GlobSet::new([glob]))
             .map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
-        Ok(Self {
-            folder: base.join(folder).components().collect(),
-            pattern: pattern.to_owned(),
-            matcher,
-        })
+        let folder = base.join(folder).components().collect();
+        Ok(Self { folder, pattern: pattern.to_owned(), depth, matcher })
     }
 
     /// Whether a file of this name, below the folder, is an input.
     pub fn matches(&self, name: &str) -> bool {
-        let below = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        below && self.is_input(name, name.rsplit('/').next().unwrap_or(name))
+        let parts = Path::new(name).components();
+        parts.clone().all(|part| matches!(part, Component::Normal(_)))
+            && parts.count() <= self.depth
+            && self.admits(name.rsplit('/').next().unwrap_or(name))
+            && self.is_match(name)
     }
 
-    /// `file` is the last part of `name`.
-    fn is_input(&self, name: &str, file: &str) -> bool {
-        let ours = file.ends_with(".golden")
-            || file.ends_with(".golden.new")
-            || file.ends_with(".new.origin")
-            || file.starts_with(TEMPORARY_PREFIX);
-        // As in a shell, a wildcard does not match `.DS_Store` or an editor's swap file.
-        let hidden = file.starts_with('.')
-            && !self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
+    /// Whether a file so called can be an input, wherever it is.
+    fn admits(&self, file: &str) -> bool {
+        if file.starts_with('.') {
+            // As in a shell, a wildcard does not match `.DS_Store` or an editor's swap file.
+            let named = self.pattern.rsplit('/').next().is_some_and(|last| last.starts_with('.'));
+            if !named || file.ends_with(".new.origin") || file.starts_with(TEMPORARY_PREFIX) {
+                return false;
+            }
+        }
+        !file.ends_with(".golden") && !file.ends_with(".golden.new")
+    }
+
+    fn is_match(&self, name: &str) -> bool {
         // A command case keeps its input files in a folder named `<case>.in`.
-        let case_file = file.ends_with(".toml") && name.contains(".in/");
-        !case_file && !ours && !hidden && self.matcher.is_match(name)
+        !(name.ends_with(".toml") && name.contains(".in/")) && self.matcher.is_match(name)
     }
 
-    /// The names of all inputs below the folder, sorted, with `/` between their parts.
-    pub fn names(&self) -> Result<Vec<String>, String> {
-        let depth = if self.pattern.contains("**") {
-            usize::MAX
-        } else {
-            self.pattern.matches('/').count() + 1
-        };
-        let mut names = Vec::new();
-        if !self.folder.is_dir() {
-            return Ok(names);
+    /// Walks the folder, which need not exist.
+    pub fn list(&self) -> Result<Listing, String> {
+        let mut listing = Listing::default();
+        if self.folder.is_dir() {
+            self.walk("", &mut Vec::new(), &mut listing).map_err(failed("list", &self.folder))?;
         }
-        for entry in walkdir::WalkDir::new(&self.folder).max_depth(depth).follow_links(true) {
-            let entry = match entry {
-                // An editor's lock file is a link to nothing.
-                Err(error)
-                    if error.path().is_some_and(|path| {
-                        path.is_symlink()
-                            && !self.matches(
-                                &path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy(),
-                            )
-                    }) =>
-                {
-                    continue;
-                }
-                entry => entry
-                    .map_err(|error| format!("cannot list {}: {error}", shown(&self.folder)))?,
-            };
-            let file = entry.file_name().to_string_lossy();
-            if file.ends_with(".golden") || !entry.file_type().is_file() {
-                continue;
-            }
-            let (below, name) = if entry.depth() == 1 {
-                (entry.file_name(), file.to_string())
-            } else {
-                let below = entry.path().strip_prefix(&self.folder).expect("walked from there");
-                (below.as_os_str(), below.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
-            };
-            if self.is_input(&name, &file) {
-                if below.to_str().is_none() || name.contains(char::is_control) {
-                    return Err(format!(
-                        "{:?} cannot name a test: rename it to printable UTF-8",
-                        entry.path()
-                    ));
-                }
-                names.push(name);
-            }
-        }
-        names.sort_unstable();
-        Ok(names)
+        listing.names.sort_unstable();
+        Ok(listing)
     }
+
+    /// Adds what is in the subfolder `prefix`. `above` has the real paths of those on the way to it.
+    ///
+    /// No test starts before this ends, and unoptimised, `walkdir` takes twice as long.
+    fn walk(
+        &self,
+        prefix: &str,
+        above: &mut Vec<PathBuf>,
+        listing: &mut Listing,
+    ) -> io::Result<()> {
+        let folder = self.folder.join(prefix);
+        let real = folder.canonicalize()?;
+        if above.contains(&real) {
+            return Err(io::Error::other(format!("the link {prefix} leads in a circle")));
+        }
+        above.push(real);
+        for entry in folder.read_dir()? {
+            let entry = entry?;
+            let (file, mut kind) = (entry.file_name(), entry.file_type()?);
+            let file = file.to_string_lossy();
+            if kind.is_symlink() {
+                // A link to nothing stays one, and so fails its test if it has an input's name.
+                kind = entry.path().metadata().map_or(kind, |target| target.file_type());
+            }
+            if kind.is_dir() {
+                if above.len() < self.depth {
+                    self.walk(&format!("{prefix}{file}/"), above, listing)?;
+                }
+            } else if !self.admits(&file) {
+                if file.starts_with('.') {
+                    listing.pending.extend(Pending::golden_marked_by(&entry.path()));
+                }
+            } else if kind.is_file() || kind.is_symlink() {
+                let name = prefix.to_owned() + &file;
+                if self.is_match(&name) {
+                    listing.names.push(printable(name)?);
+                }
+            }
+        }
+        above.pop();
+        Ok(())
+    }
+}
+
+/// What was not UTF-8 has become the replacement character.
+fn printable(name: String) -> io::Result<String> {
+    if name.contains(|c: char| c.is_control() || c == char::REPLACEMENT_CHARACTER) {
+        let advice = format!("{name:?} cannot name a test: rename it to printable UTF-8");
+        return Err(io::Error::other(advice));
+    }
+    Ok(name)
 }

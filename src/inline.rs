@@ -6,20 +6,17 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::compare::{Subject, UNNAMED, check};
-use crate::{Output, Rules, settings};
+use crate::compare::{Subject, UNNAMED, User, check};
+use crate::{Output, Rules};
 
 #[track_caller]
 pub fn assert(golden: &Path, output: Output, rules: &Rules) {
-    let caller = std::panic::Location::caller();
     let thread = std::thread::current();
-    let source = settings::root().join(caller.file());
     let subject = Subject {
-        test: thread.name().unwrap_or(UNNAMED),
         golden,
-        fixture: None,
-        inputs: vec![source],
-        line: Some(caller.line()),
+        user: User::Function(thread.name().unwrap_or(UNNAMED)),
+        declared_at: std::panic::Location::caller(),
+        may_be_pending: true,
     };
     if let Err(message) = check(&subject, rules.judge(output, rules.expected_failure.clone())) {
         panic!("{message}");

@@ -27,9 +27,13 @@ struct Origin {
 impl Pending {
     /// The pending output that a file is the hidden companion of, if it is one.
     pub fn marked_by(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(".new.origin")?;
-        Some(Self { golden: path.with_file_name(name) })
+        Some(Self { golden: Self::golden_marked_by(path)? })
             .filter(|pending| pending.output().is_file())
+    }
+
+    pub(crate) fn golden_marked_by(path: &Path) -> Option<PathBuf> {
+        let name = path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(".new.origin")?;
+        Some(path.with_file_name(name))
     }
 
     /// The file that holds the output.

@@ -157,7 +157,7 @@ impl Rules {
 
     pub(crate) fn masker(&self) -> Result<Masker<'_>, String> {
         if self.errors.is_empty() {
-            Ok(Masker::new(&self.masks, &self.secrets).in_project())
+            Ok(Masker::in_project(&self.masks, &self.secrets))
         } else {
             Err(self.errors.join("\n"))
         }
@@ -173,9 +173,9 @@ impl Rules {
                 Content::Error(text) => (text.into_bytes(), Form::Text, true),
                 Content::Broken(reason) => return Err(reason),
             };
-            let kept = if self.checks.is_empty() { Vec::new() } else { raw.clone() };
+            let kept = (!self.checks.is_empty()).then(|| raw.clone());
             let bytes = if is_error { masker.text(raw) } else { masker.main_output(raw)? };
-            self.check(&kept, &bytes, is_error)?;
+            kept.map_or(Ok(()), |raw| self.check(&raw, &bytes, is_error))?;
             Ok(Pinned { bytes, form, masked: masker.count })
         };
         Judged { result: pin(), secrets: self.secrets.clone(), expected_failure }

@@ -1,12 +1,13 @@
 //! The `main` of a test binary with `harness = false`.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
-use crate::fixtures::InputGlob;
+use crate::fixtures::{InputGlob, Listing};
 use crate::protocol::{self, Event, SuiteInfo};
 use crate::{Suite, settings};
 
@@ -95,9 +96,12 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
         })
     })?;
     let exists = |name: &String| glob.matches(name) && glob.folder.join(name).is_file();
-    let names = match wanted {
-        Some(names) if names.iter().all(exists) => names,
-        _ => glob.names()?,
+    let golden = |name: &String| glob.folder.join(format!("{name}.golden"));
+    let Listing { names, pending } = match wanted {
+        Some(names) if names.iter().all(exists) => {
+            Listing { pending: names.iter().map(golden).collect(), names }
+        }
+        _ => glob.list()?,
     };
     if names.is_empty() {
         return Err(format!(
@@ -109,9 +113,13 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
     if let Some(unknown) = suite.expected_failures.keys().find(|name| !exists(name)) {
         return Err(format!("`expect_fail` names `{unknown}`, which is not one of its fixtures"));
     }
+    let folder: Arc<Path> = glob.folder.as_path().into();
     let trial = |name: String| {
-        let (suite, path) = (Arc::clone(suite), glob.folder.join(&name));
-        Trial::test(format!("{prefix}{name}"), move || Ok(suite.test(&name, &path)?))
+        let may_be_pending = !pending.is_empty() && pending.contains(&golden(&name));
+        let (suite, folder) = (Arc::clone(suite), Arc::clone(&folder));
+        Trial::test(prefix.clone() + &name, move || {
+            Ok(suite.test(&name, &folder.join(&name), may_be_pending)?)
+        })
     };
     Ok(names.into_iter().map(trial).collect())
 }

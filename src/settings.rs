@@ -64,6 +64,11 @@ pub fn work_folder() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join("goldcov")
 }
 
+/// Where CI keeps the outputs that differed, for upload.
+pub fn failed_folder() -> PathBuf {
+    work_folder().join("failed")
+}
+
 /// A binary of the package, a path from `folder` or from the package, or else a name to find on PATH.
 pub fn program(name: &str, folder: &Path) -> PathBuf {
     if name.contains('/') {

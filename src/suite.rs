@@ -1,18 +1,15 @@
 //! A set of fixtures that are tested the same way.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::panic::Location;
 use std::path::Path;
 
-use crate::compare::{Judged, Subject, check};
-use crate::files::{failed, shown, with_suffix};
+use crate::compare::{Judged, Subject, User, check};
+use crate::files::{failed, read, shown, with_suffix};
 use crate::output::Content;
-use crate::protocol::{Fixture, SuiteKind};
+use crate::protocol::SuiteKind;
 use crate::rules::rule_methods;
-use crate::{Output, Rules, panics, settings};
-
-const MAX_INPUT_BYTES: u64 = 1 << 30;
+use crate::{Output, Rules, panics};
 
 /// One test for each file that a glob matches. Pass suites to [`run`](crate::run).
 ///
@@ -128,8 +125,8 @@ impl Suite {
     }
 
     /// The test of the fixture `name`, whose file is `path`.
-    pub(crate) fn test(&self, name: &str, path: &Path) -> Result<(), String> {
-        let input = read_input(path);
+    pub(crate) fn test(&self, name: &str, path: &Path, may_be_pending: bool) -> Result<(), String> {
+        let input = read(path).map_err(failed("read", path));
         let mut judged = match &input {
             Ok(input) => self.evaluate(input, path),
             Err(error) => self.rules.judge(Output(Content::Broken(error.clone())), None),
@@ -142,23 +139,10 @@ impl Suite {
                 || judged.secrets.iter().any(|secret| secret.pattern.is_match(&input))
         });
         let subject = Subject {
-            test: &format!("{}::{name}", self.name),
             golden: &with_suffix(path, ".golden"),
-            fixture: Some(Fixture {
-                suite: self.name.clone(),
-                input: path.to_owned(),
-                command,
-                holds_secret,
-            }),
-            inputs: [
-                Some(path.to_owned()),
-                command.then(|| path.with_extension("in")),
-                Some(settings::root().join(self.declared_at.file())),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
-            line: None,
+            user: User::Fixture { suite: &self.name, name, input: path, command, holds_secret },
+            declared_at: self.declared_at,
+            may_be_pending,
         };
         check(&subject, judged)
     }
@@ -186,15 +170,4 @@ impl Suite {
             )))),
         }
     }
-}
-
-fn read_input(path: &Path) -> Result<Vec<u8>, String> {
-    let file = std::fs::File::open(path).map_err(failed("read", path))?;
-    let size = file.metadata().map_err(failed("read", path))?.len();
-    if size > MAX_INPUT_BYTES {
-        return Err(format!("{} is larger than the limit of 1 GiB", shown(path)));
-    }
-    let mut input = Vec::with_capacity(size as usize);
-    file.take(size).read_to_end(&mut input).map_err(failed("read", path))?;
-    Ok(input)
 }

@@ -104,7 +104,9 @@ fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
     let Execution { finished, folder, before, temporary } = execute(case, path)?;
     masker.add_folder("dir", &folder);
     masker.add_folder("temp", temporary.path());
-    masker.homes.extend(case.env.get("HOME").map(Into::into));
+    if let Some(home) = case.env.get("HOME") {
+        masker.add_home(home.as_ref());
+    }
     let program = &case.run.0[0];
     if finished.stdout.overflowed || finished.stderr.overflowed {
         return Err(format!("`{program}` printed more than the limit of 64 MiB, and was ended"));

@@ -1,8 +1,11 @@
 //! Applying masks to the outputs of one test.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use super::{Mask, Secret, Target, paths, time};
@@ -17,42 +20,69 @@ const OWN_NAMES: [&str; 10] =
 pub struct Masker<'a> {
     masks: &'a [Mask],
     secrets: &'a [Secret],
-    /// The folders that are always masked, with their names.
-    folders: Vec<(&'static str, String)>,
-    pub homes: Vec<PathBuf>,
+    /// Each before any that it may be in.
+    folders: Cow<'a, [Folder]>,
     pub started: SystemTime,
-    numbers: HashMap<String, HashMap<String, usize>>,
+    numbers: BTreeMap<String, HashMap<String, usize>>,
     /// How many values were replaced.
     pub count: usize,
 }
 
+/// One spelling of a folder's path, and the name of its placeholder.
+#[derive(Clone)]
+struct Folder {
+    name: &'static str,
+    spelling: String,
+}
+
 impl<'a> Masker<'a> {
     pub fn new(masks: &'a [Mask], secrets: &'a [Secret]) -> Self {
-        let wants_home = masks.iter().any(|mask| matches!(mask.target, Target::Home));
-        let homes = wants_home.then(std::env::home_dir).flatten().into_iter().collect();
         Self {
             masks,
             secrets,
-            folders: Vec::new(),
-            homes,
+            folders: Cow::Borrowed(&[]),
             started: SystemTime::now(),
-            numbers: HashMap::new(),
+            numbers: BTreeMap::new(),
             count: 0,
         }
     }
 
-    /// Also masks the root of the project.
-    pub fn in_project(mut self) -> Self {
-        static ROOT: std::sync::LazyLock<Vec<String>> =
-            std::sync::LazyLock::new(|| paths::spellings(crate::settings::root()));
-        self.folders.extend(ROOT.iter().map(|spelling| ("root", spelling.clone())));
-        self
+    /// Also masks the root of the project and, if a mask asks for it, the user's home.
+    pub fn in_project(masks: &'a [Mask], secrets: &'a [Secret]) -> Self {
+        static ROOT: LazyLock<Vec<Folder>> = LazyLock::new(|| {
+            let mut masker = Masker::new(&[], &[]);
+            masker.add_folder("root", crate::settings::root());
+            masker.folders.into_owned()
+        });
+        let mut masker = Self { folders: Cow::Borrowed(&ROOT), ..Self::new(masks, secrets) };
+        if masker.home_masks().next().is_some()
+            && let Some(home) = std::env::home_dir()
+        {
+            masker.add_home(&home);
+        }
+        masker
     }
 
     /// Masks `folder` as `<name>`, ahead of any folder that it is in.
-    #[cfg_attr(not(feature = "commands"), allow(dead_code))]
     pub fn add_folder(&mut self, name: &'static str, folder: &Path) {
-        self.folders.extend(paths::spellings(folder).into_iter().map(|spelling| (name, spelling)));
+        self.add_spellings(name, paths::spellings(folder));
+    }
+
+    /// Masks `home` too, if a mask asks for it.
+    pub fn add_home(&mut self, home: &Path) {
+        let mut spellings = paths::spellings(home);
+        spellings.retain(|spelling| self.home_masks().any(|mask| mask.accepts(spelling)));
+        self.add_spellings("home", spellings);
+    }
+
+    fn home_masks(&self) -> impl Iterator<Item = &Mask> {
+        self.masks.iter().filter(|mask| matches!(mask.target, Target::Home))
+    }
+
+    fn add_spellings(&mut self, name: &'static str, spellings: Vec<String>) {
+        let folders = self.folders.to_mut();
+        folders.extend(spellings.into_iter().map(|spelling| Folder { name, spelling }));
+        folders.sort_by_key(|folder| (Reverse(folder.spelling.len()), folder.name == "home"));
     }
 
     /// For the output that JSON masks are meant for.
@@ -80,25 +110,14 @@ impl<'a> Masker<'a> {
 
     /// Applies all but the JSON masks, until nothing is left for them to do.
     pub fn text(&mut self, mut bytes: Vec<u8>) -> Vec<u8> {
-        let mut folders = self.folders.clone();
-        for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Home)) {
-            folders.extend(
-                self.homes
-                    .iter()
-                    .flat_map(|home| paths::spellings(home))
-                    .filter(|home| mask.accepts(home))
-                    .map(|home| ("home", home)),
-            );
-        }
-        // A folder goes before any that it may be in.
-        folders.sort_by_key(|(name, folder)| (std::cmp::Reverse(folder.len()), *name == "home"));
+        let folders = self.folders.clone();
         for _ in 0..MAX_ROUNDS {
             let mut changed = self.hide_secrets(&mut bytes);
             for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Color(_))) {
                 changed |= self.apply(mask, &mut bytes);
             }
-            for (name, folder) in &folders {
-                let found = paths::find(&bytes, folder, !matches!(*name, "root" | "home"));
+            for Folder { name, spelling } in folders.iter() {
+                let found = paths::find(&bytes, spelling, !matches!(*name, "root" | "home"));
                 changed |= self.replace(&mut bytes, found, |_, _| Some(format!("<{name}>")));
             }
             for mask in self.masks.iter().filter(|mask| !matches!(mask.target, Target::Color(_))) {
@@ -114,8 +133,11 @@ impl<'a> Masker<'a> {
 
     /// Says whether there were any.
     pub fn hide_secrets(&mut self, bytes: &mut Vec<u8>) -> bool {
+        if self.secrets.is_empty() {
+            return false;
+        }
         let mut secrets: Vec<_> = self.secrets.iter().enumerate().collect();
-        secrets.sort_by_key(|(_, secret)| std::cmp::Reverse(secret.length));
+        secrets.sort_by_key(|(_, secret)| Reverse(secret.length));
         let mut changed = false;
         for (index, secret) in secrets {
             let label = if index == 0 {
@@ -132,7 +154,7 @@ impl<'a> Masker<'a> {
     fn apply(&mut self, mask: &Mask, bytes: &mut Vec<u8>) -> bool {
         let found = match &mask.target {
             Target::Color(escape) => {
-                let std::borrow::Cow::Owned(plain) = escape.replace_all(bytes, &[][..]) else {
+                let Cow::Owned(plain) = escape.replace_all(bytes, &[][..]) else {
                     return false;
                 };
                 *bytes = plain;
@@ -237,7 +259,7 @@ impl<'a> Masker<'a> {
                 |mask| if let Target::Unordered(path) = &mask.target { Some(path) } else { None },
             )
             .collect();
-        unordered.sort_by_key(|path| std::cmp::Reverse(path.depth()));
+        unordered.sort_by_key(|path| Reverse(path.depth()));
         for path in unordered {
             path.visit(json, &mut |value| {
                 if let Json::Array(items) = value {
@@ -251,8 +273,8 @@ impl<'a> Masker<'a> {
 
     /// Masked text without the placeholders' numbers, to sort by. It counts for nothing.
     pub fn blind(&self, bytes: Vec<u8>) -> String {
-        let (folders, homes) = (self.folders.clone(), self.homes.clone());
-        let text = Self { numbers: HashMap::new(), folders, homes, ..*self }.text(bytes);
+        let folders = self.folders.clone();
+        let text = Self { numbers: BTreeMap::new(), folders, ..*self }.text(bytes);
         String::from_utf8_lossy(&text).split('>').map(without_number).collect::<Vec<_>>().join(">")
     }
 

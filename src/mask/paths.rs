@@ -23,6 +23,10 @@ pub fn spellings(folder: &Path) -> Vec<String> {
 /// A `unique` folder has a random name, so whatever comes before it, it is meant.
 pub fn find(bytes: &[u8], folder: &str, unique: bool) -> Vec<Range<usize>> {
     let mut found = Vec::new();
+    // This search is the standard library's own, and so is fast even in an unoptimised build.
+    if !bytes.contains(&folder.as_bytes()[0]) {
+        return found;
+    }
     let mut offset = 0;
     for chunk in bytes.utf8_chunks() {
         let text = chunk.valid();

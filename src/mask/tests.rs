@@ -14,7 +14,7 @@ const TOKEN: &str = "s3cr3t-token";
 fn on_machine(home: &str, folder: &str, masks: &[Mask], secret: &str, text: &str) -> String {
     let secrets = [Secret::new(secret).unwrap()];
     let mut masker = Masker::new(masks, &secrets);
-    masker.homes = vec![home.into()];
+    masker.add_home(home.as_ref());
     masker.add_folder("dir", folder.as_ref());
     String::from_utf8(masker.main_output(text.into()).unwrap()).unwrap()
 }

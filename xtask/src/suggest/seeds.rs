@@ -75,8 +75,9 @@ pub fn load(lab: &Lab, run: &Run) -> Result<Vec<Input>> {
         };
         let before = seeds.len();
         for name in InputGlob::new(&info.folder, &info.pattern)
-            .and_then(|glob| glob.names())
+            .and_then(|glob| glob.list())
             .map_err(anyhow::Error::msg)?
+            .names
         {
             let path = project.root.join(project.shown(&info.folder.join(&name)));
             if secret.contains(&project.relative(&path))

@@ -228,6 +228,40 @@ fn cases_that_share_a_function_get_the_same_goldens_in_any_order() {
 }
 
 #[test]
+fn a_passing_fixture_outdates_what_its_last_failure_left() {
+    let files = [("in/deep/a.txt", "new"), ("in/deep/a.txt.golden", "old")];
+    let sample = sample("outdates", &ECHO.replace("*.txt", "*/*.txt"), &files);
+    for (ci, filter) in [("", ""), ("", "-- --exact echo::deep/a.txt"), ("true", "")] {
+        let test = || run(sample.cargo(&format!("test --test golden {filter}")).env("CI", ci));
+        sample.write("in/deep/a.txt", "new");
+        let failure = test().exits(101).stdout;
+        let left = failure.split("Full output: ").nth(1).unwrap().lines().next().unwrap();
+        assert!(sample.exists(left));
+        sample.write("in/deep/a.txt", "old");
+        test().exits(0);
+        assert!(!sample.exists(left) && !sample.exists("in/deep/.a.txt.golden.new.origin"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_and_a_broken_one_or_a_circle_fails() {
+    let suites = format!("{ECHO}, {}", ECHO.replace("echo", "all").replace("in/", "tree/**/"));
+    let files = [("in/a.txt", ""), ("in/deep/b.txt", ""), ("tree/c.txt", ""), ("else/d.txt", "")];
+    let sample = sample("links", &suites, &files);
+    let link = |to, at| std::os::unix::fs::symlink(to, sample.root.join(at)).unwrap();
+    link("../else", "tree/linked");
+    link("editor.1234", "in/.#a.txt");
+    sample.test("1", "").exits(0).says("all::linked/d.txt").says("3 passed");
+    sample.test("0", "-- --exact echo::deep/b.txt").exits(0).never_says("1 passed");
+    link("gone", "in/broken.txt");
+    link("../tree", "else/back");
+    (sample.test("0", "").exits(101))
+        .says("cannot read in/broken.txt")
+        .says("cannot list tree: the link linked/back/ leads in a circle");
+}
+
+#[test]
 fn suites_take_libtest_filters_and_nextest_listing() {
     let sample = sample(
         "filters",

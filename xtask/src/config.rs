@@ -1,5 +1,6 @@
 //! `goldcov.toml`.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -53,7 +54,10 @@ impl Config {
     /// Reads the root's configuration, which need not exist.
     pub fn load(root: &Utf8Path) -> Result<Self> {
         let path = root.join(FILE_NAME);
-        let Ok(metadata) = path.metadata() else { return Ok(Self::default()) };
+        if path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            return Ok(Self::default());
+        }
+        let metadata = path.metadata().with_context(|| format!("cannot read {path}"))?;
         if metadata.len() > MAX_BYTES {
             bail!("{path} is larger than the limit of 1 MiB");
         }

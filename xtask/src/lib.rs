@@ -11,13 +11,14 @@
 //! }
 //! ```
 
-mod base_run;
+mod base;
 mod cli;
 mod commands;
 mod config;
 mod delta;
 mod events;
 mod exit;
+mod figures;
 mod forge;
 mod gaps;
 mod git;
@@ -27,16 +28,21 @@ mod init;
 mod measure;
 mod out_folder;
 mod parallel;
+mod paths;
 mod project;
+#[cfg(test)]
+mod properties;
 mod render;
 mod report;
 mod run;
 mod saved;
 mod sources;
 mod span;
+mod subprocess;
 mod suggest;
 mod syntax;
 mod ui;
+mod units;
 mod why;
 mod work_folder;
 

@@ -10,9 +10,21 @@ use goldcov::internal::write_atomically;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::exit::tool_failure;
-use crate::project::RealPath;
+use crate::paths::RealPath;
 use crate::work_folder::{empty, lock};
 
+/// All that goldcov writes into the folder, as patterns for git.
+pub const OWN_NAMES: [&str; 9] = [
+    "coverage.json",
+    "lcov.info",
+    "cobertura.xml",
+    "comment.md",
+    "html/",
+    "suggestions/",
+    "findings/",
+    ".goldcov-*",
+    ".gitignore",
+];
 /// Lists the digest and the path of each file that goldcov wrote.
 const MANIFEST: &str = ".goldcov-files";
 const LOCK: &str = ".goldcov-lock";
@@ -23,6 +35,7 @@ type Manifest = BTreeMap<String, BTreeSet<String>>;
 
 pub struct OutFolder {
     pub path: Utf8PathBuf,
+    is_default: bool,
     /// The real paths of this run's inputs.
     inputs: Vec<Utf8PathBuf>,
 }
@@ -35,8 +48,25 @@ pub struct Staging<'a> {
 }
 
 impl OutFolder {
-    pub fn new<'a>(path: Utf8PathBuf, inputs: impl IntoIterator<Item = &'a Utf8PathBuf>) -> Self {
-        Self { path, inputs: inputs.into_iter().filter_map(|input| input.real().ok()).collect() }
+    pub fn new(path: Utf8PathBuf, is_default: bool) -> Self {
+        Self { path, is_default, inputs: Vec::new() }
+    }
+
+    /// Never replaces or deletes these, though it may have written them.
+    pub fn keeping<'a>(self, inputs: impl IntoIterator<Item = &'a Utf8PathBuf>) -> Self {
+        Self { inputs: inputs.into_iter().filter_map(|input| input.real().ok()).collect(), ..self }
+    }
+
+    /// Makes the folder, if there is none.
+    ///
+    /// One that the user did not ask for keeps its reports from git, and so from cargo, which
+    /// would otherwise run a build script again after each report and rebuild its package.
+    pub fn create(&self) -> io::Result<()> {
+        if self.is_default && !self.path.exists() {
+            let rules: String = OWN_NAMES.iter().map(|name| format!("/{name}\n")).collect();
+            write_atomically(self.path.join(".gitignore").as_ref(), rules.as_bytes())?;
+        }
+        fs::create_dir_all(&self.path)
     }
 
     /// Fails if writing any of `names` would destroy something.
@@ -63,7 +93,7 @@ impl OutFolder {
 
     pub fn stage(&self) -> Result<Staging<'_>> {
         let stage = || {
-            fs::create_dir_all(&self.path)?;
+            self.create()?;
             let staging = Staging {
                 folder: self,
                 written: Default::default(),

@@ -1,7 +1,6 @@
-//! Where the project is, and how cargo is called for it.
+//! Where the project is, and which files are in it.
 
-use std::env;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,6 +8,8 @@ use cargo_metadata::{Metadata, MetadataCommand};
 
 use crate::config::Config;
 use crate::exit::tool_failure;
+use crate::paths::{RealPath, current_dir, normalize};
+use crate::subprocess::{cargo, stdout};
 
 pub struct Project {
     /// The workspace's root or, with no Cargo project, the current folder. Free of symbolic links.
@@ -117,84 +118,4 @@ impl Project {
             .ok()
             .filter(|real| real.starts_with(&self.root) && real.is_file())
     }
-}
-
-/// `canonicalize`, but on Windows without the `\\?\` that cargo's and the compiler's paths lack.
-pub trait RealPath {
-    fn real(&self) -> std::io::Result<Utf8PathBuf>;
-}
-
-impl RealPath for Utf8Path {
-    fn real(&self) -> std::io::Result<Utf8PathBuf> {
-        Utf8PathBuf::try_from(dunce::canonicalize(self)?)
-            .map_err(camino::FromPathBufError::into_io_error)
-    }
-}
-
-pub fn current_dir() -> Result<Utf8PathBuf> {
-    let here = env::current_dir().context("cannot find the current folder")?;
-    Utf8PathBuf::try_from(dunce::canonicalize(here)?)
-        .context("the path of the current folder is not UTF-8")
-}
-
-/// Resolves `.` and `..` without looking at the disk.
-pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
-    let mut clean = Utf8PathBuf::new();
-    for part in path.components() {
-        match part.as_str() {
-            "." => {}
-            ".." if clean.file_name().is_some() => drop(clean.pop()),
-            _ => clean.push(part),
-        }
-    }
-    clean
-}
-
-/// The cargo that started us, with an environment like that of the user's shell.
-pub fn cargo(folder: &Utf8Path) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(folder).stdin(Stdio::null());
-    // `cargo run` describes this tool's own package in these. Build scripts that watch them would
-    // rebuild whenever the tool is started another way.
-    let inherited = [
-        "CARGO_PKG_",
-        "CARGO_MANIFEST_",
-        "CARGO_BIN_",
-        "OUT_DIR",
-        "__CARGO_LLVM_COV_",
-        "GOLDCOV_",
-        "INSTA_SNAPSHOT_REFERENCES_FILE",
-        "NEXTEST",
-    ];
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| inherited.iter().any(|prefix| name.starts_with(prefix)))
-        {
-            command.env_remove(name);
-        }
-    }
-    // Within another coverage run, step out of its instrumentation.
-    if env::var_os("__CARGO_LLVM_COV_RUSTC_WRAPPER").is_some() {
-        match env::var_os("__CARGO_LLVM_COV_RUSTC_WRAPPER_PRE_EXISTING") {
-            Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
-            None => command.env_remove("RUSTC_WRAPPER"),
-        };
-    }
-    command
-}
-
-/// Runs a short command for its output. A failure quotes what it said.
-pub fn stdout_bytes(command: &mut Command) -> Result<Vec<u8>> {
-    let program = Utf8PathBuf::from(command.get_program().to_string_lossy().into_owned());
-    let first = command.get_args().next().unwrap_or_default().to_string_lossy().into_owned();
-    let name = format!("{} {first}", program.file_name().unwrap_or_default());
-    let output = command.output().with_context(|| tool_failure!("cannot run `{name}`"))?;
-    if !output.status.success() {
-        bail!(tool_failure!("`{name}` failed: {}", String::from_utf8_lossy(&output.stderr).trim()));
-    }
-    Ok(output.stdout)
-}
-
-/// As [`stdout_bytes`], for text.
-pub fn stdout(command: &mut Command) -> Result<String> {
-    Ok(String::from_utf8_lossy(&stdout_bytes(command)?).into_owned())
 }

@@ -58,6 +58,11 @@ impl Sources {
             .filter(|source| file.digest.as_ref().is_none_or(|digest| *digest == source.digest))
     }
 
+    /// Whether `file` has a source that is no longer as it was measured.
+    pub fn has_changed(&self, file: &File) -> bool {
+        self.get(&file.path).is_some() && self.of(file).is_none()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&Utf8PathBuf, &Source)> {
         self.0.iter()
     }
@@ -91,4 +96,17 @@ pub fn read(project: &Project, path: &Utf8Path) -> Option<String> {
 /// The same for a checkout with either line ending.
 pub fn source_digest(text: &str) -> String {
     digest(text.replace("\r\n", "\n").as_bytes())
+}
+
+/// The files whose source is no longer what was measured.
+pub fn changed<'a>(
+    project: &Project,
+    files: Vec<(&'a Utf8Path, Option<&String>)>,
+) -> Vec<&'a Utf8Path> {
+    let differs = |(path, digest): &(&Utf8Path, Option<&String>)| {
+        digest.is_some_and(|digest| {
+            read(project, path).is_none_or(|text| source_digest(&text) != *digest)
+        })
+    };
+    files.into_par_iter().filter(differs).map(|(path, _)| path).collect()
 }

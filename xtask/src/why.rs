@@ -1,40 +1,7 @@
 //! Which tests are behind a line, and which code is behind only one test.
 
-use camino::Utf8PathBuf;
-use serde::Serialize;
-
+use crate::report::{LineAnswer, Stretch, TestAnswer};
 use crate::run::{File, Run, Test};
-
-#[derive(Serialize)]
-pub struct LineAnswer {
-    pub file: Utf8PathBuf,
-    pub line: u32,
-    /// `None` where the line has no code.
-    pub count: Option<u64>,
-    /// By name.
-    pub tests: Vec<String>,
-    /// Those of the tests that are golden.
-    pub golden: Vec<String>,
-}
-
-#[derive(Serialize)]
-pub struct TestAnswer {
-    pub test: String,
-    pub golden: bool,
-    pub regions: u64,
-    /// The code that no other test runs.
-    pub alone: Vec<Stretch>,
-}
-
-/// Consecutive regions of one function.
-#[derive(Serialize)]
-pub struct Stretch {
-    pub file: Utf8PathBuf,
-    pub line: u32,
-    pub end_line: u32,
-    pub function: Option<String>,
-    pub regions: u64,
-}
 
 pub fn line(run: &Run, file: &File, number: u32) -> LineAnswer {
     let line = run.lines(file).into_iter().find(|line| line.number == number);

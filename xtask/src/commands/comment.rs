@@ -52,8 +52,8 @@ pub fn run(context: &Context, args: &cli::Comment) -> Result<Exit> {
     }
 
     let api = Api::new(&job, args.timeout)?;
-    let found = job.follows.as_ref().map(|(repository, branch)| {
-        api.find_request(repository, branch, job.head.as_deref().unwrap_or_default())
+    let found = job.follows.as_ref().map(|branch| {
+        api.find_request(&branch.repository, &branch.name, job.head.as_deref().unwrap_or_default())
     });
     let Some(request) =
         found.unwrap_or(Ok(job.request)).context(tool_failure!("cannot find the pull request"))?
@@ -145,10 +145,10 @@ fn annotate(context: &Context, job: &Job, report: &Report) -> Result<()> {
     );
     let in_request = |file: &Utf8Path, line: u32| match histories
         .get(file)
-        .map(|history| history.origins.get((line as usize).wrapping_sub(1)))
+        .map(|history| history.origin(line))
     {
         None => Some(line),
-        Some(Some(Origin::Same(path, line))) if *path == file => Some(*line),
+        Some(Some(Origin::Same(path, line))) if path == file => Some(line),
         Some(_) => None,
     };
     print(&render::annotations::annotations(report, delta, in_request))

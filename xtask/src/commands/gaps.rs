@@ -1,13 +1,28 @@
 //! `gaps`
 
 use anyhow::{Context as _, Result};
-use serde_json::json;
+use camino::Utf8Path;
+use serde::Serialize;
 
 use super::Context;
-use super::place::{Place, changed, changed_notice};
+use super::place::Place;
 use crate::exit::Exit;
-use crate::render::{self, Doc, Line};
-use crate::{cli, saved};
+use crate::report::Gap;
+use crate::{cli, render, saved, sources};
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    gaps: Vec<Listed<'a>>,
+    partial: bool,
+    changed: &'a [&'a Utf8Path],
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    gap: &'a Gap,
+    covered: bool,
+}
 
 pub fn run(context: &Context, args: &cli::Gaps) -> Result<Exit> {
     let (path, file) = saved::open(&context.reports()?)?;
@@ -15,51 +30,20 @@ pub fn run(context: &Context, args: &cli::Gaps) -> Result<Exit> {
     let files: Vec<_> = report.files.iter().map(|row| row.file.as_path()).collect();
     let place =
         args.place.as_ref().map(|text| Place::find(&context.project, text, &files)).transpose()?;
-    let [gaps, unpinned] = [&report.gaps[..], if args.golden { &report.unpinned } else { &[] }]
-        .map(|gaps| {
-            gaps.iter()
-                .filter(|gap| place.as_ref().is_none_or(|place| place.holds(gap)))
-                .collect::<Vec<_>>()
-        });
-    let changed = changed(
+    let is_wanted = |gap: &&Gap| place.as_ref().is_none_or(|place| place.holds(gap));
+    let gaps: Vec<_> = report.gaps.iter().filter(is_wanted).collect();
+    let unpinned =
+        args.golden.then(|| report.unpinned.iter().filter(is_wanted).collect::<Vec<_>>());
+    let changed = sources::changed(
         &context.project,
         report.files.iter().map(|row| (row.file.as_path(), row.digest.as_ref())).collect(),
     );
 
-    let listed = |gaps: &[&crate::report::Gap], covered: bool| -> Vec<_> {
-        let with_state = |gap| {
-            let mut value = json!(gap);
-            value["covered"] = covered.into();
-            value
-        };
-        gaps.iter().map(with_state).collect()
-    };
-    let all = if context.global.format == cli::Format::Json {
-        [listed(&gaps, false), listed(&unpinned, true)].concat()
-    } else {
-        Vec::new()
-    };
-    context.print(
-        &json!({ "gaps": all, "partial": report.partial, "changed": changed }),
-        || {
-            let mut doc = Doc::default();
-            doc.lines(changed_notice(&changed));
-            if report.partial {
-                doc.line(
-                    Line::new()
-                        .alarm("Partial report:")
-                        .text(" not every test ran and passed, so some of these may not be gaps."),
-                );
-            }
-            if gaps.is_empty() {
-                doc.line(if place.is_some() { "No gaps there." } else { "No gaps." });
-            }
-            render::gaps::list(&mut doc, &report, &gaps);
-            if args.golden {
-                render::gaps::unpinned(&mut doc, &report, &unpinned);
-            }
-            doc
-        },
-    )?;
+    let listed: Vec<_> = (gaps.iter().map(|gap| Listed { gap, covered: false }))
+        .chain(unpinned.iter().flatten().map(|gap| Listed { gap, covered: true }))
+        .collect();
+    context.print(&Listing { gaps: listed, partial: report.partial, changed: &changed }, || {
+        render::gaps::page(&report, &gaps, unpinned.as_deref(), &changed, place.is_some())
+    })?;
     Ok(Exit::Done)
 }

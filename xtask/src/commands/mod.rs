@@ -1,14 +1,18 @@
 //! One module for each command. They read, call the analyses, and print.
 
+mod base;
 mod comment;
 mod coverage;
-mod delta;
+mod dialogue;
 mod gaps;
 mod init;
+mod lab;
 mod place;
+mod reports;
 mod review;
 mod suggest;
 mod test;
+mod try_input;
 mod why;
 
 use std::cell::OnceCell;
@@ -23,7 +27,9 @@ use serde::Serialize;
 use crate::cli::{Cli, Command, Format, Global, Running, Selection};
 use crate::exit::{Exit, tool_failure};
 use crate::measure::{Options, Tools};
-use crate::project::{Project, current_dir};
+use crate::out_folder::OutFolder;
+use crate::paths::current_dir;
+use crate::project::Project;
 use crate::render::Doc;
 use crate::work_folder::WorkFolder;
 
@@ -51,8 +57,8 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Coverage(args) => coverage::run(&context, &args),
         Command::Gaps(args) => gaps::run(&context, &args),
         Command::Why(args) => why::run(&context, &args),
-        Command::Suggest(args) => suggest::suggest(&context, &args),
-        Command::Try(args) => suggest::try_input(&context, &args),
+        Command::Suggest(args) => suggest::run(&context, &args),
+        Command::Try(args) => try_input::run(&context, &args),
         Command::Test(args) => test::test(&context, &args),
         Command::Review(args) => review::review(&context, &args),
         Command::Accept(args) => review::accept(&context, &args),
@@ -93,26 +99,23 @@ impl Context {
         })
     }
 
+    fn out_folder(&self) -> Result<OutFolder> {
+        Ok(OutFolder::new(self.reports()?, self.global.out.is_none()))
+    }
+
     fn options(&self, running: &Running, selection: &Selection) -> Options {
         let from_env =
             std::env::var("RUST_TEST_THREADS").ok().and_then(|threads| threads.parse().ok());
-        let from_args = selection.test_args.iter().enumerate().find_map(|(index, argument)| {
-            match argument.strip_prefix("--test-threads")? {
-                "" => selection.test_args.get(index + 1)?.parse().ok(),
-                value => value.strip_prefix('=')?.parse().ok(),
-            }
-        });
         Options {
             cargo_args: selection.cargo_args(false),
-            some_packages: !selection.exclude.is_empty()
-                || !selection.package.is_empty() && !selection.workspace,
+            some_packages: selection.is_of_some_packages(),
             target: selection.target.clone(),
             test_args: selection.test_args.clone(),
             include_tests: false,
             timeout: running.timeout.unwrap_or(self.project.config.timeout),
             jobs: running
                 .jobs
-                .or(from_args)
+                .or(selection.test_threads())
                 .or(from_env)
                 .or(std::thread::available_parallelism().ok())
                 .map_or(1, usize::from),

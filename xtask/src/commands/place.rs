@@ -1,16 +1,14 @@
-//! A `PATH[:LINE]` that the user typed, and whether a saved run still fits the source.
+//! A `PATH[:LINE]` that the user typed.
 
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use rayon::prelude::*;
 
-use crate::project::RealPath;
-use crate::project::{Project, current_dir, normalize};
-use crate::render::Line;
+use crate::paths::RealPath;
+use crate::paths::{current_dir, normalize};
+use crate::project::Project;
 use crate::report::Gap;
-use crate::sources::{read, source_digest};
 
 /// A measured file or a folder of some, relative to the root, and perhaps some lines.
 pub struct Place {
@@ -62,25 +60,4 @@ pub fn split_line(text: &str) -> (&str, Option<RangeInclusive<u32>>) {
         Some((path, Some(first.parse().ok()?..=last.parse().ok()?)))
     }
     split(text).map_or((text, None), |once| split(once.0).unwrap_or(once))
-}
-
-/// The files whose source is no longer what was measured.
-pub fn changed<'a>(
-    project: &Project,
-    files: Vec<(&'a Utf8Path, Option<&String>)>,
-) -> Vec<&'a Utf8Path> {
-    let differs = |(path, digest): &(&Utf8Path, Option<&String>)| {
-        digest.is_some_and(|digest| {
-            read(project, path).is_none_or(|text| source_digest(&text) != *digest)
-        })
-    };
-    files.into_par_iter().filter(differs).map(|(path, _)| path).collect()
-}
-
-pub fn changed_notice(changed: &[&Utf8Path]) -> Option<Line> {
-    let line = Line::new()
-        .alarm("The source has changed since this run:")
-        .text(" ")
-        .some_names(changed, 3);
-    (!changed.is_empty()).then(|| line.text(". Run ").command("coverage").text(" again."))
 }

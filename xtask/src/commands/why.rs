@@ -4,14 +4,15 @@ use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 
 use super::Context;
-use super::place::{Place, changed, changed_notice, split_line};
+use super::place::{Place, split_line};
 use crate::exit::Exit;
-use crate::project::current_dir;
-use crate::render::{Doc, Line, count};
+use crate::paths::current_dir;
+use crate::render::Doc;
+use crate::render::summary::changed_notice;
 use crate::run::{Run, Test};
-use crate::ui::shell_word;
-use crate::why::{self, LineAnswer, TestAnswer};
+use crate::sources::changed;
 use crate::{cli, saved};
+use crate::{render, why};
 
 /// The other formats list them all.
 const SHOWN_TESTS: usize = 40;
@@ -35,7 +36,7 @@ pub fn run(context: &Context, args: &cli::Why) -> Result<Exit> {
 
     if let Some(test) = find_test(context, &run, &args.subject)? {
         let answer = why::test(&run, test);
-        describe_test(&mut doc, &answer);
+        render::why::test(&mut doc, &answer);
         context.print(&WithChanges { answer: &answer, changed: &changed }, || doc)?;
     } else {
         let place = Place::find(
@@ -48,7 +49,7 @@ pub fn run(context: &Context, args: &cli::Why) -> Result<Exit> {
             run.file(&place.path).expect("a place with a line is a file"),
             *place.lines.expect("checked by find_test").start(),
         );
-        describe_line(
+        render::why::line(
             &mut doc,
             &answer,
             if context.global.format == cli::Format::Table { SHOWN_TESTS } else { usize::MAX },
@@ -98,69 +99,4 @@ fn find_test<'a>(context: &Context, run: &'a Run, subject: &str) -> Result<Optio
             bail!("`{subject}` could be any of {} tests, such as:{names}", several.len())
         }
     }
-}
-
-fn describe_line(doc: &mut Doc, answer: &LineAnswer, limit: usize) {
-    let place = Line::new().place(&answer.file, answer.line, answer.line);
-    let (tests, golden) = (answer.tests.len(), answer.golden.len());
-    doc.heading(match answer.count {
-        None => place.text(" has no code that is measured."),
-        Some(0) => place
-            .text(" never ran. ")
-            .command(format_args!(
-                "gaps {}",
-                shell_word(&format!("{}:{}", answer.file, answer.line))
-            ))
-            .text(" says why."),
-        Some(runs) if tests == 0 => {
-            place.text(format!(" ran {}. LCOV does not say in which tests.", count(runs, "time")))
-        }
-        Some(runs) => place.text(format!(
-            " ran {} in {}, {golden} of them golden",
-            count(runs, "time"),
-            count(tests as u64, "test")
-        )),
-    });
-    let plain = answer
-        .tests
-        .iter()
-        .filter(|name| answer.golden.binary_search(name).is_err())
-        .map(|name| Line::new().name(name));
-    let mut lines: Vec<_> = answer
-        .golden
-        .iter()
-        .map(|name| Line::new().name(name).text(" (golden)"))
-        .chain(plain)
-        .take(limit)
-        .collect();
-    lines.extend((tests > limit).then(|| {
-        Line::from(format!("and {} more, which ", tests - limit))
-            .code("--format json")
-            .text(" lists")
-    }));
-    doc.lines(lines);
-}
-
-fn describe_test(doc: &mut Doc, answer: &TestAnswer) {
-    let alone: u64 = answer.alone.iter().map(|stretch| stretch.regions).sum();
-    let head = Line::new().name(&answer.test).text(format!(
-        "{} runs {}",
-        if answer.golden { " (golden)" } else { "" },
-        count(answer.regions, "region")
-    ));
-    doc.heading(head.text(if alone == 0 {
-        ", and other tests run each of them too.".to_owned()
-    } else {
-        format!(", {alone} of them alone")
-    }));
-    doc.lines(answer.alone.iter().map(stretch));
-}
-
-pub fn stretch(stretch: &why::Stretch) -> Line {
-    let line = Line::new().place(&stretch.file, stretch.line, stretch.end_line);
-    stretch
-        .function
-        .iter()
-        .fold(line, |line, function| line.text(" in ").name(function))
-        .text(format!(": {}", count(stretch.regions, "region")))
 }

@@ -6,13 +6,13 @@ use camino::Utf8Path;
 use rayon::prelude::*;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::tokens::significant;
-use crate::span::{Pos, Span};
+use super::moves::{find_moves, take_islands};
+use super::reflows::{find_reflows, settle_braces, sorted_tokens};
+use super::renames::pair_files;
+use crate::span::Span;
 
-/// Less than this may be the same by chance. It is git's own rule for moved code.
-const MOVED_LETTERS: usize = 20;
 /// A line that occurs more often than this is no sign of where code went.
-const COMMON: usize = 8;
+pub const COMMON: usize = 8;
 
 /// A file that changed, and its text on each side that has it.
 pub struct Versions<'a> {
@@ -42,9 +42,10 @@ pub struct History<'a> {
     pub origins: Vec<Origin<'a>>,
 }
 
-struct Side<'a> {
-    path: &'a Utf8Path,
-    lines: Vec<&'a str>,
+/// A file on one side of the change.
+pub struct Side<'a> {
+    pub path: &'a Utf8Path,
+    pub lines: Vec<&'a str>,
 }
 
 pub fn follow<'a>(changes: &[Versions<'a>]) -> BTreeMap<&'a Utf8Path, History<'a>> {
@@ -115,57 +116,11 @@ pub fn follow<'a>(changes: &[Versions<'a>]) -> BTreeMap<&'a Utf8Path, History<'a
         .collect()
 }
 
-/// For each new file, the old one with its path or, failing that, a deleted one with half its lines.
-fn pair_files(old: &[Side], new: &[Side]) -> Vec<Option<usize>> {
-    let by_path: HashMap<_, _> =
-        old.iter().enumerate().map(|(index, file)| (file.path, index)).collect();
-    let mut earlier: Vec<_> = new.iter().map(|file| by_path.get(file.path).copied()).collect();
-    let mut taken = vec![false; old.len()];
-    earlier.iter().flatten().for_each(|&index| taken[index] = true);
-    fn code<'a>(file: &Side<'a>) -> std::collections::HashSet<&'a str> {
-        file.lines
-            .iter()
-            .map(|line| line.trim())
-            .filter(|line| line.contains(char::is_alphanumeric))
-            .collect()
+impl<'a> History<'a> {
+    /// Of the line with this number.
+    pub fn origin(&self, line: u32) -> Option<Origin<'a>> {
+        self.origins.get((line as usize).checked_sub(1)?).copied()
     }
-    let deleted: Vec<_> = (0..old.len())
-        .filter(|&index| !taken[index])
-        .map(|index| (index, code(&old[index])))
-        .collect();
-    let mut holders = HashMap::<&str, Vec<(usize, usize)>>::new();
-    for (index, lines) in &deleted {
-        lines.iter().for_each(|line| holders.entry(line).or_default().push((*index, lines.len())));
-    }
-    let mut likeness = Vec::new();
-    for (added, lines) in (0..new.len())
-        .filter(|&index| earlier[index].is_none())
-        .map(|index| (index, code(&new[index])))
-    {
-        let rare = lines
-            .iter()
-            .filter_map(|line| holders.get(line))
-            .filter(|holders| holders.len() <= 8 * COMMON)
-            .flatten();
-        let mut shared = BTreeMap::<_, usize>::new();
-        rare.for_each(|holder| *shared.entry(*holder).or_default() += 1);
-        for ((gone, length), shared) in shared {
-            let percent = 100 * shared / length.max(lines.len());
-            likeness.extend((percent >= 50).then_some((
-                std::cmp::Reverse(percent),
-                old[gone].path.file_name() != new[added].path.file_name(),
-                added,
-                gone,
-            )));
-        }
-    }
-    likeness.sort_unstable();
-    for (_, _, added, gone) in likeness {
-        if earlier[added].is_none() && !std::mem::replace(&mut taken[gone], true) {
-            earlier[added] = Some(gone);
-        }
-    }
-    earlier
 }
 
 fn diff<'a>(old: Option<&Side<'a>>, new: &Side<'a>) -> Vec<Origin<'a>> {
@@ -180,155 +135,6 @@ fn diff<'a>(old: Option<&Side<'a>>, new: &Side<'a>) -> Vec<Origin<'a>> {
         }
     }
     origins
-}
-
-/// Unpairs the short runs of paired lines that come after a change, and returns them by line.
-fn take_islands<'a>(file: &Side, origins: &mut [Origin<'a>]) -> BTreeMap<usize, Origin<'a>> {
-    let (mut islands, mut start) = (BTreeMap::new(), 0);
-    let follows = |a: &Origin, b: &Origin| matches!((a, b), (Origin::Same(_, a), Origin::Same(_, b)) if a + 1 == *b);
-    for run in origins.chunk_by_mut(follows) {
-        let lines = start..start + run.len();
-        start = lines.end;
-        let code =
-            file.lines[lines.clone()].iter().filter(|line| line.contains(char::is_alphanumeric));
-        if run[0] != Origin::New && lines.start > 0 && code.take(3).count() < 3 {
-            islands.extend(
-                lines.zip(run.iter_mut().map(|origin| std::mem::replace(origin, Origin::New))),
-            );
-        }
-    }
-    islands
-}
-
-/// Pairs blocks of new lines with blocks that were removed anywhere, whatever their indentation.
-fn find_moves<'a>(
-    old: &[Side<'a>],
-    new: &[Side<'a>],
-    doubtful: &[BTreeMap<usize, Origin>],
-    free: &mut [Vec<bool>],
-    origins: &mut [Vec<Origin<'a>>],
-) {
-    let mut removed = HashMap::<&str, Vec<(usize, usize)>>::new();
-    for (file, side) in old.iter().enumerate() {
-        let lines = side
-            .lines
-            .iter()
-            .enumerate()
-            .filter(|&(line, text)| free[file][line] && text.contains(char::is_alphanumeric));
-        lines.for_each(|(line, text)| removed.entry(text.trim()).or_default().push((file, line)));
-    }
-    for ((side, origins), doubtful) in new.iter().zip(origins).zip(doubtful) {
-        for start in (0..side.lines.len()).filter(|line| !doubtful.contains_key(line)) {
-            let places = removed
-                .get(side.lines[start].trim())
-                .filter(|places| origins[start] == Origin::New && places.len() <= COMMON);
-            let block = |&(file, line): &(usize, usize)| {
-                let fits = |step: isize| {
-                    let (here, there) =
-                        (start.checked_add_signed(step)?, line.checked_add_signed(step)?);
-                    (*origins.get(here)? == Origin::New
-                        && *free[file].get(there)?
-                        && side.lines[here].trim() == old[file].lines[there].trim())
-                    .then_some(())
-                };
-                let (forward, back) =
-                    ((0..).map_while(fits).count(), (1..).map_while(|step| fits(-step)).count());
-                (forward > 0).then(|| (back + forward, file, start - back, line - back))
-            };
-            let Some((length, file, here, there)) =
-                places.into_iter().flatten().filter_map(block).max_by_key(|block| block.0)
-            else {
-                continue;
-            };
-            let block = &side.lines[here..here + length];
-            let is_function = block.iter().any(|line| line.contains("fn "))
-                && block.iter().any(|line| line.ends_with('}'));
-            if is_function
-                || block
-                    .iter()
-                    .flat_map(|line| line.chars())
-                    .filter(|c| c.is_alphanumeric())
-                    .count()
-                    >= MOVED_LETTERS
-            {
-                free[file][there..there + length].fill(false);
-                (0..length).for_each(|step| {
-                    origins[here + step] = Origin::Same(old[file].path, (there + step + 1) as u32)
-                });
-            }
-        }
-    }
-}
-
-/// Pairs the tokens of the lines that are marked on each side. A line is unchanged if all of its tokens
-/// were in a row before, and nothing was dropped at either of its ends.
-fn find_reflows<'a>(
-    (old, free): (&Side<'a>, &[bool]),
-    (new, open): (&Side<'a>, &[bool]),
-    origins: &mut [Origin<'a>],
-) {
-    fn tokens<'a>(side: &Side<'a>, is_open: impl Fn(usize) -> bool) -> (Vec<Pos>, Vec<&'a str>) {
-        let lines = side.lines.iter().enumerate().filter(|(line, _)| is_open(*line));
-        lines
-            .flat_map(|(line, text)| {
-                significant(text).into_iter().map(move |(at, token)| {
-                    (Pos { line: line as u32 + 1, column: at as u32 + 1 }, token)
-                })
-            })
-            .unzip()
-    }
-    let ((old_at, old_tokens), (new_at, new_tokens)) =
-        (tokens(old, |line| free[line]), tokens(new, |line| open[line]));
-    let is_break = |places: &[Pos], index: usize| {
-        index == 0 || index == places.len() || places[index - 1].line != places[index].line
-    };
-    for op in capture_diff_slices(Algorithm::Myers, &old_tokens, &new_tokens) {
-        let DiffOp::Equal { old_index, new_index, len } = op else { continue };
-        let breaks: Vec<_> = (0..=len).filter(|step| is_break(&new_at, new_index + step)).collect();
-        for line in breaks.windows(2) {
-            let (first, end) = (old_index + line[0], old_index + line[1]);
-            if (line[0] > 0 || is_break(&old_at, first))
-                && (line[1] < len || is_break(&old_at, end))
-            {
-                let span = Span {
-                    start: old_at[first],
-                    end: Pos { column: old_at[end - 1].column + 1, ..old_at[end - 1] },
-                };
-                let origin = &mut origins[new_at[new_index + line[0]].line as usize - 1];
-                if *origin == Origin::New {
-                    *origin = Origin::Reflowed(old.path, span);
-                }
-            }
-        }
-    }
-}
-
-fn sorted_tokens<'a>(file: &Side<'a>) -> Vec<&'a str> {
-    let mut tokens: Vec<_> =
-        file.lines.iter().flat_map(|line| significant(line)).map(|(_, token)| token).collect();
-    tokens.sort_unstable();
-    tokens
-}
-
-/// A line with only braces goes with the code before it.
-fn settle_braces(file: &Side, origins: &mut [Origin]) {
-    let mut previous: Option<(usize, Origin)> = None;
-    for (index, (text, origin)) in file.lines.iter().zip(origins).enumerate() {
-        if !significant(text).is_empty() {
-            previous = Some((index, *origin));
-            continue;
-        }
-        let keeps = match (previous, *origin) {
-            (None, _) | (Some((_, Origin::New)), Origin::New) => true,
-            (Some((at, Origin::Same(there, then))), Origin::Same(path, line)) => {
-                there == path && line.checked_sub(then) == Some((index - at) as u32)
-            }
-            _ => false,
-        };
-        if !keeps {
-            *origin = Origin::Layout;
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,12 @@
 //! What a change did to coverage. A function of two runs and of the files that differ.
 
 mod lines;
+mod moves;
 mod paths;
+mod reflows;
+mod renames;
 mod tokens;
+mod withhold;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -15,6 +19,7 @@ use crate::sources::Sources;
 use crate::span::{Pos, Span};
 pub use lines::{History, Origin, Versions, follow};
 pub use paths::align;
+pub use withhold::reason_to_withhold;
 
 /// A run, with what is asked of it for every line.
 struct Side<'a> {
@@ -56,11 +61,7 @@ pub fn compare(head: &Run, report: &Report, base: Option<&Run>, histories: &Hist
         let mut previous = None;
         for line in &head.lines[file.path.as_path()].1 {
             let origin = history.map_or(Origin::Same(&file.path, line.number), |history| {
-                history
-                    .origins
-                    .get((line.number as usize).wrapping_sub(1))
-                    .copied()
-                    .unwrap_or(Origin::Layout)
+                history.origin(line.number).unwrap_or(Origin::Layout)
             });
             if origin == Origin::New {
                 add_to_patch(&mut delta, &mut change, &head, file, line, previous);
@@ -94,9 +95,7 @@ pub fn compare(head: &Run, report: &Report, base: Option<&Run>, histories: &Hist
         delta.points = points(delta.before, Some(report.totals.lines));
     }
     let is_new = |file: &Utf8Path, line: u32| {
-        histories.get(file).is_some_and(|history| {
-            history.origins.get((line as usize).wrapping_sub(1)) == Some(&Origin::New)
-        })
+        histories.get(file).is_some_and(|history| history.origin(line) == Some(Origin::New))
     };
     delta.gaps = report
         .gaps

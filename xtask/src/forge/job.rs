@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq, Eq)]
+#[value(rename_all = "lower")]
 pub enum Forge {
     GitHub,
     GitLab,
@@ -24,9 +25,15 @@ pub struct Job {
     pub target: Option<String>,
     /// Rises with each pipeline.
     pub run: Option<u64>,
-    /// In a job that follows another workflow: that one's repository and branch. Its reports
-    /// were made by code that anyone could have written.
-    pub follows: Option<(String, String)>,
+    /// In a job that follows another workflow, what that one ran on. Its reports were made by
+    /// code that anyone could have written.
+    pub follows: Option<Branch>,
+}
+
+pub struct Branch {
+    /// `owner/name`, which may be a fork's.
+    pub repository: String,
+    pub name: String,
 }
 
 impl Job {
@@ -61,10 +68,9 @@ fn github(repository: String) -> Result<Job> {
         target: text("/pull_request/base/sha")
             .or(var("GITHUB_BASE_REF").map(|branch| format!("origin/{branch}"))),
         run: event["workflow_run"]["id"].as_u64().or_else(|| var("GITHUB_RUN_ID")?.parse().ok()),
-        follows: event.get("workflow_run").map(|_| {
-            ["/workflow_run/head_repository/full_name", "/workflow_run/head_branch"]
-                .map(|pointer| text(pointer).unwrap_or_default())
-                .into()
+        follows: event.get("workflow_run").map(|_| Branch {
+            repository: text("/workflow_run/head_repository/full_name").unwrap_or_default(),
+            name: text("/workflow_run/head_branch").unwrap_or_default(),
         }),
     })
 }

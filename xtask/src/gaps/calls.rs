@@ -40,7 +40,7 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
     let parsed = || sources.iter().filter_map(|(_, source)| source.syntax.as_ref());
     let fields = parsed()
         .flat_map(|syntax| &syntax.fields)
-        .map(|[owner, name, ty]| ((owner.as_str(), name.as_str()), ty.as_str()))
+        .map(|field| ((field.owner.as_str(), field.name.as_str()), field.ty.as_str()))
         .collect();
     for (file, syntax) in files().filter(|(file, _)| by_file.contains_key(file)) {
         for call in &syntax.calls {
@@ -122,7 +122,7 @@ fn resolve<'a>(
         fitting.next().copied().filter(|_| fitting.next().is_none())
     };
     let imports = |name: &str, standard: bool| {
-        syntax.imports.iter().any(|import| (import.0.as_str(), import.1) == (name, standard))
+        syntax.imports.iter().any(|import| import.name == name && import.is_standard == standard)
     };
     match &call.form {
         CallForm::Path { qualifier: None } if imports(&call.name, true) => None,

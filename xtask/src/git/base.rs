@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use camino::Utf8Path;
 
 use super::{commit, git};
-use crate::project::stdout;
+use crate::subprocess::stdout;
 
 /// The merge base of `revision` and the commit that is checked out.
 pub fn merge_base(root: &Utf8Path, revision: &str) -> Result<String> {

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{feed, git, split};
 use crate::exit::tool_failure;
-use crate::project::stdout_bytes;
+use crate::subprocess::stdout_bytes;
 
 /// The files of a commit that are below the root, by their paths from there.
 pub struct Tree {

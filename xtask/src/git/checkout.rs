@@ -7,8 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Tree, git};
 use crate::exit::tool_failure;
-use crate::project::RealPath;
-use crate::project::stdout;
+use crate::paths::RealPath;
+use crate::subprocess::stdout;
+
+const FOLDER_PREFIX: &str = "goldcov-base";
 
 /// It is outside the project, so that cargo does not take it for a part of the user's workspace.
 pub struct Checkout {
@@ -31,12 +33,20 @@ pub fn prefix(root: &Utf8Path) -> Utf8PathBuf {
 }
 
 impl Checkout {
-    pub fn new(root: &Utf8Path, commit: &str) -> Result<Self> {
+    /// The file `record` names the folder, so that the next checkout deletes what a killed run left.
+    pub fn new(root: &Utf8Path, commit: &str, record: &Utf8Path) -> Result<Self> {
+        let left = Utf8PathBuf::from(fs::read_to_string(record).unwrap_or_default());
+        if left.file_name().is_some_and(|name| name.starts_with(FOLDER_PREFIX)) {
+            // Nearly always it has gone already.
+            let _ = fs::remove_dir_all(left);
+        }
         let folder = tempfile::Builder::new()
-            .prefix("goldcov-base")
+            .prefix(FOLDER_PREFIX)
             .tempdir()
             .context(tool_failure!("cannot make a folder for the base"))?;
         let mirror = Utf8PathBuf::try_from(dunce::canonicalize(folder.path())?)?;
+        fs::write(record, mirror.as_str())
+            .with_context(|| tool_failure!("cannot write {record}"))?;
         let top = Utf8Path::new(
             stdout(git(root).args(["rev-parse", "--show-toplevel"]))?.trim_end_matches('\n'),
         )

@@ -10,7 +10,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Limits, ProcessGroup};
 
-use crate::project::stdout;
+use crate::subprocess::stdout;
 pub use base::{is_ancestor, merge_base, request_base};
 pub use changes::{Tree, differing_from};
 pub use checkout::{Checkout, prefix, top};

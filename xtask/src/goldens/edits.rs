@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use camino::Utf8PathBuf;
-use goldcov::internal::{REDACTED, tokens};
+use goldcov::internal::tokens;
 use rayon::prelude::*;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use super::revision::Revision;
 use crate::report::{Change, Edit, EditGroup};
 use crate::run::digest;
 
@@ -19,15 +19,6 @@ const PADDING: &str = "(padding)";
 /// With how often each occurs. A rename counts once however often it does, but a value that
 /// changes in one place more is one more change.
 type Edits = BTreeMap<Edit, usize>;
-
-/// A golden's content before and after. `None` where it does not exist.
-pub struct Revision {
-    pub path: Utf8PathBuf,
-    pub old: Option<Vec<u8>>,
-    pub new: Option<Vec<u8>>,
-    /// Whether the old content is known to hold a declared secret.
-    pub old_is_secret: bool,
-}
 
 /// Groups with a changed number come first, and then the smallest. A golden with one edit more
 /// than the others is in a group of its own. So is each new or removed one.
@@ -85,47 +76,6 @@ pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> V
     }
     groups.sort_by(|a, b| (a.0, &a.1.goldens).cmp(&(b.0, &b.1.goldens)));
     groups.into_iter().map(|(_, group)| group).collect()
-}
-
-impl Revision {
-    /// insta rewrites a snapshot's header and the space at its end, and compares neither.
-    pub fn without_insta_header(mut self) -> Self {
-        let is_snapshot = self.path.extension() == Some("snap");
-        for side in [&mut self.old, &mut self.new].into_iter().flatten().filter(|_| is_snapshot) {
-            let text = String::from_utf8_lossy(side).replace("\r\n", "\n");
-            if let Some((_, body)) =
-                text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"))
-            {
-                *side = format!("{}\n", body.trim_end()).into_bytes();
-            }
-        }
-        self
-    }
-
-    /// Line endings alone are the doing of a checkout, not of a change.
-    pub fn is_change(&self) -> bool {
-        let text = |side: &Option<Vec<u8>>| {
-            Some(str::from_utf8(side.as_ref()?).ok()?.replace("\r\n", "\n"))
-        };
-        self.old != self.new && text(&self.old).is_none_or(|old| Some(old) != text(&self.new))
-    }
-
-    /// A bounded diff. There is none where the old text may hold a secret that is now masked.
-    pub fn diff(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
-        if self.hides_old() {
-            return "(the old text holds a secret, so no diff is shown)\n".to_owned();
-        }
-        goldcov::internal::diff(old, new)
-    }
-
-    /// A secret that is masked now, and was not before, stands in the old text.
-    fn hides_old(&self) -> bool {
-        let hidden = |side: &Option<Vec<u8>>| {
-            side.as_ref().map(|bytes| memchr::memmem::find_iter(bytes, REDACTED).count())
-        };
-        self.old_is_secret || self.old.is_some() && hidden(&self.new) > hidden(&self.old)
-    }
 }
 
 fn for_show(edit: &Edit) -> Edit {

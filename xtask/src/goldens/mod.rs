@@ -3,4 +3,7 @@
 pub mod edits;
 pub mod orphans;
 pub mod pending;
+pub mod queue;
+pub mod revision;
 pub mod suggestions;
+pub mod survey;

@@ -6,11 +6,18 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Pending, read_if_present, write_atomically};
 
-use super::edits::Revision;
+use super::revision::Revision;
 use super::suggestions::{self, Stored};
 use crate::exit::tool_failure;
 use crate::project::Project;
 use crate::report::Suggestion;
+
+pub struct Found {
+    /// The outputs in the order of their paths, then the suggestions that are kept in the reports.
+    pub waiting: Vec<Waiting>,
+    /// How many snapshots insta has pending. They are in its format, and left to its own tool.
+    pub insta: u64,
+}
 
 /// A pending output or suggestion, as it was when it was found. What is shown is what is accepted.
 pub struct Waiting {
@@ -25,10 +32,10 @@ enum Kind {
     Suggestion(Box<Stored>),
 }
 
-/// The outputs in the order of their paths, then the suggestions that are kept in `reports`.
-pub fn find(project: &Project, reports: &Utf8Path) -> Result<Vec<Waiting>> {
-    let (mut found, mut newest_source) = (Vec::new(), None);
+pub fn find(project: &Project, reports: &Utf8Path) -> Result<Found> {
+    let (mut found, mut newest_source, mut insta) = (Vec::new(), None, 0);
     for entry in project.files() {
+        insta += u64::from(entry.file_name().as_encoded_bytes().ends_with(b".snap.new"));
         found.extend(Pending::marked_by(entry.path()));
         let path = project.shown(entry.path());
         if path.extension() == Some("rs") && path.iter().any(|part| part == "src") {
@@ -80,11 +87,9 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Vec<Waiting>> {
             kind: Kind::Suggestion(Box::new(stored)),
         })
     };
-    found
-        .into_iter()
-        .map(output)
-        .chain(suggestions::load(project, reports).into_iter().map(suggestion))
-        .collect()
+    let suggestions = suggestions::load(project, reports).into_iter().map(suggestion);
+    let waiting = found.into_iter().map(output).chain(suggestions).collect::<Result<_>>()?;
+    Ok(Found { waiting, insta })
 }
 
 impl Waiting {

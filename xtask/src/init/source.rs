@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::project::RealPath;
+use crate::paths::RealPath;
 use crate::ui::shell_word;
 
 pub enum Source {

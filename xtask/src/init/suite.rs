@@ -1,19 +1,32 @@
 //! A first suite, which passes as it is.
 
 use anyhow::{Context, Result};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Edition, Package};
 
-use super::{Plan, Source, appended, with_key};
+use super::edit::{appended, with_key};
+use super::{Plan, Source};
 
 const INPUT: &str = "Replace this with an input for your code.\n";
 
+pub struct Suite {
+    pub file: Utf8PathBuf,
+    /// What makes `cargo test` run it, from any folder of the workspace.
+    pub arguments: String,
+}
+
+/// `is_only` says that the workspace has no other package.
 pub fn add_suite(
     plan: &mut Plan,
     package: &Package,
+    is_only: bool,
     repository: &Utf8Path,
     source: &Source,
-) -> Result<()> {
+) -> Result<Suite> {
+    let suite = |file: &Utf8Path, name: &str| {
+        let package = if is_only { String::new() } else { format!("-p {} ", package.name) };
+        Suite { file: file.to_owned(), arguments: format!("{package}--test {name}") }
+    };
     let folder = package.manifest_path.with_file_name("");
     let runs_suites = |target: &&cargo_metadata::Target| {
         target.is_test()
@@ -21,7 +34,8 @@ pub fn add_suite(
                 .is_ok_and(|text| text.contains("goldcov") && text.contains("Suite::"))
     };
     if let Some(existing) = package.targets.iter().find(runs_suites) {
-        return plan.edit(existing.src_path.clone(), "a suite", |_| Ok(None));
+        plan.edit(existing.src_path.clone(), "a suite", |_| Ok(None))?;
+        return Ok(suite(&existing.src_path, &existing.name));
     }
     let is_free = |name: &&str| {
         package.targets.iter().all(|target| target.name != *name)
@@ -50,11 +64,13 @@ pub fn add_suite(
             .context("its `test` is an inline array, so add the test there yourself")?;
         Ok(Some(text))
     })?;
+    let file = folder.join(format!("tests/{name}.rs"));
     plan.create(
-        folder.join(format!("tests/{name}.rs")),
+        file.clone(),
         "the suite; call your code in it",
         include_str!("../../templates/golden.rs"),
     )?;
     plan.create(folder.join("testdata/main/first.txt"), "a fixture", INPUT)?;
-    plan.create(folder.join("testdata/main/first.txt.golden"), "its golden", INPUT)
+    plan.create(folder.join("testdata/main/first.txt.golden"), "its golden", INPUT)?;
+    Ok(suite(&file, name))
 }

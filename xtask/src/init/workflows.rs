@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use camino::Utf8Path;
 
 use super::{Plan, Source};
-use crate::cli::Workflows;
+use crate::forge::Forge;
 
 macro_rules! template {
     ($folder:literal, $name:literal, $about:literal) => {
@@ -15,19 +15,19 @@ macro_rules! template {
 /// They go to the top of `repository`, and work in `root`.
 pub fn add_workflows(
     plan: &mut Plan,
-    forge: Workflows,
+    forge: Forge,
     partitions: Option<u32>,
     root: &Utf8Path,
     repository: &Utf8Path,
     source: &Source,
 ) -> Result<()> {
     let templates: &[_] = match forge {
-        Workflows::Github => &[
+        Forge::GitHub => &[
             template!(".github/workflows/", "goldcov.yml", "coverage and the comment"),
             template!(".github/workflows/", "goldcov-fork.yml", "the comment for forks"),
             template!(".github/workflows/", "goldcov-update.yml", "updating goldens by hand"),
         ],
-        Workflows::Gitlab => {
+        Forge::GitLab => {
             &[template!("", "goldcov.gitlab-ci.yml", "the jobs; include it in .gitlab-ci.yml")]
         }
     };

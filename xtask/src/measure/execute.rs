@@ -11,7 +11,7 @@ use goldcov::internal::{Limits, ProcessGroup};
 use tempfile::TempDir;
 
 use super::Options;
-use super::build::TestBinary;
+use super::launch::TestBinary;
 use crate::events;
 use crate::exit::tool_failure;
 use crate::project::Project;

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use goldcov::internal::ProcessGroup;
 use memchr::memmem;
 
-use super::build::TestBinary;
 use super::execute::Executor;
+use super::launch::TestBinary;
 
 /// Text from libtest-mimic's command line, which goldcov's suites and datatest-stable also have.
 const MIMIC_MARK: &[u8] = b"Run ignored and non-ignored tests";

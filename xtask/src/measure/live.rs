@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::decoder::{Decoder, Hits, Layout};
 use super::execute::profiles;
-use super::mapping::{Decoder, Hits, Layout};
 
 /// The profiles in one folder: a worker's own, and those of the programs that it starts.
 pub struct LiveCounters<'a> {

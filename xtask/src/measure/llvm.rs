@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Deserialize;
 
-use super::mapping::Hits;
+use super::decoder::Hits;
 use super::table::{FunctionSpans, Table};
 use crate::exit::tool_failure;
-use crate::project::{stdout, stdout_bytes};
 use crate::span::Span;
+use crate::subprocess::{stdout, stdout_bytes};
 
 /// The paths of the two programs.
 pub struct Llvm {

@@ -1,15 +1,21 @@
 //! Measuring a project: one instrumented build, and one pass over its tests.
 
 mod build;
+mod decoder;
 mod execute;
+mod formula;
+mod launch;
 mod listing;
 mod live;
 mod llvm;
 mod mapping;
+mod per_binary;
 mod per_test;
 mod product;
 mod profile;
+mod reader;
 mod table;
+mod together;
 mod tools;
 
 use std::collections::HashSet;
@@ -18,21 +24,21 @@ use std::time::Duration;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
-use goldcov::internal::ProcessGroup;
 
 use crate::project::Project;
 use crate::run::{Origin, Outcome, Partition, Run, Test};
 use crate::sources::Sources;
 use crate::work_folder::WorkFolder;
 use crate::{git, ui};
-pub use build::{Build, RUNNER_VAR, TestBinary, report_launch};
+pub use build::Build;
+pub use decoder::{Decoder, Hits};
 pub use execute::Executor;
+pub use launch::{RUNNER_VAR, TestBinary, report_launch};
 pub use live::LiveCounters;
 use mapping::Mappings;
-pub use mapping::{Decoder, Hits};
-use per_test::{Distrust, Pass};
 use product::Product;
 pub use product::TEST_FOLDERS;
+use reader::{Distrust, Reader};
 use table::Table;
 pub use tools::Tools;
 
@@ -136,10 +142,9 @@ pub fn measure(
         })
         .and_then(|mappings| {
             let table = Table::new(project, &product, &mut sources, mappings.spans());
-            let decoder = mappings.into_decoder(&table);
-            let results =
-                Pass { executor: &executor, decoder: &decoder, table: &table, llvm: &tools.llvm }
-                    .run(&build)?;
+            let decoder = Decoder::new(mappings, &table);
+            let reader = Reader::new(&decoder, &table, &tools.llvm);
+            let results = per_test::run(&executor, &reader, &build)?;
             Ok(((table, results), Some(decoder)))
         });
     let ((table, results), decoder) = match per_test {
@@ -150,7 +155,7 @@ pub fn measure(
                 anyhow::Error::downcast::<Distrust>(error)?
             );
             ui::warn(&note);
-            let measured = per_binary(&executor, tools, &build, note, |exports| {
+            let measured = per_binary::run(&executor, tools, &build, note, |exports| {
                 Table::new(
                     project,
                     &product,
@@ -176,53 +181,6 @@ pub fn measure(
         test_files: product.test_files,
         instruments: decoder.filter(|_| build.continuous).map(|decoder| (build, decoder)),
     })
-}
-
-/// Runs each binary whole, and has LLVM's tools read its profiles.
-fn per_binary(
-    executor: &Executor,
-    tools: &Tools,
-    build: &Build,
-    note: String,
-    table: impl FnOnce(&[llvm::Export]) -> Table,
-) -> Result<(Table, Results)> {
-    let (mut tests, mut exports) = (Vec::new(), Vec::new());
-    for (position, binary) in (0..).zip(&build.binaries) {
-        if executor.options.partition.is_some_and(|share| position % share.count != share.index - 1)
-        {
-            continue;
-        }
-        let mut group = ProcessGroup::default();
-        let count =
-            listing::list(binary, executor, &mut group)?.map_or(1, |names| names.len().max(1));
-        let execution = executor.run(
-            binary,
-            None,
-            executor.options.timeout.saturating_mul(count as u32),
-            &mut group,
-        )?;
-        let objects: Vec<_> =
-            std::iter::once(&binary.path).chain(&build.others).map(AsRef::as_ref).collect();
-        exports.push(llvm::export(
-            &tools.llvm,
-            &objects,
-            &execute::profiles(execution.folder.path())?,
-            execution.folder.path(),
-        )?);
-        // Only in a binary of suites is every test known to be golden.
-        let golden = execution.test.golden && (count == 1 || !listing::has_harness(binary)?);
-        tests.push((Test { golden, ..execution.test }, execution.output));
-    }
-    let table = table(&exports);
-    let mut counts = vec![0; table.run.regions.len()];
-    for ((test, _), export) in tests.iter_mut().zip(&exports) {
-        let hits = export.hits(&table);
-        per_test::add(&mut counts, &hits);
-        test.regions = hits.iter().map(|(id, _)| *id).collect();
-    }
-    let macros = (!build.proc_macros.is_empty())
-        .then(|| "What proc macros run at compile time is not counted.".to_owned());
-    Ok((table, Results { counts, tests, notes: [note].into_iter().chain(macros).collect() }))
 }
 
 fn show_failures(tests: &[(Test, String)]) {

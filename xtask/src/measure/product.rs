@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 
-use crate::project::{Project, normalize};
+use crate::paths::normalize;
+use crate::project::Project;
 use crate::sources::{Source, Sources};
 use crate::span::Pos;
 

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use super::llvm::Llvm;
 use crate::exit::tool_failure;
-use crate::project::{Project, stdout};
+use crate::project::Project;
+use crate::subprocess::stdout;
 use crate::ui;
 
 /// The first with `--continuous-mode`.
@@ -34,7 +35,12 @@ impl Tools {
                     .current_dir(project.folder()),
             )
         };
-        let (version, libraries) = (rustc("-vV")?, rustc("--print=target-libdir")?);
+        // Each of these starts a process, and every run waits for them.
+        let ((version, libraries), has_wrapper) = rayon::join(
+            || (rustc("-vV"), rustc("--print=target-libdir")),
+            || has_cargo_llvm_cov(project),
+        );
+        let (version, libraries) = (version?, libraries?);
         let major = llvm_major(&version)
             .context(tool_failure!("`rustc -vV` names no LLVM version, and coverage needs LLVM"))?;
         let toolchain = Path::new(libraries.trim_end()).with_file_name("bin");
@@ -47,7 +53,7 @@ impl Tools {
             )?))
         };
 
-        let (mut found, has_wrapper) = (llvm()?, has_cargo_llvm_cov(project));
+        let mut found = llvm()?;
         if !install && (found.is_none() || !has_wrapper) {
             let mut message = "a tool is missing:".to_owned();
             if !has_wrapper {

@@ -1,8 +1,9 @@
 //! `comment.md`. The report may come from a fork, so nothing in it is trusted.
 
 use super::summary::{self, Rows};
-use super::{Doc, Line, Links, count, delta, gaps};
+use super::{Doc, Line, Links, delta, gaps};
 use crate::report::{Reach, Report};
+use crate::units::count;
 
 pub const FILE_NAME: &str = "comment.md";
 /// GitHub's 65,536, less room for the marker. GitLab allows more, but nobody would read it.

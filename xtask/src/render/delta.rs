@@ -1,7 +1,8 @@
 //! A delta, in words and tables.
 
-use super::{Doc, HumanBytes, Line, Percent, Points, Table, count, edits, gaps};
+use super::{Doc, Line, Table, edits, gaps};
 use crate::report::{Change, Delta, FileDelta, Moved, Reach, Report, Tally};
+use crate::units::{HumanBytes, Percent, Points, count};
 
 /// One line that says whether there is anything to look at.
 pub fn verdict(report: &Report, delta: &Delta) -> Line {

@@ -1,7 +1,8 @@
 //! Groups of changed goldens, in words.
 
-use super::{HumanBytes, Line, count};
+use super::Line;
 use crate::report::{Change, Edit, EditGroup};
+use crate::units::{HumanBytes, count};
 
 /// What happened, and to how many goldens.
 pub fn head(group: &EditGroup) -> Line {

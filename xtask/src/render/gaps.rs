@@ -1,7 +1,34 @@
 //! Gaps, in words.
 
-use super::{Doc, Line, count};
+use camino::Utf8Path;
+
+use super::{Doc, Line};
 use crate::report::{Gap, GapKind, Needs, Reach, Report};
+use crate::units::count;
+
+/// What `gaps` prints. `narrowed` says that these are only the gaps of one place.
+pub fn page(
+    report: &Report,
+    gaps: &[&Gap],
+    not_golden: Option<&[&Gap]>,
+    changed: &[&Utf8Path],
+    narrowed: bool,
+) -> Doc {
+    let mut doc = Doc::default();
+    doc.lines(super::summary::changed_notice(changed));
+    if report.partial {
+        let caveat = " not every test ran and passed, so some of these may not be gaps.";
+        doc.line(Line::new().alarm("Partial report:").text(caveat));
+    }
+    if gaps.is_empty() {
+        doc.line(if narrowed { "No gaps there." } else { "No gaps." });
+    }
+    list(&mut doc, report, gaps);
+    if let Some(not_golden) = not_golden {
+        unpinned(&mut doc, report, not_golden);
+    }
+    doc
+}
 
 /// Every gap of a list, under a heading for each reach.
 pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {

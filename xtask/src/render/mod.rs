@@ -8,13 +8,16 @@ mod doc;
 pub mod edits;
 pub mod gaps;
 pub mod html;
+pub mod init;
 pub mod lcov;
 mod markdown;
+pub mod review;
 pub mod search;
 pub mod summary;
+pub mod survey;
 mod terminal;
-mod units;
+pub mod tried;
+pub mod why;
 
 pub use doc::{Doc, Line, Table};
 pub use markdown::Links;
-pub use units::{HumanBytes, Percent, Points, count};

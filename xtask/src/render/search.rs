@@ -2,9 +2,10 @@
 
 use goldcov::internal::excerpt;
 
-use super::{Doc, HumanBytes, Line, count, gaps};
+use super::{Doc, Line, gaps};
 use crate::report::{Content, Search, Suggestion};
 use crate::ui::shell_word;
+use crate::units::{HumanBytes, count};
 
 pub const CAUTION: &str = "A suggestion's output is what the code does today, which may be wrong. Read it before you accept it.";
 const SHOWN_OPEN: usize = 5;

@@ -2,9 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Doc, HumanBytes, Line, Percent, Table, count, gaps};
+use camino::Utf8Path;
+
+use super::{Doc, Line, Table, gaps};
 use crate::report::{Gap, Reach, Report, Tally};
 use crate::ui::shell_word;
+use crate::units::{HumanBytes, Percent, count};
 
 /// How many rows each part gets.
 #[derive(Clone, Copy)]
@@ -244,4 +247,12 @@ fn next_step(report: &Report, top: Option<&Gap>) -> Vec<Line> {
         (None, None) => next().command("why PATH:LINE").text(" names the tests behind a line."),
     });
     steps
+}
+
+pub fn changed_notice(changed: &[&Utf8Path]) -> Option<Line> {
+    let line = Line::new()
+        .alarm("The source has changed since this run:")
+        .text(" ")
+        .some_names(changed, 3);
+    (!changed.is_empty()).then(|| line.text(". Run ").command("coverage").text(" again."))
 }

@@ -3,20 +3,24 @@
 //! These types are saved in `coverage.json`: a field may be added with a default, but changing one
 //! needs a new [`VERSION`] and a migration.
 
-mod build;
 mod delta;
 mod edit;
 mod gap;
 mod search;
+mod survey;
+mod why;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use build::build;
 pub use delta::{Delta, FileDelta, Lines, Moved};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
-pub use search::{Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion};
+pub use search::{
+    Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion, Tried, Verdict,
+};
+pub use survey::Survey;
+pub use why::{LineAnswer, Stretch, TestAnswer};
 
 /// Of `coverage.json` and of `--format json`.
 pub const VERSION: u32 = 1;

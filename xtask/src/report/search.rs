@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::Gap;
+use super::{Gap, Stretch};
 
 #[derive(Serialize, Default)]
 pub struct Search {
@@ -68,6 +68,33 @@ pub struct OpenGap {
     pub gap: Gap,
     /// How many runs reached its guard or, for a function, that of the gap before it.
     pub runs_at_guard: u64,
+}
+
+/// What `try` found out about one input.
+#[derive(Serialize)]
+pub struct Tried {
+    /// The regions that it runs.
+    pub ran: u64,
+    /// Those of them that no test runs.
+    pub regions: u64,
+    /// Those that no golden pins, and where they are.
+    pub golden_regions: u64,
+    pub adds: Vec<Stretch>,
+    pub gaps: Vec<Gap>,
+    #[serde(flatten)]
+    pub verdict: Option<Verdict>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Output(Content),
+    /// It cannot be a fixture, for this reason.
+    Refused(String),
+    Finding {
+        kind: FindingKind,
+        message: String,
+    },
 }
 
 /// In JSON, a string or, if it is not UTF-8, `{ "base64": … }`.

@@ -2,8 +2,6 @@
 
 mod lines;
 mod merge;
-#[cfg(test)]
-mod properties;
 
 use std::ops::Range;
 
@@ -234,6 +232,13 @@ impl Run {
     }
 }
 
+impl Partition {
+    /// Whether the test at this position, from 0, is in the share.
+    pub fn takes(self, position: u32) -> bool {
+        position % self.count == self.index - 1
+    }
+}
+
 impl File {
     /// The innermost function around `pos`.
     pub fn function_at(&self, pos: Pos) -> Option<&Function> {
@@ -255,4 +260,17 @@ impl Test {
 /// A short fingerprint of some content.
 pub fn digest(bytes: &[u8]) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(bytes))
+}
+
+impl Outcome {
+    /// What follows a test's name.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Crashed => "crashed",
+            Self::TimedOut => "timed out",
+            Self::Unmeasured => "left no readable profile",
+        }
+    }
 }

@@ -10,6 +10,7 @@ mod search;
 mod seeds;
 mod select;
 mod shrink;
+mod single;
 mod worker;
 
 use std::time::Duration;
@@ -22,6 +23,7 @@ use crate::run::{Regions, Run};
 use crate::sources::Sources;
 use frontier::Frontier;
 pub use search::{Budget, Progress};
+pub use single::try_input;
 use worker::Runner;
 pub use worker::{Lab, Outcome};
 

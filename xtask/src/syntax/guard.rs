@@ -1,9 +1,10 @@
 //! Reading a condition: which values matter to it, and whether an input could change it.
 
-use syn::{BinOp, Expr, Pat, Stmt};
+use syn::{BinOp, Expr, Pat};
 
 use super::macros::matches_arguments;
-use super::outline::{Outline, last_name};
+use super::outline::Outline;
+use super::term::Operator;
 use super::{Guard, Hint, Term};
 use crate::report::Needs;
 
@@ -29,7 +30,6 @@ const OUTSIDE_WORLD: &[&str] = &[
     ".exists(",
     ".is_terminal(",
 ];
-const PANICS: &[&str] = &["unreachable", "panic", "unimplemented", "todo", "debug_assert"];
 
 impl Outline<'_> {
     /// A guard on a boolean.
@@ -160,15 +160,15 @@ impl Outline<'_> {
         };
         let with = |operator, limit| Term::Binary(operator, Box::new([limit, constant.clone()]));
         let undone = match (step.op, hint) {
-            (BinOp::Add(_), hint) => hint.map(|limit| with('-', limit)),
-            (BinOp::Sub(_), hint) => hint.map(|limit| with('+', limit)),
+            (BinOp::Add(_), hint) => hint.map(|limit| with(Operator::Sub, limit)),
+            (BinOp::Sub(_), hint) => hint.map(|limit| with(Operator::Add, limit)),
             (BinOp::Div(_), Hint::StartsAt(limit) | Hint::Equals(limit)) => {
-                Hint::StartsAt(with('*', limit))
+                Hint::StartsAt(with(Operator::Mul, limit))
             }
             (BinOp::Shr(_), Hint::StartsAt(limit) | Hint::Equals(limit)) => {
-                Hint::StartsAt(with('<', limit))
+                Hint::StartsAt(with(Operator::Shl, limit))
             }
-            (BinOp::Rem(_), Hint::Equals(rest)) => Hint::Equals(with('+', rest)),
+            (BinOp::Rem(_), Hint::Equals(rest)) => Hint::Equals(with(Operator::Add, rest)),
             (BinOp::BitAnd(_), Hint::Equals(Term::Integer(0))) => Hint::StartsAt(constant.clone()),
             (BinOp::BitAnd(_), Hint::Equals(bits)) => Hint::Is(bits),
             _ => return None,
@@ -246,7 +246,7 @@ impl Outline<'_> {
                 Term::Cast(Box::new(term), self.text.slice(self.span(&cast.ty)).to_owned())
             }),
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => {
-                Some(Term::Binary('-', Box::new([Term::Integer(0), self.term(expr)?])))
+                Some(Term::Binary(Operator::Sub, Box::new([Term::Integer(0), self.term(expr)?])))
             }
             Expr::Call(call)
                 if call.args.len() == 1
@@ -256,19 +256,19 @@ impl Outline<'_> {
             }
             Expr::MethodCall(call) if call.method == "pow" && call.args.len() == 1 => {
                 Some(Term::Binary(
-                    'p',
+                    Operator::Pow,
                     Box::new([self.term(&call.receiver)?, self.term(&call.args[0])?]),
                 ))
             }
             Expr::Binary(binary) => {
                 let operator = match binary.op {
-                    BinOp::Add(_) => '+',
-                    BinOp::Sub(_) => '-',
-                    BinOp::Mul(_) => '*',
-                    BinOp::Div(_) => '/',
-                    BinOp::Shl(_) => '<',
-                    BinOp::Shr(_) => '>',
-                    BinOp::BitOr(_) => '|',
+                    BinOp::Add(_) => Operator::Add,
+                    BinOp::Sub(_) => Operator::Sub,
+                    BinOp::Mul(_) => Operator::Mul,
+                    BinOp::Div(_) => Operator::Div,
+                    BinOp::Shl(_) => Operator::Shl,
+                    BinOp::Shr(_) => Operator::Shr,
+                    BinOp::BitOr(_) => Operator::BitOr,
                     _ => return None,
                 };
                 let term = Term::Binary(
@@ -307,60 +307,4 @@ fn is_comparison(method: &str) -> bool {
     ]
     .iter()
     .any(|prefix| method.starts_with(prefix))
-}
-
-/// An arm's pattern, and its `if`.
-pub fn split_guard(pattern: &Pat) -> (&Pat, Option<&Expr>) {
-    if let Pat::Guard(guarded) = pattern {
-        (&guarded.pat, Some(&guarded.guard))
-    } else {
-        (pattern, None)
-    }
-}
-
-/// Whether the block plainly never comes to its end.
-pub fn diverges(block: &syn::Block) -> bool {
-    let leaves = |mac: &syn::Macro| {
-        ["bail", "unreachable", "panic", "unimplemented", "todo"]
-            .contains(&last_name(&mac.path).as_str())
-    };
-    match block.stmts.last() {
-        Some(Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)) => true,
-        Some(Stmt::Expr(Expr::Call(call), _)) => {
-            matches!(&*call.func, Expr::Path(callee) if callee.path.segments.len() > 1 && ["exit", "abort"].contains(&last_name(&callee.path).as_str()))
-        }
-        Some(Stmt::Expr(Expr::Macro(call), _)) => leaves(&call.mac),
-        Some(Stmt::Macro(call)) => leaves(&call.mac),
-        _ => false,
-    }
-}
-
-pub fn only_panics(expr: &Expr) -> bool {
-    match expr {
-        Expr::Macro(call) => PANICS.contains(&last_name(&call.mac.path).as_str()),
-        Expr::Block(block) => block_only_panics(&block.block),
-        _ => false,
-    }
-}
-
-pub fn block_only_panics(block: &syn::Block) -> bool {
-    match block.stmts.as_slice() {
-        [Stmt::Macro(call)] => PANICS.contains(&last_name(&call.mac.path).as_str()),
-        [Stmt::Expr(expr, _)] => only_panics(expr),
-        _ => false,
-    }
-}
-
-/// Whether `expr` writes formatted text, which fails only if the destination does.
-pub fn is_formatting(expr: &Expr) -> bool {
-    match expr {
-        Expr::Macro(call) => ["write", "writeln"].contains(&last_name(&call.mac.path).as_str()),
-        Expr::MethodCall(call) => ["write_str", "write_char", "write_fmt", "fmt", "pad"]
-            .iter()
-            .any(|name| call.method == name),
-        Expr::Call(call) => {
-            matches!(&*call.func, Expr::Path(callee) if last_name(&callee.path) == "fmt")
-        }
-        _ => false,
-    }
 }

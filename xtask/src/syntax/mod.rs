@@ -1,18 +1,22 @@
 //! What the source says about control flow, as plain data. It knows nothing of coverage.
 
+mod attributes;
 mod guard;
+mod hint;
 mod literals;
 mod macros;
 mod outline;
 mod scopes;
-mod values;
+mod shapes;
+mod term;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span, Text};
+pub use hint::Hint;
 pub use literals::{Word, words};
-pub use values::{Constants, Hint, Term};
+pub use term::{Constants, Term};
 
 /// Deeper source is left unparsed, since the parser recurses. Each token of an unfinished
 /// expression counts one, and each open bracket ten.
@@ -26,10 +30,8 @@ pub struct Syntax {
     /// In [`Span::nesting`] order. Any two are disjoint or nested.
     pub scopes: Vec<Scope>,
     pub calls: Vec<Call>,
-    /// The type that has each named field, its name, and its own type.
-    pub fields: Vec<[String; 3]>,
-    /// Each name that a `use` brings in (`*` for a glob), and whether it is from the standard library.
-    pub imports: Vec<(String, bool)>,
+    pub fields: Vec<Field>,
+    pub imports: Vec<Import>,
     /// The variants of the enums that only hand-written code can make.
     pub variants: Vec<String>,
     /// Items that exist only in test builds.
@@ -99,6 +101,22 @@ pub enum CallForm {
     Path { qualifier: Option<String> },
     /// `variable.name(…)` or `variable.field.name(…)`, where the variable's type is written down.
     Method { owner: String, field: Option<String> },
+}
+
+/// A named field of a struct.
+pub struct Field {
+    pub owner: String,
+    pub name: String,
+    /// The last name of its type.
+    pub ty: String,
+}
+
+/// A name that a `use` brings in.
+pub struct Import {
+    /// `*` for a glob.
+    pub name: String,
+    /// Whether it is from the standard library.
+    pub is_standard: bool,
 }
 
 /// A `mod name;` whose content is in another file.

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, Meta, Token};
+use syn::{Attribute, Expr};
 
+use super::attributes::{is_inert, is_test_only, leading_attributes, module_paths};
 use super::{Call, CallForm, FunctionItem, Module, Syntax, Term};
+use super::{Field, Import};
 use crate::report::GapKind;
 use crate::span::{Pos, Span, Text};
 
@@ -204,14 +205,6 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_enum(&mut self, item: &'ast syn::ItemEnum) {
-        // A derive such as `Deserialize`, or a cast from a number, makes variants out of sight.
-        let known = ["Clone", "Copy", "Debug", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
-        let is_inert = |attr: &Attribute| match last_name(attr.path()).as_str() {
-            "derive" => arguments(&attr.meta)
-                .iter()
-                .all(|derive| known.contains(&last_name(derive.path()).as_str())),
-            other => ["doc", "non_exhaustive", "allow", "must_use"].contains(&other),
-        };
         if item.attrs.iter().all(is_inert) {
             self.syntax
                 .variants
@@ -336,22 +329,33 @@ impl<'ast> Visit<'ast> for Outline<'_> {
 
     fn visit_item_struct(&mut self, item: &'ast syn::ItemStruct) {
         let named = item.fields.iter().filter_map(|field| {
-            Some([item.ident.to_string(), field.ident.as_ref()?.to_string(), type_name(&field.ty)])
+            Some(Field {
+                owner: item.ident.to_string(),
+                name: field.ident.as_ref()?.to_string(),
+                ty: type_name(&field.ty),
+            })
         });
         self.syntax.fields.extend(named);
     }
 
     fn visit_item_use(&mut self, item: &'ast syn::ItemUse) {
-        let is_standard = matches!(&item.tree, syn::UseTree::Path(root) if ["std", "core", "alloc"].iter().any(|name| root.ident == name));
+        let is_standard = match &item.tree {
+            syn::UseTree::Path(root) => {
+                ["std", "core", "alloc"].iter().any(|name| root.ident == name)
+            }
+            _ => false,
+        };
         let mut trees = vec![&item.tree];
         while let Some(tree) = trees.pop() {
             match tree {
                 syn::UseTree::Path(path) => trees.push(&path.tree),
                 syn::UseTree::Group(group) => trees.extend(&group.items),
                 syn::UseTree::Name(name) => {
-                    self.syntax.imports.push((name.ident.to_string(), is_standard))
+                    self.syntax.imports.push(Import { name: name.ident.to_string(), is_standard })
                 }
-                syn::UseTree::Glob(_) => self.syntax.imports.push(("*".to_owned(), is_standard)),
+                syn::UseTree::Glob(_) => {
+                    self.syntax.imports.push(Import { name: "*".to_owned(), is_standard })
+                }
                 syn::UseTree::Rename(_) => {}
             }
         }
@@ -395,60 +399,4 @@ fn type_name(ty: &syn::Type) -> String {
         syn::Type::Reference(reference) => type_name(&reference.elem),
         _ => String::new(),
     }
-}
-
-fn leading_attributes(input: syn::parse::ParseStream) -> syn::Result<Vec<Attribute>> {
-    let attrs = input.call(Attribute::parse_outer)?;
-    input.parse::<proc_macro2::TokenStream>()?;
-    Ok(attrs)
-}
-
-fn is_test_only(attrs: &[Attribute]) -> bool {
-    attrs.iter().any(|attr| match last_name(attr.path()).as_str() {
-        "test" | "bench" | "rstest" | "test_case" => true,
-        "cfg" => {
-            quote::ToTokens::to_token_stream(&attr.meta).to_string().contains("test")
-                && arguments(&attr.meta)
-                    .iter()
-                    .any(|condition| value_outside_tests(condition) == Some(false))
-        }
-        _ => false,
-    })
-}
-
-/// What a `cfg` condition comes to without `test`, where that alone decides it.
-fn value_outside_tests(condition: &Meta) -> Option<bool> {
-    let parts: Vec<_> = arguments(condition).iter().map(value_outside_tests).collect();
-    let decided_by = |value: bool| match parts.contains(&Some(value)) {
-        true => Some(value),
-        false => parts.iter().all(Option::is_some).then_some(!value),
-    };
-    match last_name(condition.path()).as_str() {
-        // A coverage build is never a documentation build or a doctest.
-        "test" | "doc" | "doctest" => Some(false),
-        "all" => decided_by(false),
-        "any" => decided_by(true),
-        "not" => parts.first()?.map(|value| !value),
-        _ => None,
-    }
-}
-
-fn module_paths(meta: &Meta) -> Vec<String> {
-    match meta {
-        Meta::NameValue(syn::MetaNameValue {
-            path,
-            value: Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }),
-            ..
-        }) if path.is_ident("path") => vec![text.value()],
-        _ if meta.path().is_ident("cfg_attr") => {
-            arguments(meta).iter().skip(1).flat_map(module_paths).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
-    meta.require_list()
-        .and_then(|list| list.parse_args_with(Punctuated::parse_terminated))
-        .unwrap_or_default()
 }

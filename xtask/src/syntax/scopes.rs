@@ -6,8 +6,8 @@
 use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat, Stmt};
 
-use super::guard::{block_only_panics, diverges, is_formatting, only_panics, split_guard};
 use super::outline::{Outline, last_name};
+use super::shapes::{block_only_panics, diverges, is_formatting, only_panics, split_guard};
 use super::{Guard, Scope};
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span};

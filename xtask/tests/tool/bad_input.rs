@@ -92,3 +92,11 @@ fn a_command_says_what_it_lacks() {
     sample.run("gaps b.c").exits(2).says("the run has no code in b.c");
     sample.run("why nobody").exits(2).says("the run has no test `nobody`");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_configuration_that_is_a_broken_link_is_not_taken_for_none() {
+    let sample = Sample::folder(&[]);
+    std::os::unix::fs::symlink("elsewhere.toml", sample.root.join("goldcov.toml")).unwrap();
+    sample.run("gaps").exits(2).says("cannot read").says("goldcov.toml");
+}

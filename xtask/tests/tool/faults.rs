@@ -43,18 +43,20 @@ fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
     let sample = committed(sample);
     sample.replace("tests/it.rs", "stall-base", "stall-test");
     assert_next_run_is_right(&sample);
-    for (stage, signal) in [
-        ("build", "-KILL"),
-        ("build", "-INT"),
-        ("test", "-KILL"),
-        ("test", "-INT"),
-        ("base", "-KILL"),
+    let with_base = "coverage --base main";
+    for (command, stage, signal) in [
+        (with_base, "build", "-KILL"),
+        (with_base, "build", "-INT"),
+        (with_base, "test", "-KILL"),
+        (with_base, "test", "-INT"),
+        (with_base, "base", "-KILL"),
+        ("test", "test", "-KILL"),
     ] {
         let (mark, before) = (format!("stall-{stage}"), sample.all_text("reports"));
         [&mark, "touched"].iter().for_each(|file| sample.write(file, ""));
         sample.write("tmp/.keep", "");
         let mut tool = sample
-            .tool("coverage --base main")
+            .tool(command)
             .env("TMPDIR", sample.root.join("tmp"))
             .stderr(Stdio::null())
             .spawn()
@@ -67,6 +69,15 @@ fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
         sample.remove(&mark);
         assert_next_run_is_right(&sample);
     }
+    let checkouts = || {
+        let names = std::fs::read_dir(sample.root.join("tmp"))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        names.filter(|name| name.to_string_lossy().starts_with("goldcov-base")).count()
+    };
+    assert_eq!(checkouts(), 1);
+    sample.run(with_base).exits(0);
+    assert_eq!(checkouts(), 0);
 }
 
 /// The tool behind a shell's `ulimit`.

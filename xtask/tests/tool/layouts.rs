@@ -168,3 +168,22 @@ fn a_run_saved_in_format_1_opens_whole() {
         ["run", "totals", "files", "functions", "fixtures"].iter().all(|key| then[key] == now[key])
     );
 }
+
+#[test]
+fn the_reports_stay_out_of_git_and_so_start_no_build_script() {
+    let files = [
+        ("src/lib.rs", HALF),
+        ("build.rs", "fn main() {}"),
+        (".gitignore", "/target\n/Cargo.lock"),
+    ];
+    let sample = Sample::package(&files);
+    ["init", "add --all", "commit -m first"].iter().for_each(|step| drop(sample.git(step)));
+    sample.run("coverage").exits(0).says("Compiling");
+    sample.run("coverage").exits(0).never_says("Compiling");
+    assert_eq!(sample.git("status --short"), "");
+
+    sample.write("reports/mine.md", "");
+    sample.run("coverage --out published").exits(0);
+    let untracked = sample.git("ls-files --others --exclude-standard");
+    assert!(untracked.contains("reports/mine.md") && untracked.contains("published/lcov.info"));
+}

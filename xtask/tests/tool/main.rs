@@ -1,5 +1,6 @@
 //! The tool, run as its users run it: on real projects, with real cargo, LLVM and git.
 
+mod architecture;
 mod bad_input;
 mod bot;
 #[cfg(unix)]

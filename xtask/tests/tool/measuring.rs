@@ -186,6 +186,18 @@ static READY: AtomicBool = AtomicBool::new(false);
     assert_eq!(sample.json("why src/lib.rs:3")["tests"], json!(["sample/tests/it"]));
     assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["a_first"]));
     assert_eq!(sample.lines("src/lib.rs")[&1], 2);
+
+    // The shares still add up to the whole, with the failures in two of them.
+    let again = "\n#[test] fn c_third() { b_second() }\n#[test] fn d_alone() { sample::sign(0); }";
+    sample.write("tests/it.rs", tests.to_owned() + again);
+    sample.run("coverage").exits(0);
+    assert_eq!(sample.lines("src/lib.rs")[&1], 4);
+    let whole = sample.read("reports/coverage.json");
+    for share in [1, 2] {
+        sample.run(&format!("coverage --partition {share}/2 --out target/{share}")).exits(0);
+    }
+    sample.run("coverage --from target/1/coverage.json --from target/2/coverage.json").exits(0);
+    assert_eq!(sample.read("reports/coverage.json"), whole);
 }
 
 #[test]

@@ -166,7 +166,10 @@ impl Writer<'_> {
             None => format!("gaps {place}"),
         };
         value["command"] = format!("{} {command}", invocation()).into();
-        value["suggestion"] = json!(suggestion.map(|suggestion| json!({ "input": shown(Ok(suggestion.input.0.clone())), "output": shown(Ok(suggestion.output.0.clone())) })));
+        let text = |content: &crate::report::Content| shown(Ok(content.0.clone()));
+        value["suggestion"] = suggestion
+            .map(|found| json!({ "input": text(&found.input), "output": text(&found.output) }))
+            .into();
         value
     }
 }

@@ -9,8 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Writer, tally};
-use crate::render::{HumanBytes, Percent, Points, gaps};
+use crate::render::gaps;
 use crate::report::{Delta, Reach, Report, Tally};
+use crate::units::{HumanBytes, Percent, Points};
 
 const FIRST_ROWS: usize = 100;
 

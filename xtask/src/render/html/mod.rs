@@ -14,10 +14,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::doc::{Line, Style};
-use super::{Percent, delta, edits, gaps, summary};
-use crate::report::{Gap, Reach, Report, Suggestion, Tally};
+use super::{delta, edits, gaps, summary};
+use crate::report::{EditGroup, FileRow, Gap, Reach, Report, Suggestion, Tally};
 use crate::run::{Regions, Run};
 use crate::sources::Sources;
+use crate::units::{HumanBytes, Percent};
 
 pub const INDEX: &str = "html/index.html";
 const TOP_GAPS: usize = 5;
@@ -102,13 +103,16 @@ impl Writer<'_> {
             .take(TOP_GAPS)
             .map(|gap| self.brief_gap(gap))
             .collect();
+        let changes = if report.dirty { ", with changes" } else { "" };
+        let verdict = report.delta.as_ref().map(|change| words(&delta::verdict(report, change)));
+        let file = |row: &FileRow| json!([row.file, tally(row.lines), row.regions.map(tally)]);
         self.data(
             "summary",
             &json!({
                 "title": title,
-                "commit": report.commit.as_ref().map(|commit| format!("{commit:.8}{}", if report.dirty { ", with changes" } else { "" })),
+                "commit": report.commit.as_ref().map(|commit| format!("{commit:.8}{changes}")),
                 "headline": words(&summary::headline(report)),
-                "alerts": summary::alerts(report).iter().map(words).collect::<Vec<_>>(),
+                "alerts": all_words(summary::alerts(report)),
                 "notes": report.notes,
                 "lines": tally(report.totals.lines),
                 "regions": report.totals.regions.map(tally),
@@ -116,8 +120,8 @@ impl Writer<'_> {
                 "anyGolden": report.tests.golden > 0,
                 "gapCount": report.gaps.len(),
                 "topGaps": top,
-                "verdict": report.delta.as_ref().map(|change| words(&delta::verdict(report, change))),
-                "files": report.files.iter().map(|row| json!([row.file, tally(row.lines), row.regions.map(tally)])).collect::<Vec<_>>(),
+                "verdict": verdict,
+                "files": report.files.iter().map(file).collect::<Vec<_>>(),
                 "folders": lists::folders(report),
             }),
         )
@@ -126,10 +130,20 @@ impl Writer<'_> {
     fn delta(&self) -> Result<()> {
         let report = self.site.report;
         let Some(change) = &report.delta else { return Ok(()) };
-        let moved = |lines, verb| {
-            delta::stretches(lines, verb).map(|line| words(&line)).collect::<Vec<_>>()
+        let moved = |lines, verb| all_words(delta::stretches(lines, verb));
+        let group = |group: &EditGroup| {
+            json!({
+                "head": words(&edits::head(group)),
+                "details": details(edits::details(group, usize::MAX)),
+                "goldens": group.goldens,
+                "diff": group.diff,
+            })
         };
-        let group = |group: &crate::report::EditGroup| json!({ "head": words(&edits::head(group)), "details": details(edits::details(group, usize::MAX)), "goldens": group.goldens, "diff": group.diff });
+        let misses = (change.misses.iter())
+            .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line));
+        let not_measured = change.not_measured.iter().map(|file| Line::new().name(file));
+        let oversized = (change.oversized.iter())
+            .map(|(path, bytes)| Line::new().name(path).text(format!(" {}", HumanBytes(*bytes))));
         self.data(
             "delta",
             &json!({
@@ -138,12 +152,12 @@ impl Writer<'_> {
                 "files": lists::changed_files(change),
                 "gaps": change.gaps.iter().map(|gap| self.brief_gap(gap)).collect::<Vec<_>>(),
                 "sections": [
-                    ("New lines that never ran", change.misses.iter().map(|lines| words(&Line::new().place(&lines.file, lines.line, lines.end_line))).collect::<Vec<_>>()),
+                    ("New lines that never ran", all_words(misses)),
                     ("Lost", moved(&change.lost, "was run by")),
                     ("No longer golden", moved(&change.no_longer_golden, "was pinned by")),
                     ("Gained", moved(&change.gained, "is run by")),
-                    ("Changed, but never compiled", change.not_measured.iter().map(|file| words(&Line::new().name(file))).collect::<Vec<_>>()),
-                    ("Goldens over budget", change.oversized.iter().map(|(path, bytes)| words(&Line::new().name(path).text(format!(" {}", super::HumanBytes(*bytes))))).collect::<Vec<_>>()),
+                    ("Changed, but never compiled", all_words(not_measured)),
+                    ("Goldens over budget", all_words(oversized)),
                 ],
                 "goldens": change.goldens.iter().map(group).collect::<Vec<_>>(),
             }),
@@ -157,7 +171,15 @@ impl Writer<'_> {
             .filter(|(label, _)| !["from", "or"].contains(label));
         let candidates: Vec<_> =
             gap.candidates.iter().filter_map(|name| Some((self.test_index(name)?, name))).collect();
-        json!({ "line": gap.line, "endLine": gap.end_line, "guardLine": gap.guard_line, "reach": gap.reach, "head": words(&gaps::head(self.site.report, gap)), "details": details(shown), "candidates": candidates })
+        json!({
+            "line": gap.line,
+            "endLine": gap.end_line,
+            "guardLine": gap.guard_line,
+            "reach": gap.reach,
+            "head": words(&gaps::head(self.site.report, gap)),
+            "details": details(shown),
+            "candidates": candidates,
+        })
     }
 
     fn test_index(&self, name: &str) -> Option<usize> {
@@ -185,6 +207,10 @@ fn words(line: &Line) -> Value {
         Style::Place(file, line, _) => json!(["place", text, file, line]),
     };
     line.0.iter().map(piece).collect()
+}
+
+fn all_words(lines: impl IntoIterator<Item = Line>) -> Value {
+    lines.into_iter().map(|line| words(&line)).collect()
 }
 
 fn details(details: impl IntoIterator<Item = (&'static str, Line)>) -> Value {

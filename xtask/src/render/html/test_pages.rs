@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{Content, Writer, shown};
-use crate::render::HumanBytes;
 use crate::run::{Fixture, Outcome, Regions, SizedFile, Test};
+use crate::units::HumanBytes;
 use crate::why;
 
 /// As in `fixture.js`.
@@ -84,7 +84,10 @@ impl Writer<'_> {
     fn test(&self, test: &Test, files: &[usize]) -> Value {
         let (run, alone) = (self.site.run, &test.regions & &self.run_once);
         let is_secret = test.fixture.as_ref().is_some_and(|fixture| fixture.holds_secret);
-        let document = |file: &SizedFile, content| json!({ "path": file.path, "size": HumanBytes(file.bytes).to_string(), "content": shown(content) });
+        let document = |file: &SizedFile, content| {
+            let size = HumanBytes(file.bytes).to_string();
+            json!({ "path": file.path, "size": size, "content": shown(content) })
+        };
         // Only a passing test's golden is known to have had its secrets masked.
         let golden = |file: &SizedFile| {
             if is_secret && !test.golden {

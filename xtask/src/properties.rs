@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use proptest::collection::{btree_map, btree_set, vec};
 use proptest::prelude::*;
 
-use super::{Fixture, Function, Grain, Outcome, Region, Run, SizedFile, Test, merge};
+use crate::run::{Fixture, Function, Grain, Outcome, Region, Run, SizedFile, Test, merge};
 use crate::sources::Sources;
 use crate::span::Span;
-use crate::{import, render, report, saved};
+use crate::{figures, import, render, saved};
 
 fn count() -> impl Strategy<Value = u64> {
     prop_oneof![Just(0), 1..5u64, Just(u64::MAX)]
@@ -142,7 +142,7 @@ proptest! {
         let by_line = merged(&[&measured, &read_lcov(lcov(&other).as_bytes()).unwrap()]);
         prop_assert_eq!(by_line.grain, Grain::Lines);
         for run in [measured, by_line] {
-            let (report, mut json) = (report::build(&run, &Sources::default()), Vec::new());
+            let (report, mut json) = (figures::report(&run, &Sources::default()), Vec::new());
             saved::write(&mut json, &report, &run).unwrap();
             prop_assert_eq!(saved::read_run(json.as_slice()).unwrap(), run);
             prop_assert_eq!(serde_json::json!(saved::read_report(json.as_slice()).unwrap()), serde_json::json!(report));

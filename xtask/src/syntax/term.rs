@@ -1,4 +1,4 @@
-//! Constants, and the values on both sides of a comparison with one.
+//! Constant expressions, and their values.
 
 use std::collections::HashMap;
 
@@ -13,27 +13,19 @@ pub enum Term {
     Bytes(Vec<u8>),
     Name(String),
     Cast(Box<Term>, String),
-    /// With `<` and `>` for the shifts, and `p` for a power.
-    Binary(char, Box<[Term; 2]>),
+    Binary(Operator, Box<[Term; 2]>),
 }
 
-/// What a guard does with a constant.
-#[derive(Clone, Debug)]
-pub enum Hint {
-    /// The outcome changes between the value before it and it.
-    StartsAt(Term),
-    /// The outcome changes between it and the value after it.
-    EndsAt(Term),
-    /// As `StartsAt`, at the end of a range that leaves it out.
-    EndsBefore(Term),
-    /// It is compared with `==` or `!=`.
-    Equals(Term),
-    /// It is looked for.
-    Is(Term),
-    /// The guard takes what these others leave.
-    Beyond(Vec<Hint>),
-    /// The gap needs a value that is none of these.
-    Unlike(Vec<Hint>),
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Shl,
+    Shr,
+    BitOr,
+    Pow,
 }
 
 /// Named constants. A name with two different values stands for nothing.
@@ -50,79 +42,6 @@ impl<'a> FromIterator<&'a (String, Term)> for Constants<'a> {
                 .or_insert(Some(term));
         }
         Self(table)
-    }
-}
-
-impl Hint {
-    /// Adds the other side to constants that must not match. A boundary has both sides already.
-    pub fn for_match(mut hints: Vec<Self>, matches: bool) -> Vec<Self> {
-        if !matches && !hints.is_empty() && !hints.iter().any(Self::is_boundary) {
-            hints.push(Self::Unlike(hints.clone()));
-        }
-        hints
-    }
-
-    pub fn is_boundary(&self) -> bool {
-        match self {
-            Self::StartsAt(_) | Self::EndsAt(_) | Self::EndsBefore(_) => true,
-            Self::Beyond(others) => others.iter().any(Self::is_boundary),
-            Self::Equals(_) | Self::Is(_) | Self::Unlike(_) => false,
-        }
-    }
-
-    pub fn map(self, change: impl FnOnce(Term) -> Term) -> Self {
-        match self {
-            Self::StartsAt(term) => Self::StartsAt(change(term)),
-            Self::EndsAt(term) => Self::EndsAt(change(term)),
-            Self::Equals(term) => Self::Equals(change(term)),
-            other => other,
-        }
-    }
-
-    /// The values to try, lowest first. Names are looked up in each table in turn.
-    pub fn values(&self, tables: &[&Constants]) -> Vec<Term> {
-        let around = |term: &Term, steps: &[i128]| {
-            let Some(value) = term.evaluate(tables, &mut 256) else { return Vec::new() };
-            steps.iter().filter_map(|&step| value.step(step)).collect()
-        };
-        match self {
-            Self::StartsAt(term) | Self::EndsBefore(term) => around(term, &[-1, 0]),
-            Self::EndsAt(term) => around(term, &[0, 1]),
-            Self::Equals(term) => {
-                let mut values = around(term, &[0, 1]);
-                values.truncate(if let Some(Term::Integer(_)) = values.first() { 2 } else { 1 });
-                values
-            }
-            Self::Is(term) => around(term, &[0]),
-            Self::Unlike(others) => {
-                let taken: Vec<_> = others
-                    .iter()
-                    .filter_map(|other| other.values(tables).into_iter().next())
-                    .collect();
-                Term::unlike(&taken).into_iter().collect()
-            }
-            Self::Beyond(others) => {
-                // Each bound as the number that is inside its arm.
-                let inside = |other: &Self| match (other, other.values(tables).as_slice()) {
-                    (Self::StartsAt(_), [.., Term::Integer(first)]) => Some((Some(*first), None)),
-                    (Self::Is(_), [Term::Integer(only)]) => Some((Some(*only), Some(*only))),
-                    (_, [Term::Integer(last), ..]) => Some((None, Some(*last))),
-                    _ => None,
-                };
-                let bounds: Vec<_> = others.iter().filter_map(inside).collect();
-                let is_open =
-                    |last: &i128| !bounds.iter().any(|(first, _)| *first == last.checked_add(1));
-                // `0..=9` leaves a bound of 0 that is not an end.
-                let ends = bounds
-                    .iter()
-                    .filter_map(|(_, last)| *last)
-                    .filter(|last| *last != 0 || bounds.len() == 1 || !self.is_boundary());
-                ends.filter(is_open)
-                    .min()
-                    .map(|last| around(&Term::Integer(last), &[0, 1]))
-                    .unwrap_or_default()
-            }
-        }
     }
 }
 
@@ -190,7 +109,7 @@ impl Term {
     }
 
     /// A plain value of the first one's type that equals none of them.
-    fn unlike(taken: &[Self]) -> Option<Self> {
+    pub(super) fn unlike(taken: &[Self]) -> Option<Self> {
         let first = taken.first()?;
         let mut choices = (b'a'..=b'z').zip(1..).filter_map(|(letter, step)| match first {
             Self::Char(_) => Some(Self::Char(letter.into())),
@@ -203,7 +122,7 @@ impl Term {
     }
 
     /// `budget` bounds the work on constants that refer to each other.
-    fn evaluate(&self, tables: &[&Constants], budget: &mut u32) -> Option<Self> {
+    pub(super) fn evaluate(&self, tables: &[&Constants], budget: &mut u32) -> Option<Self> {
         *budget = budget.checked_sub(1)?;
         match self {
             Self::Name(name) => (*tables.iter().find_map(|table| table.0.get(name.as_str()))?)?
@@ -237,7 +156,7 @@ impl Term {
         }
     }
 
-    fn step(&self, step: i128) -> Option<Self> {
+    pub(super) fn step(&self, step: i128) -> Option<Self> {
         match self {
             _ if step == 0 => Some(self.clone()),
             // Past the end of a type there is nothing to try.
@@ -266,26 +185,25 @@ impl Term {
     }
 }
 
-fn integer_result(operator: char, a: i128, b: i128) -> Option<i128> {
+fn integer_result(operator: Operator, a: i128, b: i128) -> Option<i128> {
     match operator {
-        '+' => a.checked_add(b),
-        '-' => a.checked_sub(b),
-        '*' => a.checked_mul(b),
-        '/' => a.checked_div(b),
-        '<' => a.checked_mul(2i128.checked_pow(b.try_into().ok()?)?),
-        '>' => a.checked_shr(b.try_into().ok()?),
-        '|' => Some(a | b),
-        'p' => a.checked_pow(b.try_into().ok()?),
-        _ => None,
+        Operator::Add => a.checked_add(b),
+        Operator::Sub => a.checked_sub(b),
+        Operator::Mul => a.checked_mul(b),
+        Operator::Div => a.checked_div(b),
+        Operator::Shl => a.checked_mul(2i128.checked_pow(b.try_into().ok()?)?),
+        Operator::Shr => a.checked_shr(b.try_into().ok()?),
+        Operator::BitOr => Some(a | b),
+        Operator::Pow => a.checked_pow(b.try_into().ok()?),
     }
 }
 
-fn float_result(operator: char, a: f64, b: f64) -> Option<f64> {
+fn float_result(operator: Operator, a: f64, b: f64) -> Option<f64> {
     match operator {
-        '+' => Some(a + b),
-        '-' => Some(a - b),
-        '*' => Some(a * b),
-        '/' => Some(a / b),
+        Operator::Add => Some(a + b),
+        Operator::Sub => Some(a - b),
+        Operator::Mul => Some(a * b),
+        Operator::Div => Some(a / b),
         _ => None,
     }
 }

@@ -1,15 +1,15 @@
-//! From a run to its report.
+//! From a run to its report: the totals, the rows of each table, and the gaps.
 
 use rayon::prelude::*;
 
-use super::{
+use crate::gaps;
+use crate::report::{
     Coverage, FailedTest, FileRow, FixtureRow, FunctionRow, Report, Tally, Tests, VERSION,
 };
-use crate::gaps;
-use crate::run::{File, Grain, Outcome, Run};
+use crate::run::{File, Grain, Run};
 use crate::sources::Sources;
 
-pub fn build(run: &Run, sources: &Sources) -> Report {
+pub fn report(run: &Run, sources: &Sources) -> Report {
     let (covered, golden, once) = (run.covered(), run.golden(), run.run_once());
     let region_tally = |ids: std::ops::Range<u32>| {
         let tally = || Tally {
@@ -89,18 +89,5 @@ pub fn build(run: &Run, sources: &Sources) -> Report {
         fixtures,
         gaps,
         unpinned,
-    }
-}
-
-impl Outcome {
-    /// What follows a test's name.
-    pub fn phrase(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::Crashed => "crashed",
-            Self::TimedOut => "timed out",
-            Self::Unmeasured => "left no readable profile",
-        }
     }
 }

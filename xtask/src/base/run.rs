@@ -51,7 +51,7 @@ pub fn load_or_measure(
     ui::status("Measuring", format_args!("the base, {commit:.12}, in a checkout of its own"));
     // Cargo gives the same crates of two checkouts the same names, so they cannot share a target folder.
     let work = WorkFolder::claim(metadata.target_directory.join("goldcov/base"))?;
-    let checkout = git::Checkout::new(&project.root, commit)?;
+    let checkout = git::Checkout::new(&project.root, commit, &work.path.join("checkout"))?;
     if !checkout.root.join("Cargo.toml").is_file() {
         bail!("that commit has no {}", git::prefix(&project.root).join("Cargo.toml"));
     }

@@ -1,0 +1,58 @@
+//! Which file of the base each file of the head was.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::lines::{COMMON, Side};
+
+/// For each new file, the old one with its path or, failing that, a deleted one with half its lines.
+pub fn pair_files(old: &[Side], new: &[Side]) -> Vec<Option<usize>> {
+    let by_path: HashMap<_, _> =
+        old.iter().enumerate().map(|(index, file)| (file.path, index)).collect();
+    let mut earlier: Vec<_> = new.iter().map(|file| by_path.get(file.path).copied()).collect();
+    let mut taken = vec![false; old.len()];
+    earlier.iter().flatten().for_each(|&index| taken[index] = true);
+    fn code<'a>(file: &Side<'a>) -> std::collections::HashSet<&'a str> {
+        file.lines
+            .iter()
+            .map(|line| line.trim())
+            .filter(|line| line.contains(char::is_alphanumeric))
+            .collect()
+    }
+    let deleted: Vec<_> = (0..old.len())
+        .filter(|&index| !taken[index])
+        .map(|index| (index, code(&old[index])))
+        .collect();
+    let mut holders = HashMap::<&str, Vec<(usize, usize)>>::new();
+    for (index, lines) in &deleted {
+        lines.iter().for_each(|line| holders.entry(line).or_default().push((*index, lines.len())));
+    }
+    let mut likeness = Vec::new();
+    for (added, lines) in (0..new.len())
+        .filter(|&index| earlier[index].is_none())
+        .map(|index| (index, code(&new[index])))
+    {
+        let rare = lines
+            .iter()
+            .filter_map(|line| holders.get(line))
+            .filter(|holders| holders.len() <= 8 * COMMON)
+            .flatten();
+        let mut shared = BTreeMap::<_, usize>::new();
+        rare.for_each(|holder| *shared.entry(*holder).or_default() += 1);
+        for ((gone, length), shared) in shared {
+            let percent = 100 * shared / length.max(lines.len());
+            likeness.extend((percent >= 50).then_some((
+                std::cmp::Reverse(percent),
+                old[gone].path.file_name() != new[added].path.file_name(),
+                added,
+                gone,
+            )));
+        }
+    }
+    likeness.sort_unstable();
+    for (_, _, added, gone) in likeness {
+        if earlier[added].is_none() && !std::mem::replace(&mut taken[gone], true) {
+            earlier[added] = Some(gone);
+        }
+    }
+    earlier
+}

@@ -1,0 +1,103 @@
+//! Choosing among what waits for review, and deciding on it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+use serde::Serialize;
+
+use super::edits::group;
+use super::pending::Waiting;
+use crate::paths::current_dir;
+use crate::project::Project;
+use crate::report::EditGroup;
+use crate::ui;
+
+/// Pending goldens that share their edits.
+pub struct Group<'a> {
+    pub edits: EditGroup,
+    pub members: Vec<&'a Waiting>,
+}
+
+/// What was decided.
+#[derive(Default, Serialize)]
+pub struct Decisions<'a> {
+    pub accepted: Vec<&'a Utf8Path>,
+    pub rejected: Vec<&'a Utf8Path>,
+    /// Asked for, but left as they are.
+    pub outdated: Vec<&'a Utf8Path>,
+}
+
+/// What the ids and paths name or, with none, everything. One that names nothing is an error.
+pub fn select<'a>(
+    project: &Project,
+    waiting: &'a [Waiting],
+    which: &[String],
+) -> Result<Vec<&'a Waiting>> {
+    let all: Vec<_> = waiting.iter().collect();
+    if which.is_empty() {
+        return Ok(all);
+    }
+    let (groups, here) = (groups(&all), current_dir()?);
+    let mut chosen: Vec<&Waiting> = Vec::new();
+    for word in which {
+        let before = chosen.len();
+        let paths = [project.relative(&here.join(word)), word.into()];
+        let is_named = |waiting: &&Waiting| {
+            !word.is_empty() && paths.iter().any(|path| names(path, &waiting.revision.path))
+        };
+        match groups.iter().find(|group| group.edits.id == *word) {
+            Some(group) => chosen.extend(&group.members),
+            None => chosen.extend(waiting.iter().filter(is_named)),
+        }
+        if chosen.len() == before {
+            bail!(
+                "nothing pending matches `{word}`. `{} review` lists the groups",
+                ui::invocation()
+            );
+        }
+    }
+    chosen.sort_by_key(|waiting| &waiting.revision.path);
+    chosen.dedup_by_key(|waiting| &waiting.revision.path);
+    Ok(chosen)
+}
+
+/// Whether `path` is the golden, a folder above it, its fixture or its pending file.
+fn names(path: &Utf8Path, golden: &Utf8Path) -> bool {
+    golden.starts_with(path)
+        || golden.as_str().strip_suffix(".golden") == Some(path.as_str())
+        || path.as_str().strip_suffix(".new") == Some(golden.as_str())
+}
+
+/// The groups of those that are not outdated.
+pub fn groups<'a>(waiting: &[&'a Waiting]) -> Vec<Group<'a>> {
+    let current: BTreeMap<_, _> = waiting
+        .iter()
+        .filter(|waiting| waiting.outdated_by.is_none())
+        .map(|&waiting| (&waiting.revision.path, waiting))
+        .collect();
+    let with_members = |edits: EditGroup| Group {
+        members: edits.goldens.iter().map(|path| current[path]).collect(),
+        edits,
+    };
+    let revisions: Vec<_> = current.values().map(|waiting| &waiting.revision).collect();
+    group(revisions).into_iter().map(with_members).collect()
+}
+
+impl<'a> Decisions<'a> {
+    pub fn accept(&mut self, chosen: &[&'a Waiting]) -> Result<()> {
+        for waiting in chosen {
+            let list = if waiting.accept()? { &mut self.accepted } else { &mut self.outdated };
+            list.push(&waiting.revision.path);
+        }
+        Ok(())
+    }
+
+    pub fn reject(&mut self, chosen: &[&'a Waiting]) -> Result<()> {
+        for waiting in chosen {
+            waiting.reject()?;
+            self.rejected.push(&waiting.revision.path);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! The state of the goldens after a test run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::internal::protocol::Event;
+
+use super::{orphans, pending};
+use crate::git;
+use crate::project::Project;
+use crate::report::Survey;
+
+/// `events` are those of the run, and `all_ran` says that no test was left out of it.
+pub fn of(
+    project: &Project,
+    reports: &Utf8Path,
+    events: &[Event],
+    passed: bool,
+    all_ran: bool,
+) -> Result<Survey> {
+    let mut by_test = BTreeMap::<_, BTreeSet<Utf8PathBuf>>::new();
+    for event in events {
+        if let Event::Compared(comparison) = event {
+            by_test
+                .entry((&comparison.test, comparison.process))
+                .or_default()
+                .insert(project.shown(&comparison.golden));
+        }
+    }
+    let used: BTreeSet<&Utf8Path> = by_test.values().flatten().map(AsRef::as_ref).collect();
+    let sizes = used.iter().filter_map(|path| {
+        Some((path.to_path_buf(), project.root.join(path).metadata().ok()?.len()))
+    });
+    let unused = orphans::find(project, events, reports.as_ref());
+    // When only some tests ran, most goldens are unused, and that says nothing.
+    let whole = passed && all_ran;
+    Ok(Survey {
+        passed,
+        used: used.len(),
+        pending: pending::find(project, reports)?
+            .waiting
+            .into_iter()
+            .map(|waiting| waiting.revision.path)
+            .collect(),
+        orphaned: unused.orphans.iter().map(|path| project.shown(path)).collect(),
+        doubtful: unused
+            .doubtful
+            .iter()
+            .filter(|_| whole)
+            .map(|path| project.shown(path))
+            .collect(),
+        oversized: sizes.filter(|(_, bytes)| *bytes > project.config.max_golden_bytes).collect(),
+        crowded: by_test
+            .iter()
+            .filter(|(_, goldens)| goldens.len() > project.config.max_goldens_per_test)
+            .map(|((test, _), goldens)| ((*test).clone(), goldens.len()))
+            .collect(),
+        ignored: git::ignored(
+            &project.root,
+            &used.into_iter().filter(|path| path.is_relative()).collect::<Vec<_>>(),
+        ),
+    })
+}

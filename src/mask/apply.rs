@@ -162,9 +162,8 @@ impl<'a> Masker<'a> {
             }
             Target::Pattern(pattern) => pattern
                 .captures_iter(bytes)
-                .map(|groups| {
-                    groups.iter().skip(1).flatten().next().unwrap_or(groups.get_match()).range()
-                })
+                .filter_map(|groups| groups.iter().skip(1).flatten().next().or(groups.get(0)))
+                .map(|found| found.range())
                 .collect(),
             Target::Timestamps => time::find(bytes, self.started),
             _ => return false,

@@ -34,7 +34,7 @@ pub fn find(bytes: &[u8], started: SystemTime) -> Vec<Range<usize>> {
         .iter()
         .flat_map(|format| format.captures_iter(bytes))
         .filter(is_near)
-        .map(|found| found.get_match().range())
+        .filter_map(|found| Some(found.get(0)?.range()))
         .collect();
     found.sort_by_key(|range| range.start);
     found

@@ -1,4 +1,4 @@
-//! Generated projects: how goldcov grows with its work, and the harness beside other harnesses.
+//! How goldcov grows with its work, on generated workspaces.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -7,15 +7,23 @@ use std::time::Duration;
 
 use crate::real::{folder, write};
 use crate::searching::add_suites;
-use crate::timing::{cargo, command, header, median, output, pair, seconds, tool};
+use crate::timing::{command, header, median, output, pair, tool};
 
 const FILES_PER_CRATE: usize = 100;
 const FUNCTIONS_PER_FILE: usize = 10;
+const FIXTURES_PER_CRATE: usize = 500;
 
-/// Each crate has 10,000 lines and 500 fixtures. One test binary links them all, which is the
-/// hard case: every test's profile grows with the whole workspace.
-fn workspace(crates: usize) -> PathBuf {
-    let root = folder(&format!("generated-{crates}"));
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Binaries {
+    /// Each crate tests itself, so a test's profile is the same size in any workspace.
+    PerCrate,
+    /// One test binary links every crate, so each test's profile grows with the whole workspace.
+    One,
+}
+
+/// Each crate has 10,000 lines.
+fn workspace(crates: usize, binaries: Binaries) -> PathBuf {
+    let root = folder(&format!("generated-{crates}-{binaries:?}"));
     let (mut dependencies, mut arms) = (String::new(), String::new());
     for index in 0..crates {
         let mut library = String::new();
@@ -60,11 +68,24 @@ fn workspace(crates: usize) -> PathBuf {
     write(
         root.join("src/lib.rs"),
         format!(
-            "pub fn run(text: &str) -> String {{\n    let n: usize = text.parse().unwrap();\n    [{arms}][n / 500][n % {FILES_PER_CRATE}](n as u64).to_string()\n}}\n"
+            "pub fn run(text: &str) -> String {{\n    let n: usize = text.parse().unwrap();\n    [{arms}][n / {FIXTURES_PER_CRATE}][n % {FILES_PER_CRATE}](n as u64).to_string()\n}}\n"
         ),
     );
-    (0..crates * 500).for_each(|n| write(root.join(format!("in/{n:05}.txt")), n.to_string()));
-    add_suites(&root, r#"Suite::text("s", "in/*.txt", top::run)"#);
+    for n in 0..crates * FIXTURES_PER_CRATE {
+        let own = root.join(format!("c{}", n / FIXTURES_PER_CRATE));
+        let package = if binaries == Binaries::One { &root } else { &own };
+        write(package.join(format!("in/{n:05}.txt")), n.to_string());
+    }
+    match binaries {
+        Binaries::One => add_suites(&root, r#"Suite::text("s", "in/*.txt", top::run)"#),
+        Binaries::PerCrate => (0..crates).for_each(|index| {
+            let call = format!("c{index}::ALL[n % {FILES_PER_CRATE}](n as u64).to_string()");
+            let function =
+                format!("|text: &str| {{ let n: usize = text.parse().unwrap(); {call} }}");
+            let suite = format!(r#"Suite::text("s", "in/*.txt", {function})"#);
+            add_suites(&root.join(format!("c{index}")), &suite);
+        }),
+    }
     output(tool(&root, "coverage").env("UPDATE_GOLDEN", "1"));
     root
 }
@@ -106,10 +127,16 @@ fn watch(root: &Path) -> [f64; 4] {
 }
 
 pub fn scale() {
-    let roots = [2, 20].map(workspace);
+    growth(Binaries::PerCrate);
+    pages(&growth(Binaries::One));
+}
+
+/// Returns the two workspaces, the smaller first.
+fn growth(binaries: Binaries) -> [PathBuf; 2] {
+    let roots = [2, 20].map(|crates| workspace(crates, binaries));
     let runs: Vec<_> = (0..3).map(|_| roots.each_ref().map(|root| watch(root))).collect();
     println!(
-        "| `coverage` | 20,000 lines, 1,000 fixtures | 200,000 lines, 10,000 fixtures | ratio |\n|---|--:|--:|--:|"
+        "\n| test binaries: {binaries:?} | 20,000 lines, 1,000 fixtures | 200,000 lines, 10,000 fixtures | ratio |\n|---|--:|--:|--:|"
     );
     for (column, name) in [
         "wall time, s",
@@ -124,7 +151,10 @@ pub fn scale() {
             [0, 1].map(|size| median(runs.iter().map(|run| run[size][column]).collect()));
         println!("| {name} | {small:.1} | {large:.1} | {:.1} |", large / small);
     }
+    roots
+}
 
+fn pages(roots: &[PathBuf; 2]) {
     println!("\nOpening a page of the full size, beside the same page at a tenth:\n");
     header();
     let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
@@ -152,49 +182,4 @@ pub fn scale() {
             || open(&roots[0]).0,
         );
     }
-}
-
-/// The same 10,000 passing fixtures under `cargo test`, in three harnesses.
-pub fn harness() {
-    let root = folder("harnesses");
-    let insta = r#"#[test] fn all() { insta::glob!("../in", "*.txt", |path| insta::assert_snapshot!(std::fs::read_to_string(path).unwrap().to_uppercase())); }"#;
-    let datatest = r#"fn one(path: &std::path::Path, input: String) -> datatest_stable::Result<()> {
-    assert_eq!(input.to_uppercase(), std::fs::read_to_string(path.with_extension("txt.golden"))?);
-    Ok(())
-}
-datatest_stable::harness! { { test = one, root = "in", pattern = r"\.txt$" } }"#;
-    let manifest = "[package]\nname = \"harnesses\"\nedition = \"2024\"\n[dev-dependencies]\ninsta = { version = \"1\", features = [\"glob\"] }\ndatatest-stable = \"0.3\"\n[[test]]\nname = \"datatest\"\nharness = false\n";
-    [
-        ("Cargo.toml", manifest),
-        ("src/lib.rs", ""),
-        ("tests/insta.rs", insta),
-        ("tests/datatest.rs", datatest),
-    ]
-    .iter()
-    .for_each(|(path, text)| write(root.join(path), text));
-    (0..10_000).for_each(|n| {
-        write(
-            root.join(format!("in/{n:05}.txt")),
-            format!("line {n} of a small input\n").repeat(10),
-        )
-    });
-    add_suites(&root, r#"Suite::text("s", "in/*.txt", str::to_uppercase)"#);
-    output(cargo(&root, "test --test golden").env("UPDATE_GOLDEN", "1"));
-    // Written here, since insta takes minutes to write so many.
-    for name in (0..10_000).map(|n| format!("{n:05}.txt")) {
-        let golden = std::fs::read_to_string(root.join(format!("in/{name}.golden"))).unwrap();
-        write(
-            root.join(format!("tests/snapshots/insta__all@{name}.snap")),
-            format!("---\nsource: tests/insta.rs\n---\n{golden}"),
-        );
-    }
-    let time = |test: &str| seconds(&mut cargo(&root, &format!("test --test {test}")));
-    header();
-    pair("10,000 fixtures, beside datatest-stable", || time("golden"), || time("datatest"));
-    output(&mut cargo(&root, "test --test insta --no-run"));
-    let (ours, theirs) = (time("golden"), time("insta"));
-    println!(
-        "| the same, beside insta's `glob!` (one pair, as it is so slow) | {ours:.3} s | {theirs:.3} s | {:.2} |",
-        ours / theirs
-    );
 }

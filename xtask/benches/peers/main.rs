@@ -3,6 +3,7 @@
 //! `cargo bench --bench peers -- [NAME…]` runs the named groups, or all of them.
 
 mod generated;
+mod harnesses;
 mod importing;
 mod real;
 mod searching;
@@ -14,7 +15,7 @@ fn main() {
         ("agreement", whole_run::agreement),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
-        ("harness", generated::harness),
+        ("harness", harnesses::harness),
         ("lcov", importing::lcov),
         ("scale", generated::scale),
         ("suggest-rnix", searching::rnix),

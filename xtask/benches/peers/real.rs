@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::timing::{cargo, output};
+use crate::timing::{cargo, command, output};
 
 pub struct Crate {
     pub name: &'static str,
@@ -99,6 +99,17 @@ impl Crate {
             );
         }
         write(copy.join("goldcov.toml"), self.config);
+        copy
+    }
+
+    /// The same, as the one commit of a repository.
+    pub fn committed(&self) -> PathBuf {
+        let copy = self.unpack(self.name);
+        write(copy.join(".gitignore"), "/target\n");
+        let commit = "-c user.name=bench -c user.email=bench@example.invalid commit -m base";
+        for step in ["init", "add --all", commit] {
+            output(&mut command("git", &copy, step));
+        }
         copy
     }
 

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-const PAIRS: usize = 5;
+/// A short row is noisier, so it gets more pairs, until it has had this long.
+const PAIRS: std::ops::RangeInclusive<usize> = 5..=41;
+const ENOUGH: Duration = Duration::from_secs(15);
 
 pub fn tool(folder: &Path, arguments: &str) -> Command {
     command(env!("CARGO_BIN_EXE_cargo-goldcov"), folder, arguments)
@@ -17,7 +19,6 @@ pub fn cargo(folder: &Path, arguments: &str) -> Command {
 pub fn command(program: &str, folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(program);
     command.args(arguments.split_whitespace()).current_dir(folder).stdin(Stdio::null());
-
     command.env_remove("CARGO_TARGET_DIR").env_remove("CI");
     command
 }
@@ -46,7 +47,11 @@ pub fn header() {
 
 /// After one pair to warm up, prints the medians of both sides and of their ratio.
 pub fn pair(label: &str, mut ours: impl FnMut() -> f64, mut theirs: impl FnMut() -> f64) {
-    let pairs: Vec<_> = (0..=PAIRS).map(|_| (ours(), theirs())).skip(1).collect();
+    let _warm_up = (ours(), theirs());
+    let (started, mut pairs) = (Instant::now(), Vec::new());
+    while pairs.len() < *PAIRS.start() || pairs.len() < *PAIRS.end() && started.elapsed() < ENOUGH {
+        pairs.push((ours(), theirs()));
+    }
     let of = |pick: fn(&(f64, f64)) -> f64| median(pairs.iter().map(pick).collect());
     println!(
         "| {label} | {:.3} s | {:.3} s | {:.2} |",

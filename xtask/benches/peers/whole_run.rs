@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::real;
-use crate::timing::{cargo, command, header, output, pair, seconds, tool};
+use crate::timing::{cargo, header, output, pair, seconds, tool};
 
 pub fn coverage() {
     header();
     for project in real::ALL {
-        let copy = project.unpack(project.name);
+        let copy = project.committed();
         let ours = || seconds(&mut tool(&copy, &format!("coverage {}", project.flags)));
         let theirs = || {
             seconds(&mut cargo(
@@ -38,6 +38,8 @@ pub fn coverage() {
         pair(&format!("{}: writing the HTML", project.name), html, || {
             seconds(&mut cargo(&copy, "llvm-cov report --html"))
         });
+        std::fs::remove_dir_all(copy.join(".git")).unwrap();
+        pair(&format!("{}: with nothing changed, outside git", project.name), ours, theirs);
     }
 }
 
@@ -45,15 +47,7 @@ pub fn coverage() {
 pub fn base() {
     header();
     for project in real::ALL {
-        let copy = project.unpack(project.name);
-        real::write(copy.join(".gitignore"), "target\nreports\n");
-        for step in [
-            "init",
-            "add --all",
-            "-c user.name=bench -c user.email=bench@example.invalid commit -m base",
-        ] {
-            output(&mut command("git", &copy, step));
-        }
+        let copy = project.committed();
         project.edit(&copy);
         let time =
             |base: &str| seconds(&mut tool(&copy, &format!("coverage {base} {}", project.flags)));

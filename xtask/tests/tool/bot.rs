@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::delta::{assert_inert, commit, committed};
+use crate::delta::assert_inert;
 use crate::forge::{Fault, Forge, TOKEN, bot};
-use crate::sample::{Ran, Sample, run};
+use crate::sample::{Ran, Sample, commit, committed, run};
 
 /// A repository with a report on one new, untested line.
 fn reported() -> Sample {

@@ -4,25 +4,12 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
 use crate::reviewing::{invoices, rename_with_a_bug};
-use crate::sample::{Sample, column, manifest, only, run};
+use crate::sample::{Sample, column, commit, committed, manifest, only, run};
 
 const SIGN: &str = "pub fn sign(n: i32) -> &'static str {\n    if n < 0 {\n        \"minus\"\n    } else {\n        \"plus\"\n    }\n}\n";
 const BOTH: &str =
     "#[test]\nfn minus() { sample::sign(-1); }\n#[test]\nfn plus() { sample::sign(1); }\n";
 const PLUS: &str = "#[test]\nfn plus() { sample::sign(1); }\n";
-
-pub fn committed(sample: Sample) -> Sample {
-    sample.write(".gitignore", "target\nreports\nCargo.lock\n");
-    sample.git("init");
-    commit(&sample);
-    sample
-}
-
-pub fn commit(sample: &Sample) -> String {
-    sample.git("add --all");
-    sample.git("commit --allow-empty -m change");
-    sample.git("rev-parse HEAD")
-}
 
 fn signs(tests: &str) -> Sample {
     committed(Sample::package(&[("src/lib.rs", SIGN), ("tests/it.rs", tests)]))

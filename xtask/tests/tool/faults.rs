@@ -2,8 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::delta::committed;
-use crate::sample::{Sample, TOOL, assert_ends, eventually, run};
+use crate::sample::{Sample, TOOL, assert_ends, committed, eventually, run};
 
 const HALF: &str = "pub fn ran() {}\npub fn idle() {}\n";
 

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::delta::{commit, committed};
-use crate::sample::{Sample, TOOL, column, manifest, only, run};
+use crate::sample::{Sample, TOOL, column, commit, committed, manifest, only, run};
 
 const HALF: &str = "pub fn ran() {}\npub fn idle() {}\n";
 const TEST: &str = "#[test] fn t() { sample::ran() }";

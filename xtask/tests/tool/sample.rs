@@ -305,3 +305,16 @@ pub fn assert_ends(pid: &str) {
         state.trim().is_empty() || state.trim().starts_with('Z')
     });
 }
+
+pub fn committed(sample: Sample) -> Sample {
+    sample.write(".gitignore", "target\nreports\nCargo.lock\n");
+    sample.git("init");
+    commit(&sample);
+    sample
+}
+
+pub fn commit(sample: &Sample) -> String {
+    sample.git("add --all");
+    sample.git("commit --allow-empty -m change");
+    sample.git("rev-parse HEAD")
+}

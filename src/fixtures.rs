@@ -40,7 +40,7 @@ impl InputGlob {
         let matcher = GlobBuilder::new(pattern)
             .literal_separator(depth > 1)
             .build()
-            .and_then(|glob| GlobSet::new([glob]))
+            .and_then(|glob| GlobSet::builder().add(glob).build())
             .map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
         let folder = base.join(folder).components().collect();
         Ok(Self { folder, pattern: pattern.to_owned(), depth, matcher })

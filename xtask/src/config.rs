@@ -40,8 +40,7 @@ impl Default for Config {
         Self {
             exclude: GlobSet::empty(),
             golden_tests: GlobSet::empty(),
-            golden_files: GlobSet::new([Glob::new("*.{golden,snap,expect}").expect("valid")])
-                .expect("valid"),
+            golden_files: set([Glob::new("*.{golden,snap,expect}")]).expect("valid"),
             timeout: Duration::from_secs(300),
             max_golden_bytes: 20 << 10,
             max_goldens_per_test: 3,
@@ -89,9 +88,18 @@ fn globs<'de, D: Deserializer<'de>>(
     deserializer: D,
     parse: fn(&str) -> Result<Glob, globset::Error>,
 ) -> Result<GlobSet, D::Error> {
-    let globs: Result<Vec<_>, _> =
-        Vec::<String>::deserialize(deserializer)?.iter().map(|text| parse(text)).collect();
-    globs.and_then(GlobSet::new).map_err(D::Error::custom)
+    let texts = Vec::<String>::deserialize(deserializer)?;
+    set(texts.iter().map(|text| parse(text))).map_err(D::Error::custom)
+}
+
+fn set(
+    globs: impl IntoIterator<Item = Result<Glob, globset::Error>>,
+) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSet::builder();
+    for glob in globs {
+        set.add(glob?);
+    }
+    set.build()
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

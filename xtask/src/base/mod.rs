@@ -2,18 +2,19 @@
 
 mod run;
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::delta::{self, Histories, Versions};
+use crate::delta::{self, Histories, NewLines, Versions};
 use crate::git;
 use crate::goldens::edits::group;
 use crate::goldens::revision::{Revision, without_renames};
 use crate::measure::TEST_FOLDERS;
 use crate::project::Project;
-use crate::report::{Delta, Report};
+use crate::report::{Delta, NeverCompiled, Report};
 use crate::run::Run;
 use crate::sources::{MAX_SOURCE_BYTES, Sources};
 pub use run::load_or_measure;
@@ -73,24 +74,17 @@ impl<'a> Base<'a> {
             .into_iter()
             .partition(|revision| is_source(&revision.path));
 
-        let texts: Vec<_> = changed
-            .iter()
-            .map(|file| {
-                [&file.old, &file.new].map(|side| side.as_deref().map(String::from_utf8_lossy))
-            })
-            .collect();
-        let versions: Vec<_> = changed
-            .iter()
-            .zip(&texts)
-            .map(|(file, [old, new])| Versions {
-                path: &file.path,
-                old: old.as_deref(),
-                new: new.as_deref(),
-            })
-            .collect();
-        let histories = delta::follow(&versions);
+        let texts = texts(&changed);
+        let histories = follow(&texts);
         let withheld = delta::reason_to_withhold(&self.commit, head, report, base, sources);
         let delta = delta::compare(head, report, base.filter(|_| withheld.is_none()), &histories);
+
+        let never_compiled = self.never_compiled(head, sources, &histories, |path| {
+            test_files.contains(path) || is_golden(path)
+        });
+        let mut not_measured: Vec<_> =
+            never_compiled.iter().map(|each| each.file.clone()).collect();
+        not_measured.dedup();
 
         let goldens = without_renames(goldens);
         let sizes = goldens
@@ -99,14 +93,21 @@ impl<'a> Base<'a> {
         Ok(Delta {
             base: self.commit.clone(),
             withheld,
-            not_measured: self.not_measured(head, sources, &histories, |path| {
-                test_files.contains(path) || is_golden(path)
-            }),
+            not_measured,
+            never_compiled,
             goldens: group(&goldens),
             oversized: sizes.filter(|(_, bytes)| *bytes > config.max_golden_bytes).collect(),
             uncommitted: self.uncommitted.iter().filter(|path| is_source(path)).cloned().collect(),
             ..delta
         })
+    }
+
+    /// The lines of the head's files that were added or edited.
+    pub fn new_lines(&self, head: &Run) -> Result<NewLines> {
+        let is_source =
+            |path: &Utf8Path| path.extension() == Some("rs") || head.file(path).is_some();
+        let changed = self.revisions(is_source)?;
+        Ok(NewLines::of(&follow(&texts(&changed))))
     }
 
     /// Both sides of each wanted file that changed.
@@ -131,14 +132,14 @@ impl<'a> Base<'a> {
         Ok(revisions)
     }
 
-    /// The files of the product whose changes are in code that this build left out.
-    fn not_measured(
+    /// The changed functions of the product that this build left out.
+    fn never_compiled(
         &self,
         head: &Run,
         sources: &mut Sources,
         histories: &Histories,
         is_for_tests: impl Fn(&Utf8Path) -> bool,
-    ) -> Vec<Utf8PathBuf> {
+    ) -> Vec<NeverCompiled> {
         let project = self.project;
         let is_test_place = |part: &Utf8Path| {
             part.file_name().is_some_and(|name| name == "build.rs" || TEST_FOLDERS.contains(&name))
@@ -153,8 +154,21 @@ impl<'a> Base<'a> {
         sources.load(project, product.iter().map(|(path, _)| **path));
         product
             .iter()
-            .filter(|(path, history)| delta::is_unmeasured(head, sources, path, history))
-            .map(|(path, _)| path.to_path_buf())
+            .flat_map(|(path, history)| delta::never_compiled(head, sources, path, history))
             .collect()
     }
+}
+
+/// A file's path, and its text in the base and in the head.
+type Texts<'a> = (&'a Utf8Path, [Option<Cow<'a, str>>; 2]);
+
+fn texts(files: &[Revision]) -> Vec<Texts<'_>> {
+    let text = |side| Option::as_deref(side).map(String::from_utf8_lossy);
+    files.iter().map(|file| (file.path.as_path(), [&file.old, &file.new].map(text))).collect()
+}
+
+fn follow<'a>(texts: &'a [Texts]) -> Histories<'a> {
+    let versions =
+        |(path, [old, new]): &'a Texts| Versions { path, old: old.as_deref(), new: new.as_deref() };
+    delta::follow(&texts.iter().map(versions).collect::<Vec<_>>())
 }

@@ -136,6 +136,9 @@ pub struct Suggest {
     /// Aim only at the gaps in this file or folder, or on this line
     #[arg(value_name = "PATH[:LINE]")]
     pub place: Option<String>,
+    /// Aim only at the gaps in code that changed since the merge base with this revision
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
     /// Also aim at code that tests cover but no golden pins
     #[arg(long)]
     pub golden: bool,

@@ -1,4 +1,4 @@
-//! What the arguments of `coverage` say about the base: which commit it is, and where its run comes from.
+//! What the arguments say about the base: which commit it is, and where its run comes from.
 
 use anyhow::{Context as _, Result, bail};
 use clap::Parser;
@@ -14,15 +14,19 @@ use crate::{cli, git, import};
 pub fn find(context: &Context, args: &cli::Coverage) -> Result<Option<String>> {
     let root = &context.project.root;
     if let Some(revision) = &args.base {
-        return git::merge_base(root, revision)
-            .with_context(|| format!("cannot use --base {revision}"))
-            .map(Some);
+        return named(context, revision).map(Some);
     }
     let job = Job::from_env()?.filter(|_| args.partition.is_none());
     job.and_then(|job| {
         job.target.as_ref().map(|target| git::request_base(root, job.head.as_deref(), target))
     })
     .transpose()
+}
+
+/// The commit that `--base` stands for.
+pub fn named(context: &Context, revision: &str) -> Result<String> {
+    git::merge_base(&context.project.root, revision)
+        .with_context(|| format!("cannot use --base {revision}"))
 }
 
 /// The base's coverage, measured as the head's was. `None` if there is no means to get it.

@@ -5,25 +5,34 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use goldcov::internal::protocol::SuiteKind;
 use goldcov::internal::write_atomically;
 
-use super::Context;
 use super::lab::with_lab;
 use super::place::Place;
+use super::{Context, base};
+use crate::base::Base;
 use crate::exit::{Exit, tool_failure};
 use crate::gaps::{self, Found};
+use crate::goldens::code::Code;
 use crate::goldens::suggestions;
-use crate::render::{self};
-use crate::report::Search;
+use crate::report::{Gap, Search};
 use crate::suggest::{self, Aim, Budget, Progress};
 use crate::units::count;
-use crate::{cli, ui};
+use crate::{cli, render, ui};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub fn run(context: &Context, args: &cli::Suggest) -> Result<Exit> {
+    let base = (args.base.as_ref())
+        .map(|revision| {
+            Base::new(&context.project, base::named(context, revision)?, &context.reports()?)
+        })
+        .transpose()?;
+    // Before the build, so that an edit during the search outdates what it finds.
+    let code = Code::of(&context.project).digest(&context.project);
     with_lab(context, &args.workers, |lab, run, sources| {
         if !lab.suites.iter().any(|(suite, _)| suite.searchable) {
             bail!(
@@ -38,11 +47,17 @@ pub fn run(context: &Context, args: &cli::Suggest) -> Result<Exit> {
             .as_ref()
             .map(|text| Place::find(&context.project, text, &files))
             .transpose()?;
-        if let Some((place, text)) = place.as_ref().zip(args.place.as_ref()) {
-            gaps.retain(|found| place.holds(&found.gap));
-            if gaps.is_empty() && place.lines.is_some() {
-                bail!("there is no gap at {text}. `{} gaps` lists them", ui::invocation());
-            }
+        let new_lines = base.map(|base| base.new_lines(run)).transpose()?;
+        let is_aimed_at = |gap: &Gap| {
+            place.as_ref().is_none_or(|place| place.holds(gap))
+                && new_lines.as_ref().is_none_or(|lines| lines.touch(gap))
+        };
+        gaps.retain(|found| is_aimed_at(&found.gap));
+        if let Some((place, text)) = place.as_ref().zip(args.place.as_ref())
+            && gaps.is_empty()
+            && place.lines.is_some()
+        {
+            bail!("there is no gap at {text}. `{} gaps` lists them", ui::invocation());
         }
         // The first Ctrl-C ends the search and keeps what it found. The workers end with this process.
         let stop = || {
@@ -73,9 +88,16 @@ pub fn run(context: &Context, args: &cli::Suggest) -> Result<Exit> {
                 aim.seed
             ),
         );
+        if lab.suites.iter().any(|(suite, _)| suite.searchable && suite.kind == SuiteKind::Commands)
+        {
+            ui::status(
+                "Note",
+                "only a case's stdin and files are varied, so a gap that needs a flag stays open",
+            );
+        }
         let mut search =
             suggest::suggest(lab, run, sources, &aim, &budget, progress(&budget, &gaps))?;
-        store(context, &mut search, place.as_ref())?;
+        store(context, &mut search, &code, is_aimed_at)?;
         context.print(&search, || render::search::search(&search))
     })
 }
@@ -104,15 +126,18 @@ fn progress<'a>(budget: &'a Budget, gaps: &'a [Found]) -> impl Fn(Progress) + 'a
 }
 
 /// A search replaces the earlier suggestions for the gaps that it aimed at. Findings are kept.
-fn store(context: &Context, search: &mut Search, place: Option<&Place>) -> Result<()> {
+fn store(
+    context: &Context,
+    search: &mut Search,
+    code: &str,
+    is_aimed_at: impl Fn(&Gap) -> bool,
+) -> Result<()> {
     let out = context.out_folder()?;
     let reports = &out.path;
     let mut store = || {
         out.create()?;
-        let is_replaced = |old: &&suggestions::Stored| {
-            place
-                .is_none_or(|place| old.suggestion.gaps.first().is_some_and(|gap| place.holds(gap)))
-        };
+        let is_replaced =
+            |old: &&suggestions::Stored| old.suggestion.gaps.first().is_none_or(&is_aimed_at);
         suggestions::load(&context.project, reports)
             .iter()
             .filter(is_replaced)
@@ -120,7 +145,7 @@ fn store(context: &Context, search: &mut Search, place: Option<&Place>) -> Resul
         search
             .suggestions
             .iter()
-            .try_for_each(|suggestion| suggestions::save(reports, suggestion))?;
+            .try_for_each(|suggestion| suggestions::save(reports, suggestion, code))?;
         for finding in &mut search.findings {
             let path = reports.join("findings").join(&finding.file);
             write_atomically(path.as_ref(), &finding.input.0)?;

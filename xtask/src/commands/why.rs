@@ -91,7 +91,7 @@ fn find_test<'a>(context: &Context, run: &'a Run, subject: &str) -> Result<Optio
     match found.as_slice() {
         [only] => Ok(Some(only)),
         [] => bail!(
-            "the run has no test `{subject}`. Give a test's name, a fixture's file, or PATH:LINE"
+            "the run has no test `{subject}`. Give a test's name, PATH:LINE, a golden, or the input file of a goldcov suite"
         ),
         several => {
             let names: String =

@@ -8,15 +8,16 @@ mod renames;
 mod tokens;
 mod withhold;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::gaps::Ranking;
-use crate::report::{Delta, FileDelta, Lines, Moved, Report, Tally};
+use crate::report::{Delta, FileDelta, Gap, Lines, Moved, NeverCompiled, Report, Tally};
 use crate::run::{File, Grain, Line, RegionId, Regions, Run};
 use crate::sources::Sources;
 use crate::span::{Pos, Span};
+use crate::syntax::FunctionItem;
 pub use lines::{History, Origin, Versions, follow};
 pub use paths::align;
 pub use withhold::reason_to_withhold;
@@ -94,49 +95,52 @@ pub fn compare(head: &Run, report: &Report, base: Option<&Run>, histories: &Hist
         delta.before = Some(base.run.files.iter().filter_map(|file| base.tally(&file.path)).sum());
         delta.points = points(delta.before, Some(report.totals.lines));
     }
-    let is_new = |file: &Utf8Path, line: u32| {
-        histories.get(file).is_some_and(|history| history.origin(line) == Some(Origin::New))
-    };
-    delta.gaps = report
-        .gaps
-        .iter()
-        .filter(|gap| {
-            histories.contains_key(gap.file.as_path())
-                && (gap.line..=gap.end_line).any(|line| is_new(&gap.file, line))
-        })
-        .cloned()
-        .collect();
+    let new_lines = NewLines::of(histories);
+    delta.gaps = report.gaps.iter().filter(|gap| new_lines.touch(gap)).cloned().collect();
     delta
 }
 
-/// Whether the change to `path` is, in part, in a function of the product that has no regions.
-pub fn is_unmeasured(run: &Run, sources: &Sources, path: &Utf8Path, history: &History) -> bool {
-    let Some(source) = sources.get(path) else { return false };
-    let Some(syntax) = &source.syntax else {
-        return run.file(path).is_none() && path.extension() == Some("rs");
-    };
-    let mut product = syntax
-        .functions
-        .iter()
-        .filter(|function| !function.is_macro && !syntax.is_test_code(function.span.start));
-    product.any(|function| {
-        let (first, last) = (function.span.start.line, function.span.end.line);
-        let in_macro = || {
-            syntax
-                .functions
-                .iter()
-                .any(|outer| outer.is_macro && outer.span.contains(function.span.start))
+/// The lines that a change added or edited, by file.
+pub struct NewLines(BTreeMap<Utf8PathBuf, BTreeSet<u32>>);
+
+impl NewLines {
+    pub fn of(histories: &Histories) -> Self {
+        let lines = |history: &History| {
+            let new = (1..).zip(&history.origins).filter(|(_, origin)| **origin == Origin::New);
+            new.map(|(line, _)| line).collect()
         };
-        let is_changed = history
-            .origins
-            .get(first as usize - 1..last as usize)
-            .is_some_and(|origins| origins.contains(&Origin::New));
-        is_changed
-            && run
-                .file(path)
-                .is_none_or(|file| run.regions_in(file, Span::lines(first, last)).is_empty())
-            && !in_macro()
-    })
+        Self(histories.iter().map(|(path, history)| (path.to_path_buf(), lines(history))).collect())
+    }
+
+    pub fn touch(&self, gap: &Gap) -> bool {
+        let first = self.0.get(&gap.file).and_then(|lines| lines.range(gap.line..).next());
+        first.is_some_and(|line| *line <= gap.end_line)
+    }
+}
+
+/// The functions of the product in `path` that changed and have no regions.
+pub fn never_compiled(
+    run: &Run,
+    sources: &Sources,
+    path: &Utf8Path,
+    history: &History,
+) -> Vec<NeverCompiled> {
+    let at = |line, function| NeverCompiled { file: path.to_owned(), line, function };
+    let Some(source) = sources.get(path) else { return Vec::new() };
+    let Some(syntax) = &source.syntax else {
+        let is_missing = run.file(path).is_none() && path.extension() == Some("rs");
+        return Vec::from_iter(is_missing.then(|| at(1, None)));
+    };
+    let is_missing = |function: &&FunctionItem| {
+        let Span { start, end } = function.span;
+        let is_idle = |file| run.regions_in(file, Span::lines(start.line, end.line)).is_empty();
+        (start.line..=end.line).any(|line| history.origin(line) == Some(Origin::New))
+            && run.file(path).is_none_or(is_idle)
+            && !syntax.is_test_code(start)
+            && !syntax.functions.iter().any(|outer| outer.is_macro && outer.span.contains(start))
+    };
+    let missing = syntax.functions.iter().filter(is_missing);
+    missing.map(|function| at(function.span.start.line, Some(function.title()))).collect()
 }
 
 fn add_to_patch(

@@ -42,16 +42,25 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
         .flat_map(|syntax| &syntax.fields)
         .map(|field| ((field.owner.as_str(), field.name.as_str()), field.ty.as_str()))
         .collect();
-    for (file, syntax) in files().filter(|(file, _)| by_file.contains_key(file)) {
+    let mut at_compile_time = Vec::new();
+    for (file, syntax) in files() {
         for call in &syntax.calls {
-            if let Some(caller) = gap_at(file, call.at)
-                && let Some((home, function)) = named
-                    .get(call.name.as_str())
-                    .and_then(|functions| resolve(call, (file, syntax), functions, &fields, run))
+            let Some(functions) = named.get(call.name.as_str()) else { continue };
+            let caller = gap_at(file, call.at);
+            let in_constant = || {
+                functions.iter().any(|(_, function)| function.is_const)
+                    && syntax.function_at(call.at).is_none()
+            };
+            if (caller.is_some() || in_constant())
+                && let Some((home, function)) =
+                    resolve(call, (file, syntax), functions, &fields, run)
                 && let Some(callee) = gap_at(home, function.span.start)
                     .filter(|&callee| gaps[callee].gap.kind == GapKind::Function)
             {
-                callees[caller].push(callee);
+                match caller {
+                    Some(caller) => callees[caller].push(callee),
+                    None => at_compile_time.extend(function.is_const.then_some(callee)),
+                }
             }
         }
     }
@@ -80,14 +89,20 @@ pub fn link(gaps: &mut [Found], run: &Run, sources: &Sources) {
         }
     }
     never_made.into_iter().for_each(|arm| gaps[arm].gap.reach = Reach::Call);
+    // What the compiler runs for a constant leaves no count, and no test can change that.
+    for &function in &at_compile_time {
+        gaps[function].gap.reach = Reach::Dull;
+    }
 
     // The gaps with candidates claim functions first, and breadth first, so each goes to the nearest.
-
     let roots: Vec<usize> = (0..gaps.len()).filter(|&index| !waiting[index]).collect();
     let (with, without): (Vec<_>, Vec<_>) =
         roots.into_iter().partition(|&root| !gaps[root].gap.candidates.is_empty());
-    for roots in [with, without] {
-        let mut queue: VecDeque<_> = roots.into_iter().map(|root| (root, root)).collect();
+    for roots in [with, without, at_compile_time] {
+        let is_free = |root: &usize| gaps[*root].gap.behind.is_none();
+        let mut queue: VecDeque<_> =
+            roots.into_iter().filter(is_free).map(|root| (root, root)).collect();
+        queue.iter().for_each(|&(root, _)| waiting[root] = false);
         while let Some((caller, root)) = queue.pop_front() {
             for &callee in &callees[caller] {
                 if !std::mem::take(&mut waiting[callee]) {

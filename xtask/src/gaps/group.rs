@@ -1,5 +1,6 @@
 //! Dividing one file's idle regions among their causes.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::report::{GapKind, Needs};
@@ -108,6 +109,8 @@ impl<'a> Layout<'a> {
             }
         }
 
+        self.give_subjects_to_arms(&mut groups, &mut owner);
+
         let mut waiting: Vec<_> = groups.into_iter().map(Some).collect();
         let mut result: Vec<Group> = Vec::new();
         for (index, point) in self.points.iter().enumerate().filter(|(_, point)| !point.live) {
@@ -144,6 +147,37 @@ impl<'a> Layout<'a> {
             result.push(group);
         }
         result
+    }
+
+    /// Where a `match` has an arm with an `if`, rustc may count its subject only on the way to that
+    /// `if`. So the subject of a `match` that ran can be idle, and then waits for such an arm.
+    fn give_subjects_to_arms(&self, groups: &mut [Group], owner: &mut [Option<usize>]) {
+        let is_behind_if = |point: &usize| {
+            self.points[*point].scope.map(|scope| &self.scopes[scope]).is_some_and(|scope| {
+                scope.kind == GapKind::Arm
+                    && scope.guard.as_ref().is_some_and(|guard| guard.needs == Needs::True)
+            })
+        };
+        let arms = self.scopes.iter().filter(|scope| scope.kind == GapKind::Arm);
+        let mut seen = HashSet::new();
+        for guard in arms.filter_map(|arm| arm.guard.as_ref()) {
+            let Some(subject) = guard.subject.filter(|subject| seen.insert(*subject)) else {
+                continue;
+            };
+            let inside = self.within(guard.reached_in);
+            if self.live_before[inside.end] == self.live_before[inside.start] {
+                continue;
+            }
+            for point in self.within(subject).filter(|&point| !self.points[point].live) {
+                if owner[point].is_none()
+                    && let Some(arm) =
+                        inside.clone().filter(is_behind_if).find_map(|point| owner[point])
+                {
+                    owner[point] = Some(arm);
+                    groups[arm].leading.push(point);
+                }
+            }
+        }
     }
 
     /// The outermost scopes in which nothing ran.

@@ -59,15 +59,17 @@ pub fn unpinned(run: &Run, sources: &Sources) -> Vec<Found> {
 
 /// The gaps that are left when only `live` counts as having run.
 pub fn outside(live: &Regions, run: &Run, sources: &Sources) -> Vec<Found> {
-    let all_constants = sources
-        .iter()
-        .filter_map(|(_, source)| source.syntax.as_ref())
-        .flat_map(|syntax| &syntax.constants);
+    let parsed = || sources.iter().filter_map(|(_, source)| source.syntax.as_ref());
+    let mut switches = HashMap::new();
+    for function in parsed().flat_map(|syntax| &syntax.functions) {
+        *switches.entry(function.name.as_str()).or_insert(true) &= function.is_switch;
+    }
     let context = Context {
         run,
         golden: Ranking::new(run, true),
         plain: Ranking::new(run, false),
-        constants: all_constants.collect(),
+        constants: parsed().flat_map(|syntax| &syntax.constants).collect(),
+        switches,
     };
     let of_file = |(index, file)| {
         let source = sources.of(file);
@@ -108,6 +110,8 @@ struct Context<'a> {
     golden: Ranking<'a>,
     plain: Ranking<'a>,
     constants: Constants<'a>,
+    /// For the name of a function, whether all that have it only say how something is set.
+    switches: HashMap<&'a str, bool>,
 }
 
 /// Describes the gaps of one file.
@@ -256,10 +260,10 @@ impl<'a> Finder<'a> {
         let by_command = candidates
             .iter()
             .any(|test| test.fixture.as_ref().is_some_and(|fixture| fixture.command));
-        let on_setting = group
-            .scope
-            .and_then(|scope| scope.guard.as_ref())
-            .is_some_and(|guard| guard.on_setting);
+        let is_switch = |name: &String| self.context.switches.get(name.as_str()) == Some(&true);
+        let on_setting = group.scope.and_then(|scope| scope.guard.as_ref()).is_some_and(|guard| {
+            guard.on_setting || !guard.asks.is_empty() && guard.asks.iter().all(is_switch)
+        });
         let golden = &self.context.golden;
         let out_of_reach = candidates.is_empty()
             && !golden.is_empty()

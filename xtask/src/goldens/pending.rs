@@ -1,11 +1,13 @@
 //! Finding, accepting and rejecting what waits for review.
 
+use std::cell::LazyCell;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Pending, read_if_present, write_atomically};
 
+use super::code::Code;
 use super::revision::Revision;
 use super::suggestions::{self, Stored};
 use crate::exit::tool_failure;
@@ -33,23 +35,15 @@ enum Kind {
 }
 
 pub fn find(project: &Project, reports: &Utf8Path) -> Result<Found> {
-    let (mut found, mut newest_source, mut insta) = (Vec::new(), None, 0);
+    let (mut found, mut code, mut insta) = (Vec::new(), Code::default(), 0);
     for entry in project.files() {
         insta += u64::from(entry.file_name().as_encoded_bytes().ends_with(b".snap.new"));
         found.extend(Pending::marked_by(entry.path()));
-        let path = project.shown(entry.path());
-        if path.extension() == Some("rs") && path.iter().any(|part| part == "src") {
-            let modified = entry
-                .metadata()
-                .ok()
-                .and_then(|about| about.modified().ok())
-                .filter(|time| *time <= SystemTime::now());
-            newest_source = newest_source.max(modified.map(|time| (time, path)));
-        }
+        code.consider(project, &entry);
     }
-    // Code that was edited since, perhaps to undo a bug, may give other output now.
+    let (newest, digest) = (code.newest(), LazyCell::new(|| code.digest(project)));
     let edited_since = |written: SystemTime| {
-        newest_source.clone().filter(|(time, _)| *time > written).map(|(_, path)| path)
+        newest.clone().filter(|(time, _)| *time > Some(written)).map(|(_, path)| path)
     };
     let output = |pending: Pending| {
         let path = project.shown(&pending.golden);
@@ -81,9 +75,10 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Found> {
             new: Some(stored.suggestion.output.0.clone()),
             old_is_secret: false,
         };
+        let edited = newest.clone().filter(|_| stored.code != *digest).map(|(_, path)| path);
         Ok(Waiting {
             revision,
-            outdated_by: edited_since(stored.written).or_else(|| stored.obstacle()),
+            outdated_by: edited.or_else(|| stored.obstacle()),
             kind: Kind::Suggestion(Box::new(stored)),
         })
     };

@@ -1,10 +1,10 @@
 //! Suggestions that wait for review. Each is one JSON file in the reports, where no test sees it.
 
 use std::io;
-use std::time::SystemTime;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use goldcov::internal::{remove_if_present, write_atomically};
+use serde::{Deserialize, Serialize};
 
 use crate::project::Project;
 use crate::report::Suggestion;
@@ -14,24 +14,31 @@ const FOLDER: &str = "suggestions";
 
 pub struct Stored {
     pub suggestion: Suggestion,
-    pub written: SystemTime,
+    /// The digest of the code that gave its output.
+    pub code: String,
     file: Utf8PathBuf,
     /// The absolute path that its input would have.
     fixture: Utf8PathBuf,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved<S> {
+    #[serde(flatten)]
+    suggestion: S,
+    code: String,
+}
+
 /// A file that is not a suggestion for a path inside the root is not goldcov's, and is passed over.
 pub fn load(project: &Project, reports: &Utf8Path) -> Vec<Stored> {
     let read = |entry: camino::Utf8DirEntry| {
-        let suggestion: Suggestion =
+        let Saved::<Suggestion> { suggestion, code } =
             serde_json::from_slice(&std::fs::read(entry.path()).ok()?).ok()?;
         let inside =
             suggestion.fixture.components().all(|part| matches!(part, Utf8Component::Normal(_)));
-        let written = entry.metadata().ok()?.modified().ok()?;
         inside.then(|| Stored {
             fixture: project.root.join(&suggestion.fixture),
             suggestion,
-            written,
+            code,
             file: entry.into_path(),
         })
     };
@@ -47,7 +54,7 @@ pub fn load(project: &Project, reports: &Utf8Path) -> Vec<Stored> {
     stored
 }
 
-pub fn save(reports: &Utf8Path, suggestion: &Suggestion) -> io::Result<()> {
+pub fn save(reports: &Utf8Path, suggestion: &Suggestion, code: &str) -> io::Result<()> {
     let name = format!(
         "{}-{:.8}.json",
         suggestion.fixture.file_stem().unwrap_or_default(),
@@ -55,7 +62,7 @@ pub fn save(reports: &Utf8Path, suggestion: &Suggestion) -> io::Result<()> {
     );
     write_atomically(
         reports.join(FOLDER).join(name).as_ref(),
-        &serde_json::to_vec_pretty(suggestion)?,
+        &serde_json::to_vec_pretty(&Saved { suggestion, code: code.to_owned() })?,
     )
 }
 

@@ -106,11 +106,7 @@ pub fn findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
         stretches(&delta.no_longer_golden, "was pinned by"),
         limit,
     );
-    doc.list(
-        "Changed, but never compiled",
-        delta.not_measured.iter().map(|file| Line::new().name(file)),
-        limit,
-    );
+    doc.list("Changed, but never compiled", never_compiled(delta), limit);
 
     let of = |change| delta.goldens.iter().filter(move |group| group.change == change);
     if !delta.goldens.is_empty() {
@@ -208,4 +204,11 @@ pub fn stretches<'a>(lines: &'a [Moved], verb: &'a str) -> impl Iterator<Item = 
                 line.text(format!(" {verb} ")).names(same[0].tests.iter().take(3))
             }
         })
+}
+
+fn never_compiled(delta: &Delta) -> impl Iterator<Item = Line> {
+    delta.never_compiled.iter().map(|each| {
+        let place = Line::new().place(&each.file, each.line, each.line);
+        each.function.iter().fold(place, |line, function| line.text(" in ").name(function))
+    })
 }

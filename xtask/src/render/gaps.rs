@@ -39,7 +39,9 @@ pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
             Reach::Call => format!("{gaps} that would need another call or option"),
             Reach::Unknown => format!("{gaps} with no Rust source to judge by"),
             Reach::Dull => {
-                format!("{gaps} in dull code: Debug, unreachable!, a formatter's errors")
+                format!(
+                    "{gaps} in dull code: Debug, unreachable!, failed writes, compile-time code"
+                )
             }
         });
         if same[0].reach == Reach::Dull {

@@ -3,7 +3,7 @@
 use goldcov::internal::excerpt;
 
 use super::{Doc, Line, gaps};
-use crate::report::{Content, Search, Suggestion};
+use crate::report::{Content, Gap, Search, Suggestion};
 use crate::ui::shell_word;
 use crate::units::{HumanBytes, count};
 
@@ -106,12 +106,14 @@ pub fn suggestion(doc: &mut Doc, before: Line, suggestion: &Suggestion, in_full:
         HumanBytes(suggestion.input.0.len() as u64),
         count(suggestion.regions, "region")
     ));
-    let mut details: Vec<_> = suggestion
-        .gaps
-        .iter()
-        .take(if in_full { usize::MAX } else { 2 })
-        .map(|gap| ("enters", gaps::title(gap)))
-        .collect();
+    let entered = |(gap, regions): (&Gap, &u64)| match *regions < gap.regions {
+        true => {
+            ("enters", gaps::title(gap).text(format!(", {regions} of {} regions", gap.regions)))
+        }
+        false => ("enters", gaps::title(gap)),
+    };
+    let all = suggestion.gaps.iter().zip(&suggestion.regions_by_gap).map(entered);
+    let mut details: Vec<_> = all.take(if in_full { usize::MAX } else { 2 }).collect();
     details.extend((suggestion.gaps.len() > details.len()).then(|| {
         ("and", count((suggestion.gaps.len() - details.len()) as u64, "more gap").into())
     }));

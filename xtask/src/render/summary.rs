@@ -224,6 +224,12 @@ fn next_step(report: &Report, top: Option<&Gap>) -> Vec<Line> {
                 .text(" in goldcov.toml."),
         );
     }
+    if !report.fixtures.is_empty() && report.fixtures.iter().all(|row| row.input.is_none()) {
+        steps.push(
+            Line::from("In a suite, each input file is a test that a gap can name: ")
+                .command("init --suite --source URL|PATH"),
+        );
+    }
     let input = top
         .filter(|gap| gap.reach == Reach::Input)
         .and_then(|gap| Some((gap, report.fixture(gap.candidates.first()?)?.input.as_ref()?)));

@@ -11,12 +11,13 @@ const SHOWN: usize = 20;
 
 pub fn tested(survey: &Survey, config: &Config) -> Doc {
     let mut doc = Doc::default();
-    let verdict = if survey.passed {
-        Line::new().strong("The tests passed")
-    } else {
-        Line::new().alarm("Some tests failed")
-    };
-    doc.line(verdict.text(format!(", with {}.", count(survey.used as u64, "golden"))));
+    let goldens = count(survey.used as u64, "golden");
+    doc.line(match survey.passed {
+        true => Line::new().strong("The tests passed").text(format!(", with {goldens}.")),
+        false => Line::new()
+            .alarm("Some tests failed")
+            .text(format!("; cargo names them above. The run used {goldens}.")),
+    });
     doc.list(
         Line::from("Pending; ").command("review").text(" goes through them"),
         names(&survey.pending),

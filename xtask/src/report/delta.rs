@@ -34,11 +34,22 @@ pub struct Delta {
     pub files: Vec<FileDelta>,
     /// Files with changes in functions that were never compiled.
     pub not_measured: Vec<Utf8PathBuf>,
+    /// Those functions.
+    #[serde(default)]
+    pub never_compiled: Vec<NeverCompiled>,
     pub goldens: Vec<EditGroup>,
     /// New and changed goldens that are over budget, with their sizes.
     pub oversized: BTreeMap<Utf8PathBuf, u64>,
     /// Source files that differ from the commit that is checked out.
     pub uncommitted: Vec<Utf8PathBuf>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct NeverCompiled {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    /// `None` for a whole file that could not be parsed.
+    pub function: Option<String>,
 }
 
 /// Consecutive lines with code.

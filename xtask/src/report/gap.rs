@@ -93,7 +93,7 @@ pub enum Reach {
     Call,
     /// There is no Rust source to judge by.
     Unknown,
-    /// Nothing worth a test: `Debug`, `unreachable!`, a formatter's error.
+    /// Nothing worth a test: `Debug`, `unreachable!`, a failed write, code that only the compiler runs.
     Dull,
 }
 

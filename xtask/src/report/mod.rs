@@ -13,7 +13,7 @@ mod why;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use delta::{Delta, FileDelta, Lines, Moved};
+pub use delta::{Delta, FileDelta, Lines, Moved, NeverCompiled};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
 pub use search::{

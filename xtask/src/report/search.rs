@@ -34,6 +34,8 @@ pub struct Suggestion {
     pub regions: u64,
     /// The gaps that those are in, the largest part first.
     pub gaps: Vec<Gap>,
+    /// How many of them are in each of those.
+    pub regions_by_gap: Vec<u64>,
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@ mod corpus;
 mod findings;
 mod frontier;
 mod mutate;
+mod naming;
 mod pieces;
 mod refine;
 mod search;

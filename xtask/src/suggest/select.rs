@@ -1,27 +1,20 @@
-//! From all that a search found to the few inputs worth a review, each confirmed and named.
+//! From all that a search found to the few inputs worth a review, each confirmed.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::internal::InputGlob;
-use goldcov::internal::protocol::{SuiteInfo, SuiteKind, Tag};
+use goldcov::internal::protocol::{SuiteKind, Tag};
 
+use super::naming::{place, slug};
 use super::search::Find;
 use super::seeds::Input;
 use super::shrink::cost;
 use super::worker::{Lab, Outcome};
 use crate::gaps::Found;
 use crate::parallel;
-use crate::report::{Content, Dropped, Gap, GapKind, Suggestion};
+use crate::report::{Content, Dropped, Suggestion};
 use crate::run::Regions;
-
-/// Words that say nothing about what a piece of code does.
-const FILLER: [&str; 14] = [
-    "self", "return", "let", "mut", "some", "ok", "err", "format", "to", "owned", "string", "the",
-    "if", "unwrap",
-];
 
 /// What a fresh process made of a find.
 enum Verdict {
@@ -86,6 +79,7 @@ pub fn select(
             lab,
             info,
             &find.input,
+            output,
             &entered.first().map_or("new".to_owned(), |found| slug(&found.gap)),
             &mut taken,
         ) else {
@@ -95,6 +89,8 @@ pub fn select(
             )));
             continue;
         };
+        let regions_by_gap =
+            entered.iter().map(|found| found.regions.intersection_len(&new)).collect();
         let gaps = entered.into_iter().map(|found| found.gap.clone()).collect();
         selection.suggestions.push(Suggestion {
             suite: info.name.clone(),
@@ -103,6 +99,7 @@ pub fn select(
             output: Content(output.clone()),
             regions: new.len(),
             gaps,
+            regions_by_gap,
         });
         selection.gained |= new;
     }
@@ -198,80 +195,4 @@ fn confirm(
         ((Outcome::Erred(_), _), _) => unreachable!("an error is pinned like any output"),
     };
     Ok((Verdict::Dropped(reason), Regions::new()))
-}
-
-/// The function, and a few words of the pattern or of the code that it enters.
-fn slug(gap: &Gap) -> String {
-    let function =
-        gap.function.as_deref().and_then(|name| name.rsplit("::").next()).unwrap_or("code");
-    let words = |text: &str| -> Vec<String> {
-        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_lowercase);
-        words
-            .filter(|word| {
-                word.len() > 2
-                    && word.chars().all(char::is_alphabetic)
-                    && !FILLER.contains(&word.as_str())
-            })
-            .take(3)
-            .collect()
-    };
-    let telling = match gap.kind {
-        GapKind::Function => Vec::new(),
-        GapKind::QuestionMark => {
-            [words(gap.guard.as_deref().unwrap_or_default()), vec!["fails".to_owned()]].concat()
-        }
-        _ if gap.source.starts_with('(') => words(gap.guard.as_deref().unwrap_or_default()),
-        _ => words(&gap.source),
-    };
-    let function: String =
-        function.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(40).collect();
-    std::iter::once(function)
-        .chain(telling)
-        .collect::<Vec<_>>()
-        .join("_")
-        .chars()
-        .take(60)
-        .collect()
-}
-
-/// A free path that the suite's glob matches, beside the fixture that the input descends from.
-fn place(
-    lab: &Lab,
-    info: &SuiteInfo,
-    input: &Input,
-    slug: &str,
-    taken: &mut HashSet<Utf8PathBuf>,
-) -> Option<Utf8PathBuf> {
-    let (glob, project, parent) = (
-        InputGlob::new(&info.folder, &info.pattern).ok()?,
-        lab.executor.project,
-        &input.origin.name,
-    );
-    let extension = parent.extension().map(|extension| format!(".{extension}")).unwrap_or_default();
-    for slug in (1..1000)
-        .map(|number| if number == 1 { slug.to_owned() } else { format!("{slug}_{number}") })
-    {
-        let by_pattern =
-            Utf8Path::new(&info.pattern).file_name()?.replacen('*', &slug, 1).replace('*', "");
-        let names = [
-            parent.with_file_name(format!("{slug}{extension}")),
-            parent.with_file_name(by_pattern),
-            parent.parent()?.with_file_name(&slug).join(parent.file_name()?),
-        ];
-        let name = names.into_iter().find(|name| {
-            name.as_str().contains(&slug)
-                && !name.as_str().contains('*')
-                && glob.matches(&name.as_str().replace('\\', "/"))
-        })?;
-        let path =
-            Some(project.shown(&info.folder.join(name))).filter(|path| path.is_relative())?;
-        if ["", ".golden"]
-            .iter()
-            .all(|suffix| !project.root.join(format!("{path}{suffix}")).exists())
-            && taken.insert(path.clone())
-        {
-            return Some(path);
-        }
-    }
-    None
 }

@@ -3,7 +3,7 @@
 use syn::{BinOp, Expr, Pat};
 
 use super::macros::matches_arguments;
-use super::outline::Outline;
+use super::outline::{Outline, last_name, type_name};
 use super::term::Operator;
 use super::{Guard, Hint, Term};
 use crate::report::Needs;
@@ -12,6 +12,8 @@ const SETTING_WORDS: &[&str] = &[
     "option", "options", "opts", "config", "cfg", "settings", "flags", "features", "verbose",
     "deadline", "timeout",
 ];
+/// Alone, `opt` is as often an `Option`.
+const SETTING_FIELDS: &[&str] = &[".opt.", ".conf."];
 const OUTSIDE_WORLD: &[&str] = &[
     "env::",
     "fs::",
@@ -51,6 +53,7 @@ impl Outline<'_> {
             reached_anywhere: false,
             hints: Vec::new(),
             on_setting: self.on_setting(expr),
+            asks: asks(expr).unwrap_or_default(),
         }
     }
 
@@ -66,13 +69,29 @@ impl Outline<'_> {
             _ => {
                 let text = self.text.quote(self.span(expr), 200);
                 let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-                OUTSIDE_WORLD.iter().any(|mark| text.contains(mark))
+                OUTSIDE_WORLD.iter().chain(SETTING_FIELDS).any(|mark| text.contains(mark))
                     || words.any(|word| {
                         SETTING_WORDS.contains(&word)
                             || self.flow.switches.iter().any(|switch| switch == word)
                     })
             }
         }
+    }
+
+    /// A predicate of one expression, which takes nothing but `self` and needs a setting to hold.
+    pub fn is_switch(&self, signature: &syn::Signature, body: &syn::Block) -> bool {
+        let (syn::ReturnType::Type(_, ty), [syn::Stmt::Expr(expr, None)]) =
+            (&signature.output, &body.stmts[..])
+        else {
+            return false;
+        };
+        let first = match expr {
+            Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => &both.left,
+            only => only,
+        };
+        type_name(ty) == "bool"
+            && signature.inputs.len() == usize::from(signature.receiver().is_some())
+            && self.on_setting(first)
     }
 
     /// `holds` is the outcome that is wanted.
@@ -279,6 +298,23 @@ impl Outline<'_> {
             }
             _ => None,
         }
+    }
+}
+
+/// The callees of a condition such as `a.b() || !c()`. `None` if it has anything else.
+pub fn asks(condition: &Expr) -> Option<Vec<String>> {
+    match unwrapped(condition) {
+        Expr::Unary(not) => asks(&not.expr),
+        Expr::Binary(either) if matches!(either.op, BinOp::Or(_)) => {
+            Some([asks(&either.left)?, asks(&either.right)?].concat())
+        }
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => asks(&both.right),
+        Expr::MethodCall(call) if call.args.is_empty() => Some(vec![call.method.to_string()]),
+        Expr::Call(call) if call.args.is_empty() => {
+            let Expr::Path(callee) = &*call.func else { return None };
+            Some(vec![last_name(&callee.path)])
+        }
+        _ => None,
     }
 }
 

@@ -6,6 +6,7 @@ use syn::visit::Visit;
 use syn::{Expr, Token};
 
 use super::outline::{Outline, last_name};
+use super::shapes::split_guard;
 use crate::report::{GapKind, Needs};
 use crate::span::Span;
 
@@ -14,14 +15,20 @@ impl Outline<'_> {
     pub fn expression_macro(&mut self, mac: &syn::Macro) {
         let name = last_name(&mac.path);
         if let Some((subject, pattern)) = matches_arguments(mac) {
-            let guard = super::Guard {
-                span: self.span(&pattern),
-                subject: Some(self.span(&subject)),
-                hints: self.pattern_hints(&pattern),
-                ..self.outcome(&subject, Needs::Match)
-            };
             self.visit_expr(&subject);
-            self.scope(GapKind::Pattern, guard.span, Some(guard));
+            let alternatives = match split_guard(&pattern).0 {
+                syn::Pat::Or(either) => Some(&either.cases),
+                _ => None,
+            };
+            for pattern in [&pattern].into_iter().chain(alternatives.into_iter().flatten()) {
+                let guard = super::Guard {
+                    span: self.span(pattern),
+                    subject: Some(self.span(&subject)),
+                    hints: self.pattern_hints(pattern),
+                    ..self.outcome(&subject, Needs::Match)
+                };
+                self.scope(GapKind::Pattern, guard.span, Some(guard));
+            }
             return self.visit_pat(&pattern);
         }
         if name == "include" {

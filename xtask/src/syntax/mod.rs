@@ -53,6 +53,9 @@ pub struct FunctionItem {
     /// The inline module that it is in.
     pub module: Option<String>,
     pub is_macro: bool,
+    pub is_const: bool,
+    /// Whether it only says how an option or a feature is set.
+    pub is_switch: bool,
 }
 
 /// Code that runs only under some condition.
@@ -64,7 +67,7 @@ pub struct Scope {
     pub lead: Pos,
     pub kind: GapKind,
     pub guard: Option<Guard>,
-    /// Whether it only panics, logs or passes on a formatter's error.
+    /// Whether it only panics, logs or passes on the error of a write.
     pub dull: bool,
     /// The neighbouring range of values, whose fixtures are the best ones to edit.
     pub neighbour: Option<Span>,
@@ -87,6 +90,8 @@ pub struct Guard {
     pub hints: Vec<Hint>,
     /// Whether it looks at an option or at the outside world, rather than at the input.
     pub on_setting: bool,
+    /// The names of the functions that it leaves the decision to, where it does nothing else.
+    pub asks: Vec<String>,
 }
 
 /// A place that calls or names a function, or makes a variant.

@@ -7,6 +7,7 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Expr};
 
 use super::attributes::{is_inert, is_test_only, leading_attributes, module_paths};
+use super::shapes::Fails;
 use super::{Call, CallForm, FunctionItem, Module, Syntax, Term};
 use super::{Field, Import};
 use crate::report::GapKind;
@@ -57,6 +58,7 @@ pub struct Flow {
     pub types: HashMap<String, Option<String>>,
     /// The function's `bool` parameters.
     pub switches: Vec<String>,
+    pub fails: Fails,
 }
 
 impl Outline<'_> {
@@ -85,11 +87,17 @@ impl Outline<'_> {
             span,
             module: self.folders.last().cloned(),
             is_macro: false,
+            is_const: signature.constness.is_some(),
+            is_switch: self.is_switch(signature, body),
         });
         let switches = typed()
             .filter(|input| type_name(&input.ty) == "bool")
             .map(|input| self.text.slice(self.span(&input.pat)).to_owned());
-        let flow = Flow { switches: switches.collect(), ..Flow::default() };
+        let flow = Flow {
+            switches: switches.collect(),
+            fails: Fails::of(&signature.output),
+            ..Flow::default()
+        };
         let outer = std::mem::replace(&mut self.flow, flow);
         self.flow.types.insert("self".to_owned(), self.owner.clone());
         typed().for_each(|input| self.visit_pat_type(input));
@@ -240,6 +248,8 @@ impl<'ast> Visit<'ast> for Outline<'_> {
             span: self.span(&item.mac),
             module: self.folders.last().cloned(),
             is_macro: true,
+            is_const: false,
+            is_switch: false,
         });
         self.macro_definition(&item.mac);
     }
@@ -393,7 +403,7 @@ pub fn last_name(path: &syn::Path) -> String {
 }
 
 /// The last name of a plain or borrowed type, and nothing for any other.
-fn type_name(ty: &syn::Type) -> String {
+pub fn type_name(ty: &syn::Type) -> String {
     match ty {
         syn::Type::Path(path) => last_name(&path.path),
         syn::Type::Reference(reference) => type_name(&reference.elem),

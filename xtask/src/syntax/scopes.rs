@@ -6,8 +6,9 @@
 use syn::visit::Visit;
 use syn::{BinOp, Expr, Pat, Stmt};
 
+use super::guard::asks;
 use super::outline::{Outline, last_name};
-use super::shapes::{block_only_panics, diverges, is_formatting, only_panics, split_guard};
+use super::shapes::{block_only_panics, diverges, is_writing, only_panics, split_guard};
 use super::{Guard, Scope};
 use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span};
@@ -165,7 +166,9 @@ impl Outline<'_> {
                 reached_in,
                 reached_anywhere: true,
                 hints: this.arm_hints(pattern, &choice.arms[..index]),
-                on_setting,
+                // The arm needs its `if` as much as its pattern.
+                on_setting: on_setting || condition.is_some_and(|test| this.on_setting(test)),
+                asks: condition.and_then(asks).unwrap_or_default(),
             };
             let guard = matching(self, pattern);
             let numeric = guard.hints.iter().any(super::Hint::is_boundary);
@@ -228,7 +231,8 @@ impl Outline<'_> {
         let (mark, guard) =
             (self.span(&attempt.question_token), self.outcome(&attempt.expr, Needs::Failure));
         self.rest(mark.end, Guard { needs: Needs::Success, ..guard.clone() });
-        self.scope(GapKind::QuestionMark, mark, Some(guard)).dull |= is_formatting(&attempt.expr);
+        let is_dull = is_writing(&attempt.expr, self.flow.fails);
+        self.scope(GapKind::QuestionMark, mark, Some(guard)).dull |= is_dull;
     }
 
     pub fn let_else(&mut self, local: &syn::Local, init: &syn::LocalInit) {
@@ -267,6 +271,7 @@ impl Outline<'_> {
         self.rest(
             span.end,
             Guard {
+                asks: Vec::new(),
                 span: head,
                 subject: None,
                 needs: Needs::End,

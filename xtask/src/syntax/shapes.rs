@@ -49,16 +49,45 @@ pub fn block_only_panics(block: &syn::Block) -> bool {
     }
 }
 
-/// Whether `expr` writes formatted text, which fails only if the destination does.
-pub fn is_formatting(expr: &Expr) -> bool {
-    match expr {
-        Expr::Macro(call) => ["write", "writeln"].contains(&last_name(&call.mac.path).as_str()),
-        Expr::MethodCall(call) => ["write_str", "write_char", "write_fmt", "fmt", "pad"]
-            .iter()
-            .any(|name| call.method == name),
-        Expr::Call(call) => {
-            matches!(&*call.func, Expr::Path(callee) if last_name(&callee.path) == "fmt")
+/// What a function's signature says of how it fails.
+#[derive(Default, Clone, Copy, PartialEq)]
+pub enum Fails {
+    /// With a `fmt::Result`.
+    Formatting,
+    /// With an `io::Result`.
+    Io,
+    #[default]
+    Otherwise,
+}
+
+impl Fails {
+    pub fn of(output: &syn::ReturnType) -> Self {
+        let syn::ReturnType::Type(_, ty) = output else { return Self::Otherwise };
+        let syn::Type::Path(syn::TypePath { path, .. }) = &**ty else { return Self::Otherwise };
+        match Vec::from_iter(path.segments.iter().map(|segment| &segment.ident))[..] {
+            [.., module, name] if module == "fmt" && name == "Result" => Self::Formatting,
+            [.., module, name] if module == "io" && name == "Result" => Self::Io,
+            _ => Self::Otherwise,
         }
-        _ => false,
     }
+}
+
+/// Whether `expr` only writes output, which fails if the destination does and not for an input.
+/// `around` is of the function that it is in.
+pub fn is_writing(expr: &Expr, around: Fails) -> bool {
+    let name = match expr {
+        _ if around == Fails::Formatting => return true,
+        Expr::Macro(call) => {
+            return ["write", "writeln"].contains(&last_name(&call.mac.path).as_str());
+        }
+        Expr::MethodCall(call) => call.method.to_string(),
+        Expr::Call(call) => match &*call.func {
+            Expr::Path(callee) => last_name(&callee.path),
+            _ => return false,
+        },
+        _ => return false,
+    };
+    let standard = ["write_all", "write_str", "write_char", "write_fmt", "flush", "fmt", "pad"];
+    standard.contains(&name.as_str())
+        || around == Fails::Io && ["write", "print"].iter().any(|verb| name.starts_with(verb))
 }

@@ -197,3 +197,58 @@ fn the_smallest_fixture_that_reaches_the_guard_is_first() {
         json!([["s::b-short.txt", "s::a-long.txt"]])
     );
 }
+
+#[test]
+fn a_failed_write_and_code_for_constants_are_dull_but_a_failed_read_is_not() {
+    let source = r#"use std::{fmt, io::{self, Read, Write}};
+fn print_head(out: &mut Vec<u8>) -> io::Result<()> { out.write_all(b"h")?; Ok(()) }
+pub fn copy(mut from: &[u8]) -> io::Result<()> {
+    print_head(&mut Vec::new())?;
+    from.read_exact(&mut [0])?;
+    Ok(())
+}
+fn indent(_: &mut String) -> fmt::Result { Ok(()) }
+pub fn show() -> fmt::Result { indent(&mut String::new())?; Ok(()) }
+const fn double(n: u8) -> u8 { n * 2 }
+const fn table(n: u8) -> u8 { double(n) }
+const fn shared() -> u8 { 1 }
+pub const TABLE: [u8; 2] = [table(1), shared()];
+pub const fn unused() {}
+pub fn pick(n: u8) -> u8 { if n > 9 { shared() } else { 0 } }
+#[cfg(test)] mod golden { #[test] fn all() { super::copy(b"x").unwrap(); super::show().unwrap(); super::pick(1); } }
+"#;
+    let gaps = measured(source).1["gaps"].take();
+    let reach = |line: u32| only(&gaps, "line", line)["reach"].clone();
+    assert_eq!([2, 4, 9, 10, 11].map(reach), ["dull"; 5]);
+    assert_eq!([5, 12, 14].map(reach), ["input", "input", "call"]);
+}
+
+#[test]
+fn a_guard_that_asks_for_a_feature_or_an_option_needs_more_than_an_input() {
+    let source = r#"pub struct Opt { pub limit: usize }
+pub struct Lexer { pub opt: Opt, pub text: String }
+impl Lexer {
+    fn has_hex(&self) -> bool { cfg!(any()) && self.text.is_ascii() }
+    fn is_long(&self) -> bool { self.text.len() > 9 }
+    pub fn read(&self, c: char) -> u8 {
+        if self.has_hex() { return 1 }
+        if self.text.len() > self.opt.limit { return 2 }
+        if self.is_long() { return 3 }
+        if self.has_hex() || self.is_long() { return 4 }
+        match c {
+            'x' if self.has_hex() => 5,
+            'y' if self.is_long() => 6,
+            _ => u8::from(matches!(c, 'a'..='c' | 'p'..='r')),
+        }
+    }
+}
+#[cfg(test)] mod golden { use super::*; #[test] fn all() { Lexer { opt: Opt { limit: 9 }, text: String::new() }.read('a'); } }
+"#;
+    let gaps = measured(source).1["gaps"].take();
+    let reach = |line: u32| only(&gaps, "line", line)["reach"].clone();
+    assert_eq!([7, 8, 12].map(reach), ["call"; 3]);
+    assert_eq!([9, 10, 13].map(reach), ["input"; 3]);
+    // rustc counts `c` itself only on the way to an `if`, which must not hide each arm's guard.
+    let guards = [12, 13, 14].map(|line| only(&gaps, "line", line)["guard"].clone());
+    assert_eq!(guards, ["'x'", "'y'", "'p'..='r'"]);
+}

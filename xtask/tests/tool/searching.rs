@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sample::{Sample, assert_ends, column, eventually, only, run};
+use crate::sample::{Sample, assert_ends, column, committed, eventually, only, run};
 
 /// A package whose suite `s` calls `f` on `in/*.txt`, with its goldens written.
 fn sample(name: &str, library: &str, rules: &str, input: &str) -> Sample {
@@ -272,4 +272,40 @@ fn a_result_is_preferred_to_an_error_that_enters_the_same_code() {
     let search = sample("preferring", library, "", "5").json("suggest --seed 1 --runs 4000");
     let [found] = &inputs(&search, "suggestions")[..] else { panic!("{search}") };
     assert!(found.contains("%%") && found.replace("%%", "").parse::<u64>().is_ok(), "{found:?}");
+}
+
+#[test]
+fn with_a_base_only_changed_code_is_aimed_at() {
+    let library = |new: &str| {
+        format!(
+            "pub fn f(text: &str) -> &'static str {{\n    if text == \"old\" {{ return \"1\" }}\n{new}    \"0\"\n}}\n"
+        )
+    };
+    let sample = committed(sample("changed", &library(""), "", "word"));
+    let aimed = || inputs(&sample.json("suggest --base main --seed 1 --runs 300"), "suggestions");
+    assert!(aimed().is_empty());
+    sample.write("src/lib.rs", library("    if text == \"new\" { return \"2\" }\n"));
+    assert_eq!(aimed(), ["new"]);
+    sample.run("suggest --base nowhere").exits(2).says("git knows no commit `nowhere`");
+}
+
+#[test]
+fn an_error_goes_beside_the_errors_and_waits_as_long_as_the_code_is_the_same() {
+    let library = r#"pub fn f(text: &str) -> String {
+    if text.is_empty() { return "failed: empty".to_owned() }
+    if text.starts_with("a long way in") && text.ends_with('?') { return "failed: unsure".to_owned() }
+    "fine".to_owned()
+}"#;
+    let files =
+        [("src/lib.rs", library), ("in/pass/a.txt", "a long way in"), ("in/fail/a.txt", "")];
+    let sample =
+        Sample::with_harness("placing", r#"Suite::text("s", "in/*/*.txt", placing::f)"#, &files);
+    sample.test("1", "").exits(0);
+    let search = sample.json("suggest --seed 1 --runs 500");
+    assert_eq!(column(&search["suggestions"], "fixture"), json!(["in/fail/f_failed_unsure.txt"]));
+
+    sample.replace("src/lib.rs", "unsure", "doubt");
+    sample.run("review").exits(0).says("since src/lib.rs has changed");
+    sample.write("src/lib.rs", library);
+    sample.run("accept --all").exits(0).says("Accepted 1 golden");
 }

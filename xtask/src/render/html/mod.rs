@@ -141,7 +141,11 @@ impl Writer<'_> {
         };
         let misses = (change.misses.iter())
             .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line));
-        let not_measured = change.not_measured.iter().map(|file| Line::new().name(file));
+        let not_measured = change.never_compiled.iter().map(|each| {
+            // The file may have no page to link to.
+            let place = Line::new().name(format!("{}:{}", each.file, each.line));
+            each.function.iter().fold(place, |line, function| line.text(" in ").name(function))
+        });
         let oversized = (change.oversized.iter())
             .map(|(path, bytes)| Line::new().name(path).text(format!(" {}", HumanBytes(*bytes))));
         self.data(

@@ -35,8 +35,8 @@ pub struct Group<'a> {
     /// `None` where the syntax shows no cause.
     pub scope: Option<&'a Scope>,
     pub points: Range<usize>,
-    /// Points before those that wait on the same thing, such as a pattern's bindings.
-    pub leading: Vec<usize>,
+    /// Other points that wait on the same thing, such as a pattern's bindings.
+    pub attached: Vec<usize>,
 }
 
 impl<'a> Layout<'a> {
@@ -96,15 +96,14 @@ impl<'a> Layout<'a> {
         }
         for index in 0..groups.len() {
             let scope = groups[index].scope.expect("these all have a scope");
-            for point in self
-                .within(Span { start: scope.lead, end: scope.span.start })
-                .filter(|&point| !self.points[point].live)
-            {
+            let before = self.within(Span { start: scope.lead, end: scope.span.start });
+            let after = self.within(Span { start: scope.span.end, end: scope.trail });
+            for point in before.chain(after).filter(|&point| !self.points[point].live) {
                 if owner[point].is_none_or(|other| {
                     groups[other].scope.is_some_and(|scope| scope.kind == GapKind::Pattern)
                 }) {
                     owner[point] = Some(index);
-                    groups[index].leading.push(point);
+                    groups[index].attached.push(point);
                 }
             }
         }
@@ -135,13 +134,14 @@ impl<'a> Layout<'a> {
             };
             let group = match result.last_mut().filter(continues) {
                 Some(last) => {
-                    last.points.end = own.map_or(index + 1, |own| own.points.end);
+                    last.points.end = own.as_ref().map_or(index + 1, |own| own.points.end);
+                    last.attached.extend(own.into_iter().flat_map(|own| own.attached));
                     continue;
                 }
                 None => own.unwrap_or(Group {
                     scope: None,
                     points: index..index + 1,
-                    leading: Vec::new(),
+                    attached: Vec::new(),
                 }),
             };
             result.push(group);
@@ -174,7 +174,7 @@ impl<'a> Layout<'a> {
                         inside.clone().filter(is_behind_if).find_map(|point| owner[point])
                 {
                     owner[point] = Some(arm);
-                    groups[arm].leading.push(point);
+                    groups[arm].attached.push(point);
                 }
             }
         }
@@ -196,7 +196,7 @@ impl<'a> Layout<'a> {
             if scope.kind != GapKind::Rest
                 || self.points[points.start].scope.is_none_or(|inner| inner < index)
             {
-                groups.push(Group { scope: Some(scope), points, leading: Vec::new() });
+                groups.push(Group { scope: Some(scope), points, attached: Vec::new() });
             }
         }
         groups

@@ -148,7 +148,7 @@ impl<'a> Finder<'a> {
         let points = &self.layout.points[group.points.clone()];
         let regions: Regions = points
             .iter()
-            .chain(group.leading.iter().map(|&index| &self.layout.points[index]))
+            .chain(group.attached.iter().map(|&index| &self.layout.points[index]))
             .map(|point| point.id)
             .collect();
         let ran =

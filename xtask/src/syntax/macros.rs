@@ -5,6 +5,7 @@ use syn::punctuated::Punctuated;
 use syn::visit::Visit;
 use syn::{Expr, Token};
 
+use super::Hint;
 use super::outline::{Outline, last_name};
 use super::shapes::split_guard;
 use crate::report::{GapKind, Needs};
@@ -15,21 +16,7 @@ impl Outline<'_> {
     pub fn expression_macro(&mut self, mac: &syn::Macro) {
         let name = last_name(&mac.path);
         if let Some((subject, pattern)) = matches_arguments(mac) {
-            self.visit_expr(&subject);
-            let alternatives = match split_guard(&pattern).0 {
-                syn::Pat::Or(either) => Some(&either.cases),
-                _ => None,
-            };
-            for pattern in [&pattern].into_iter().chain(alternatives.into_iter().flatten()) {
-                let guard = super::Guard {
-                    span: self.span(pattern),
-                    subject: Some(self.span(&subject)),
-                    hints: self.pattern_hints(pattern),
-                    ..self.outcome(&subject, Needs::Match)
-                };
-                self.scope(GapKind::Pattern, guard.span, Some(guard));
-            }
-            return self.visit_pat(&pattern);
+            return self.matches(mac, &subject, &pattern);
         }
         if name == "include" {
             return self.item_macro(mac);
@@ -58,6 +45,37 @@ impl Outline<'_> {
             });
         }
         self.flow.dull = outer;
+    }
+
+    fn matches(&mut self, mac: &syn::Macro, subject: &Expr, pattern: &syn::Pat) {
+        // rustc gives the macro's name the count of one arm: with an `if` the first, else the second.
+        let (whole, holds) = (self.span(mac), split_guard(pattern).1.is_some());
+        let guard = super::Guard {
+            span: whole,
+            reached_in: whole,
+            hints: Hint::for_match(self.pattern_hints(pattern), holds),
+            ..self.outcome(subject, if holds { Needs::True } else { Needs::False })
+        };
+        let scope = self.scope(GapKind::Branch, self.span(&mac.path), Some(guard));
+        scope.body = whole;
+        if holds {
+            scope.trail = whole.end;
+        }
+        self.visit_expr(subject);
+        let alternatives = match split_guard(pattern).0 {
+            syn::Pat::Or(either) => Some(&either.cases),
+            _ => None,
+        };
+        for pattern in [pattern].into_iter().chain(alternatives.into_iter().flatten()) {
+            let guard = super::Guard {
+                span: self.span(pattern),
+                subject: Some(self.span(subject)),
+                hints: self.pattern_hints(pattern),
+                ..self.outcome(subject, Needs::Match)
+            };
+            self.scope(GapKind::Pattern, guard.span, Some(guard));
+        }
+        self.visit_pat(pattern);
     }
 
     /// Wrappers such as `cfg_if!` hold items, at the top or within braces.

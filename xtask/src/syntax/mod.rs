@@ -65,6 +65,8 @@ pub struct Scope {
     pub body: Span,
     /// Code from here to the span also depends on the condition, such as a pattern's bindings.
     pub lead: Pos,
+    /// So does the code from the span to here.
+    pub trail: Pos,
     pub kind: GapKind,
     pub guard: Option<Guard>,
     /// Whether it only panics, logs or passes on the error of a write.

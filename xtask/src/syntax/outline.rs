@@ -129,6 +129,13 @@ impl Outline<'_> {
         (self.owner, self.implements) = outer;
     }
 
+    /// Some derives leave regions in their attribute, where there is no code to read.
+    fn derived(&mut self, attrs: &[Attribute]) {
+        for attr in attrs.iter().filter(|attr| !is_inert(attr)) {
+            self.scope(GapKind::Statement, self.span(attr), None).dull = true;
+        }
+    }
+
     fn constant(&mut self, name: &syn::Ident, value: &Expr) {
         if let Some(term) = self.term(value) {
             self.syntax.constants.push((name.to_string(), term));
@@ -213,6 +220,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_enum(&mut self, item: &'ast syn::ItemEnum) {
+        self.derived(&item.attrs);
         if item.attrs.iter().all(is_inert) {
             self.syntax
                 .variants
@@ -338,6 +346,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_struct(&mut self, item: &'ast syn::ItemStruct) {
+        self.derived(&item.attrs);
         let named = item.fields.iter().filter_map(|field| {
             Some(Field {
                 owner: item.ident.to_string(),

@@ -19,6 +19,7 @@ impl Outline<'_> {
             span,
             body: span,
             lead: span.start,
+            trail: span.end,
             kind,
             guard,
             dull: self.flow.dull,

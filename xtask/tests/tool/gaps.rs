@@ -252,3 +252,25 @@ impl Lexer {
     let guards = [12, 13, 14].map(|line| only(&gaps, "line", line)["guard"].clone());
     assert_eq!(guards, ["'x'", "'y'", "'p'..='r'"]);
 }
+
+#[test]
+fn the_outcome_that_matches_never_had_is_one_gap() {
+    let source = "pub fn always(c: Option<u8>) -> bool { matches!(c, Some(7)) }
+pub fn absent(c: Option<u8>) -> bool { matches!(c, Some(n) if n > 1) }
+pub fn small(c: Option<u8>) -> bool { matches!(c, Some(n) if n > 2) }
+#[test] fn t() { always(Some(7)); absent(None); small(Some(0)); }";
+    let gaps = &measured(source).1["gaps"];
+    check(gaps, "always", json!([["branch", "matches!(c, Some(7))", false, ["7", "8"]]]));
+    check(gaps, "absent", json!([["branch", "matches!(c, Some(n) if n > 1)", true, ["1", "2"]]]));
+    check(gaps, "small", json!([["branch", "matches!(c, Some(n) if n > 2)", true, ["2", "3"]]]));
+}
+
+#[test]
+fn what_a_derive_leaves_in_its_attribute_is_dull() {
+    let files = [
+        ("a.rs", "#[derive(Visit)]\nstruct A;\n"),
+        ("in.info", "SF:a.rs\nDA:1,0\nend_of_record\n"),
+    ];
+    let report = Sample::folder(&files).json("coverage --from in.info");
+    assert_eq!(column(&report["gaps"], "reach"), json!(["dull"]));
+}

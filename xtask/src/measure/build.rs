@@ -42,7 +42,7 @@ pub fn build(
     };
     // Apple's linker does not align the counters as that mode needs.
     let continuous = !target.triple().contains("-apple-");
-    let env = instrumentation(project, work, continuous)?;
+    let env = instrumentation(project, tools, work, continuous)?;
 
     let runner_variable =
         format!("CARGO_TARGET_{}_RUNNER", target.triple().to_uppercase().replace(['-', '.'], "_"));
@@ -167,13 +167,16 @@ fn users_of_proc_macros(metadata: &Metadata) -> Vec<String> {
 /// The variables with which cargo-llvm-cov instruments the workspace's crates.
 fn instrumentation(
     project: &Project,
+    tools: &Tools,
     work: &WorkFolder,
     continuous: bool,
 ) -> Result<Vec<(String, String)>> {
     let mut show = project.cargo();
     show.args(["llvm-cov", "show-env", "--sh"])
         .args(continuous.then_some("--continuous-mode"))
-        .env("CARGO_TARGET_DIR", work.build());
+        .env("CARGO_TARGET_DIR", work.build())
+        // Where it finds none itself, it fails or starts to install them, though it runs neither.
+        .envs([("LLVM_COV", &tools.llvm.cov), ("LLVM_PROFDATA", &tools.llvm.profdata)]);
     let words = shlex::split(&stdout(&mut show)?)
         .context(tool_failure!("cannot read the output of `cargo llvm-cov show-env`"))?;
     let env: Vec<_> = words

@@ -186,3 +186,19 @@ fn the_reports_stay_out_of_git_and_so_start_no_build_script() {
     let untracked = sample.git("ls-files --others --exclude-standard");
     assert!(untracked.contains("reports/mine.md") && untracked.contains("published/lcov.info"));
 }
+
+#[cfg(unix)]
+#[test]
+fn llvm_from_the_system_serves_a_toolchain_that_has_none() {
+    let sample = Sample::package(&[("src/lib.rs", HALF), ("tests/it.rs", TEST)]);
+    let libraries = run(sample.command("rustc").arg("--print=target-libdir")).exits(0).stdout;
+    let tools = std::path::Path::new(libraries.trim_end()).with_file_name("bin");
+    let rustc = sample.script(
+        "rustc",
+        r#"case "$*" in --print?target-libdir) echo "$PWD/none/lib" ;; *) exec rustc "$@" ;; esac"#,
+    );
+    let path = format!("{}:{}", tools.display(), std::env::var("PATH").unwrap());
+    let env = [("RUSTC", rustc.as_str()), ("PATH", &path), ("CARGO_LLVM_COV_SETUP", "no")];
+    run(sample.tool("coverage").envs(env)).exits(0);
+    assert_eq!(sample.lines("src/lib.rs"), [(1, 1), (2, 0)].into());
+}

@@ -55,13 +55,14 @@ fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
         [&mark, "touched"].iter().for_each(|file| sample.write(file, ""));
         sample.write("tmp/.keep", "");
         let mut tool = sample
-            .tool(command)
+            .interruptible(command)
             .env("TMPDIR", sample.root.join("tmp"))
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
         eventually(stage, || sample.read(&mark).ends_with('\n'));
         run(sample.command("kill").args([signal, &tool.id().to_string()])).exits(0);
+        assert_ends(&tool.id().to_string());
         assert!(!tool.wait().unwrap().success());
         sample.read(&mark).split_whitespace().for_each(assert_ends);
         assert!(sample.all_text("reports") == before);

@@ -158,6 +158,15 @@ impl Sample {
         command
     }
 
+    /// The tool, open to Ctrl-C even where the tests were started in the background. There a shell
+    /// ignores the signal, and a child inherits that, unless this process has a handler.
+    #[cfg(unix)]
+    pub fn interruptible(&self, arguments: &str) -> Command {
+        static HANDLER: std::sync::Once = std::sync::Once::new();
+        HANDLER.call_once(|| ctrlc::set_handler(|| std::process::exit(130)).unwrap());
+        self.tool(arguments)
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         run(&mut self.tool(arguments))
     }

@@ -239,7 +239,7 @@ fn ctrl_c_keeps_what_was_found_and_leaves_no_process() {
     let sample = sample("interrupt", library, "", "word");
     sample.write("pids/.keep", "");
     let mut child = sample
-        .tool("suggest src/lib.rs --time 10m --format json")
+        .interruptible("suggest src/lib.rs --time 10m --format json")
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()

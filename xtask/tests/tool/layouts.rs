@@ -191,8 +191,8 @@ fn the_reports_stay_out_of_git_and_so_start_no_build_script() {
 #[test]
 fn llvm_from_the_system_serves_a_toolchain_that_has_none() {
     let sample = Sample::package(&[("src/lib.rs", HALF), ("tests/it.rs", TEST)]);
-    let libraries = run(sample.command("rustc").arg("--print=target-libdir")).exits(0).stdout;
-    let tools = std::path::Path::new(libraries.trim_end()).with_file_name("bin");
+    let [(_, cov), _] = crate::sample::llvm_tools();
+    let tools = cov.parent().unwrap();
     let rustc = sample.script(
         "rustc",
         r#"case "$*" in --print?target-libdir) echo "$PWD/none/lib" ;; *) exec rustc "$@" ;; esac"#,

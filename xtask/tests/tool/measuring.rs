@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sample::{Sample, column, lcov_lines, manifest, only, run};
+use crate::sample::{Sample, column, lcov_lines, llvm_tools, manifest, only, run};
 
 const SIGN: &str = "pub fn sign(n: i32) -> &'static str {\n    if n < 0 {\n        \"minus\"\n    } else {\n        \"plus\"\n    }\n}\n";
 
@@ -126,24 +126,6 @@ fn lines_and_counts_equal_those_of_cargo_llvm_cov() {
     let theirs = run(peer.args(["llvm-cov", "--lcov"]).envs(llvm_tools())).exits(0).stdout;
     assert!(ours.len() > 100);
     assert_eq!(ours, lcov_lines(&theirs, "src/lib.rs"));
-}
-
-/// `LLVM_COV` and `LLVM_PROFDATA`, wherever `setup` put them.
-fn llvm_tools() -> [(&'static str, std::path::PathBuf); 2] {
-    let rustc = |argument| run(std::process::Command::new("rustc").arg(argument)).stdout;
-    let major =
-        rustc("-vV").split("LLVM version: ").nth(1).unwrap().split('.').next().unwrap().to_owned();
-    let toolchain =
-        std::path::Path::new(rustc("--print=target-libdir").trim()).with_file_name("bin");
-    [("LLVM_COV", "llvm-cov"), ("LLVM_PROFDATA", "llvm-profdata")].map(|(variable, name)| {
-        let places = [
-            std::env::var_os(variable).unwrap_or_default().into(),
-            toolchain.join(name),
-            format!("{name}-{major}").into(),
-            name.into(),
-        ];
-        (variable, places.iter().find_map(|place| which::which(place).ok()).unwrap())
-    })
 }
 
 #[test]

@@ -13,6 +13,23 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
+/// `LLVM_COV` and `LLVM_PROFDATA`, wherever `setup` put them.
+pub fn llvm_tools() -> [(&'static str, PathBuf); 2] {
+    let rustc = |argument| run(Command::new("rustc").arg(argument)).stdout;
+    let major =
+        rustc("-vV").split("LLVM version: ").nth(1).unwrap().split('.').next().unwrap().to_owned();
+    let toolchain = Path::new(rustc("--print=target-libdir").trim()).with_file_name("bin");
+    [("LLVM_COV", "llvm-cov"), ("LLVM_PROFDATA", "llvm-profdata")].map(|(variable, name)| {
+        let places = [
+            std::env::var_os(variable).unwrap_or_default().into(),
+            toolchain.join(name),
+            format!("{name}-{major}").into(),
+            name.into(),
+        ];
+        (variable, places.iter().find_map(|place| which::which(place).ok()).unwrap())
+    })
+}
+
 pub struct Sample {
     pub root: PathBuf,
     /// Projects that link the harness share a target folder, so that it is compiled once.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::json::{Json, JsonPath};
 use crate::process::{Limits, ProcessGroup};
-use crate::settings;
+use crate::{programs, settings};
 
 const PROGRAM_LIMITS: Limits =
     Limits { time: Duration::from_secs(60), output_bytes: 4 << 10, stop_on_overflow: false };
@@ -27,12 +27,23 @@ impl Check {
         matches!(self, Self::Function(_) | Self::Program(_))
     }
 
+    /// Whether it may run the project's own code, which then ran without being pinned.
+    pub fn may_run_project_code(&self) -> bool {
+        match self {
+            Self::Function(_) => true,
+            Self::Program(_) => programs::package_has_binaries(),
+            Self::Contains(_) | Self::JsonValue(..) => false,
+        }
+    }
+
     /// `raw` is the output as it was produced, and `masked` as it is pinned.
     pub fn run(&self, raw: &[u8], masked: &[u8]) -> Result<(), String> {
         match self {
             Self::Contains(text) => {
-                let has =
-                    |output| String::from_utf8_lossy(output).replace("\r\n", "\n").contains(text);
+                let has = |output| {
+                    let output = String::from_utf8_lossy(output);
+                    output.contains(text) || output.replace("\r\n", "\n").contains(text)
+                };
                 if has(raw) || has(masked) {
                     Ok(())
                 } else {
@@ -68,12 +79,13 @@ impl Check {
             Self::Program(words) => {
                 let (name, arguments) =
                     words.split_first().ok_or("a validator names no program")?;
-                let mut command = Command::new(settings::program(name, settings::package()));
-                // What a validator runs is not what the golden pins, so it must not count as coverage.
+                let program = programs::find(name, settings::package())
+                    .map_err(|error| format!("cannot run the validator `{name}`: {error}"))?;
+                let mut command = Command::new(program);
                 command
                     .args(arguments)
                     .current_dir(settings::package())
-                    .env("LLVM_PROFILE_FILE", if cfg!(windows) { "NUL" } else { "/dev/null" });
+                    .env("PATH", programs::search_path()?);
                 let finished = ProcessGroup::default()
                     .run(&mut command, raw, PROGRAM_LIMITS)
                     .map_err(|error| format!("cannot run the validator `{name}`: {error}"))?;

@@ -1,17 +1,21 @@
 //! Holding an output to its golden, and what happens when they differ.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::panic::Location;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::files::{
-    failed, read_if_present, remove_if_present, shell_word, shown, write_atomically,
+    failed, read_if_present, remove_if_present, shell_word, shown, write_atomically, write_from,
 };
-use crate::mask::{Masker, Secret};
+use crate::json::FLOAT_PLACEHOLDERS;
+use crate::line_ends::{same_but_for_line_ends, to_lf, was_converted_by_git};
+use crate::mask::Masker;
 use crate::pending::Pending;
-use crate::protocol::{self, Comparison, Event, Fixture};
+use crate::protocol::{self, Comparison, Event, Fixture, MaskUse, Verdict};
+use crate::secrets::{self, Secret};
 use crate::settings::{self, Mode};
 use crate::{claims, diff};
 
@@ -54,15 +58,15 @@ impl Subject<'_> {
         settings::root().join(self.declared_at.file())
     }
 
-    /// The files and folders that the output was made from.
+    /// The files and folders that the output was made from, other than the code.
     fn inputs(&self) -> Vec<PathBuf> {
-        let mut inputs = Vec::new();
-        if let User::Fixture { input, command, .. } = self.user {
-            inputs.push(input.to_owned());
-            inputs.extend(command.then(|| input.with_extension("in")));
+        match self.user {
+            User::Fixture { input, command: true, .. } => {
+                vec![input.to_owned(), input.with_extension("in")]
+            }
+            User::Fixture { input, .. } => vec![input.to_owned()],
+            User::Function(_) => Vec::new(),
         }
-        inputs.push(self.source());
-        inputs
     }
 
     fn fixture(&self) -> Option<Fixture> {
@@ -94,6 +98,9 @@ pub struct Pinned {
     pub bytes: Vec<u8>,
     pub form: Form,
     pub masked: usize,
+    pub masks: Vec<MaskUse>,
+    /// Whether a validator ran that may have run the project's code.
+    pub validated: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -106,110 +113,127 @@ pub enum Form {
 }
 
 impl Judged {
-    pub fn hide_secrets(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+    /// `golden` with the placeholders that an update would write for its secrets.
+    fn without_secrets<'a>(&self, golden: &'a [u8]) -> Cow<'a, [u8]> {
+        if !secrets::is_in(golden) {
+            return golden.into();
+        }
+        let mut bytes = golden.to_vec();
         Masker::new(&[], &self.secrets).hide_secrets(&mut bytes);
-        bytes
-    }
-
-    pub fn safe_message(&self, message: &str) -> String {
-        String::from_utf8_lossy(&self.hide_secrets(message.into())).into_owned()
+        secrets::hide(&bytes).into_owned().into()
     }
 }
 
 impl Pinned {
-    /// Text is written as it came and compared with one CR less before each LF, on both sides.
-    pub fn matches(&self, golden: &[u8]) -> bool {
-        self.bytes == golden || self.comparable(&self.bytes) == self.comparable(golden)
+    /// Whether this is the content of the golden at `path`, which is `golden` on this machine.
+    fn matches(&self, golden: &[u8], path: &Path) -> bool {
+        if self.bytes == golden {
+            return true;
+        }
+        let golden = self.as_this_system_writes(golden);
+        *self.bytes == *golden
+            || self.form != Form::Bytes
+                && same_but_for_line_ends(&self.bytes, &golden)
+                && was_converted_by_git(path)
     }
 
-    fn comparable<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        match self.form {
-            Form::Bytes => bytes.into(),
-            _ => (0..bytes.len())
-                .filter(|&at| !bytes[at..].starts_with(b"\r\n"))
-                .map(|at| bytes[at])
-                .collect(),
+    /// Windows has no executable bit to compare.
+    fn as_this_system_writes<'a>(&self, golden: &'a [u8]) -> Cow<'a, [u8]> {
+        if cfg!(unix) || self.form != Form::Transcript {
+            return golden.into();
         }
+        String::from_utf8_lossy(golden)
+            .replace("\n--- executable ", "\n--- file ")
+            .into_bytes()
+            .into()
     }
 }
 
 /// The error is the test's failure message, free of secrets.
-pub fn check(subject: &Subject, judged: Judged) -> Result<(), String> {
+pub fn check(subject: &Subject, judged: &Judged) -> Result<(), String> {
     // A suite's function may use the macro, and a search must leave no trace.
     if std::env::var_os(protocol::WORKER_VAR).is_some() {
         return Ok(());
     }
-    let outcome = Mode::from_env().and_then(|mode| settle(subject, &judged, mode));
+    let verdict = Mode::from_env()
+        .and_then(|mode| settle(subject, judged, mode))
+        .unwrap_or_else(|message| Verdict::Failed(secrets::hide_text(&message).into_owned()));
+    let pinned = judged.result.as_ref().ok();
     protocol::emit(|| {
         Event::Compared(Comparison {
             test: subject.test(),
             process: std::process::id(),
             golden: subject.golden.to_owned(),
             fixture: subject.fixture(),
-            pinned: judged.expected_failure.is_none() && outcome.is_ok(),
-            updated: outcome == Ok(true),
-            masked: judged.result.as_ref().map_or(0, |pinned| pinned.masked),
+            verdict: verdict.clone(),
+            masked: pinned.map_or(0, |pinned| pinned.masked),
+            masks: pinned.map(|pinned| pinned.masks.clone()).unwrap_or_default(),
+            validated: pinned.is_some_and(|pinned| pinned.validated),
+            has_secrets: !judged.secrets.is_empty(),
         })
     })?;
-    outcome.map(drop).map_err(|message| judged.safe_message(&message))
+    match verdict {
+        Verdict::Failed(message) => Err(message),
+        _ => Ok(()),
+    }
 }
 
-/// Says whether the golden was written.
-fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String> {
+/// Writes a line to stderr. Not with `eprintln!`, which libtest would capture and drop.
+pub fn say(message: &str) {
+    // A closed stderr is no failure.
+    let _ = std::io::stderr()
+        .write_all(format!("goldcov: {}\n", secrets::hide_text(message)).as_bytes());
+}
+
+fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<Verdict, String> {
     let path = subject.golden;
     discard_earlier_output(subject, mode)?;
     let pinned = judged.result.as_ref().map_err(String::clone)?;
     let golden = read_if_present(path).map_err(failed("read", path))?;
-    let matches = golden.as_ref().is_some_and(|golden| pinned.matches(golden));
+    let matches = golden.as_ref().is_some_and(|golden| pinned.matches(golden, path));
 
     if let Some(reason) = &judged.expected_failure {
         return match (&golden, matches) {
             (None, _) => Err(format!(
                 "this is an expected failure, so write the output that a fix will give to {} yourself. Today's output:\n{}",
                 shown(path),
-                diff::excerpt(&pinned.bytes)
+                diff::excerpt(&secrets::hide(&pinned.bytes))
             )),
             (_, true) => Err(format!(
                 "the output now matches {}, so the bug ({reason}) is fixed: remove the expect-fail mark",
                 shown(path)
             )),
             (Some(golden), false) if mode == Mode::Update => {
-                claims::claim(subject, &pinned.comparable(golden)).map(|()| false)
+                claims::claim(subject, golden).map(|()| Verdict::ExpectedFailure)
             }
-            (_, false) => Ok(false),
+            (_, false) => Ok(Verdict::ExpectedFailure),
         };
     }
     if mode == Mode::Update || mode == Mode::Local && !matches {
-        claims::claim(subject, &pinned.comparable(&pinned.bytes))?;
+        claims::claim(subject, &pinned.bytes)?;
     }
     if matches {
-        return Ok(false);
+        return Ok(Verdict::Matched);
     }
-    let safe_golden = golden.clone().map(|golden| judged.hide_secrets(golden));
+    let safe_golden = golden.as_deref().map(|golden| judged.without_secrets(golden));
+    let holds_secret = matches!(safe_golden, Some(Cow::Owned(_))) || secrets::is_in(&pinned.bytes);
     let saved = match mode {
         Mode::Update => {
-            write_atomically(path, &pinned.bytes).map_err(failed("write", path))?;
-            // Not `eprintln!`, which libtest would capture and drop. A closed stderr is no failure.
-            let _ = std::io::stderr().write_all(
-                format!(
-                    "goldcov: {} {}\n",
-                    if golden.is_some() { "updated" } else { "created" },
-                    shown(path)
-                )
-                .as_bytes(),
-            );
-            return Ok(true);
+            write_from(&settings::work_folder(), path, &pinned.bytes)
+                .map_err(failed("write", path))?;
+            say(&format!(
+                "{} {}",
+                if golden.is_some() { "updated" } else { "created" },
+                shown(path)
+            ));
+            return Ok(Verdict::Updated);
         }
-        Mode::Local => Pending::write(
-            path,
-            golden.as_deref(),
-            golden != safe_golden,
-            &pinned.bytes,
-            &subject.inputs(),
-        ),
-        Mode::Ci => {
-            write_atomically(&subject.artifact(), &pinned.bytes).map(|()| subject.artifact())
+        Mode::Rerun => return Err(describe(path, safe_golden.as_deref(), pinned)),
+        Mode::Local => {
+            Pending::write(path, golden.as_deref(), holds_secret, &pinned.bytes, &subject.inputs())
         }
+        Mode::Ci => write_atomically(&subject.artifact(), &secrets::hide(&pinned.bytes))
+            .map(|()| subject.artifact()),
     };
     let saved =
         saved.map_or_else(|error| format!("could not be saved: {error}"), |path| shown(&path));
@@ -223,7 +247,7 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<bool, String
     let review = if mode == Mode::Local { "\nTo review it: cargo goldcov review" } else { "" };
     Err(format!(
         "{}\n Full output: {saved}\nTo accept it: UPDATE_GOLDEN=1 cargo test{package}{filter}{review}",
-        describe(path, safe_golden, pinned)
+        describe(path, safe_golden.as_deref(), pinned)
     ))
 }
 
@@ -241,34 +265,46 @@ fn discard_earlier_output(subject: &Subject, mode: Mode) -> Result<(), String> {
     }
 }
 
-fn describe(path: &Path, golden: Option<Vec<u8>>, pinned: &Pinned) -> String {
+/// `golden` is free of secrets.
+fn describe(path: &Path, golden: Option<&[u8]>, pinned: &Pinned) -> String {
+    let (name, output) = (shown(path), secrets::hide(&pinned.bytes));
     let Some(golden) = golden else {
-        return format!(
-            "there is no golden {} yet. The output:\n\n{}",
-            shown(path),
-            diff::excerpt(&pinned.bytes)
-        );
+        return format!("there is no golden {name} yet. The output:\n\n{}", diff::excerpt(&output));
     };
-    if pinned.matches(&golden) {
-        return format!("{} holds a declared secret, which an update removes\n", shown(path));
+    if *golden == *output {
+        return format!("{name} holds a declared secret, which an update removes\n");
     }
-    let (old, new) = (pinned.comparable(&golden), pinned.comparable(&pinned.bytes));
-    let mut message = format!("the output (+) differs from {} (-)\n", shown(path));
-    // The diff is bounded, and a stray file must be named wherever it comes.
+    let mut golden = Cow::Borrowed(golden);
+    let mut message = format!("the output (+) differs from {name} (-)\n");
+    if pinned.form != Form::Bytes && same_but_for_line_ends(&golden, &output) {
+        message += "  Only the line ends differ. If they depend on the platform, use the mask `line-ends`. \
+            If git changes them, mark goldens and inputs `-text` in .gitattributes.\n";
+    } else if pinned.form != Form::Bytes
+        && golden.contains(&b'\r')
+        && !output.contains(&b'\r')
+        && was_converted_by_git(path)
+    {
+        golden = to_lf(&golden).into();
+    }
+    let (old, new) = (String::from_utf8_lossy(&golden), String::from_utf8_lossy(&output));
+    if old.contains("null")
+        && FLOAT_PLACEHOLDERS.iter().any(|float| new.contains(float) && !old.contains(float))
+    {
+        message += "  The output has a float that is not finite, and that is not `null`.\n";
+    }
     if pinned.form == Form::Transcript {
-        let sections = |text: &[u8]| {
-            String::from_utf8_lossy(text)
-                .lines()
-                .filter_map(|line| line.strip_prefix("--- "))
-                .map(str::to_owned)
-                .collect::<std::collections::BTreeSet<_>>()
-        };
-        let (old, new) = (sections(&old), sections(&new));
-        message.extend(
-            new.difference(&old).take(10).map(|section| format!("  unexpected: {section}\n")),
-        );
-        message
-            .extend(old.difference(&new).take(10).map(|section| format!("  missing: {section}\n")));
+        message += &changed_sections(&old, &new);
     }
-    format!("{message}\n{}", diff::render(&old, &new))
+    format!("{message}\n{}", diff::render(&golden, &output))
+}
+
+/// The diff is bounded, and a stray file must be named wherever it comes in a transcript.
+fn changed_sections(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| {
+        text.lines().filter_map(|line| line.strip_prefix("--- ")).collect::<BTreeSet<_>>()
+    });
+    let unexpected =
+        new.difference(&old).take(10).map(|section| format!("  unexpected: {section}\n"));
+    let missing = old.difference(&new).take(10).map(|section| format!("  missing: {section}\n"));
+    unexpected.chain(missing).collect()
 }

@@ -5,15 +5,21 @@ use std::time::{Duration, Instant};
 
 use similar::{ChangeTag, DiffOp, TextDiff};
 
+/// Matches a terminal's control sequences (CSI and OSC), and the character set reset of `tput sgr0`.
+pub const TERMINAL_ESCAPE: &str =
+    r"(?-u:\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B)";
+
 const CONTEXT: usize = 3;
 const MAX_LINES: usize = 80;
 /// Of a run of removed lines, so that the added ones after it are seen too.
 const MAX_RUN: usize = 20;
 const MAX_WIDTH: usize = 200;
+/// The words of a longer line are not compared, since that takes many times its size in memory.
+const MAX_MARKED_LINE: usize = 4 << 20;
 
 /// Shows how `new` differs from `old`. Changed words stand in `[-…-]` and `{+…+}`.
 pub fn render(old: &[u8], new: &[u8]) -> String {
-    match (str::from_utf8(old), str::from_utf8(new)) {
+    match (std::str::from_utf8(old), std::str::from_utf8(new)) {
         (Ok(old), Ok(new)) => of_text(old, new),
         _ => of_text(&escape(old, true), &escape(new, true)),
     }
@@ -21,7 +27,7 @@ pub fn render(old: &[u8], new: &[u8]) -> String {
 
 /// The start of an output.
 pub fn excerpt(bytes: &[u8]) -> String {
-    let text = str::from_utf8(bytes).map_or_else(|_| escape(bytes, true), str::to_owned);
+    let text = std::str::from_utf8(bytes).map_or_else(|_| escape(bytes, true), str::to_owned);
     let mut out: String = text
         .lines()
         .take(MAX_RUN)
@@ -101,6 +107,11 @@ fn changed_lines(op: &DiffOp) -> usize {
     if let DiffOp::Equal { .. } = op { 0 } else { op.old_range().len() + op.new_range().len() }
 }
 
+/// The one of `names` that is most like `typed`, to offer in place of a name that matched nothing.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    names.into_iter().min_by_key(|name| strsim::damerau_levenshtein(typed, name))
+}
+
 /// Splits text into words, numbers (with their decimals), escapes and single other characters.
 pub fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
@@ -129,6 +140,9 @@ fn words<'a>(
     deadline: Instant,
 ) -> Vec<(bool, &'a str)> {
     let Some(other) = other else { return vec![(false, line)] };
+    if line.len().max(other.len()) > MAX_MARKED_LINE {
+        return vec![(false, line)];
+    }
     let (own, other) = (tokens(line), tokens(other));
     let (old, new, skipped) = if sign == '-' {
         (&own, &other, ChangeTag::Insert)

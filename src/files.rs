@@ -12,21 +12,55 @@ const MAX_BYTES: u64 = 1 << 30;
 ///
 /// A symbolic link is written through, and an existing file keeps its permissions.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
+    let path = through_links(path);
+    write_in(path.parent().unwrap_or(Path::new(".")), &path, bytes)
+}
+
+/// As [`write_atomically`], for a file of the source tree. The bytes are first written in `staging`,
+/// so that a kill leaves no temporary file in the tree, unless that is on another file system.
+pub fn write_from(staging: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_in(staging, &through_links(path), bytes).or_else(|_| write_atomically(path, bytes))
+}
+
+/// Makes the file `new` the file `path` in one step, as [`write_atomically`] does with bytes.
+pub fn move_over(new: &Path, path: &Path) -> io::Result<()> {
+    match rename_over(new, &through_links(path)) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            write_atomically(path, &std::fs::read(new)?)?;
+            std::fs::remove_file(new)
+        }
+        other => other,
+    }
+}
+
+fn through_links(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn write_in(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     static WRITES: AtomicU64 = AtomicU64::new(0);
     let unique =
         RandomState::new().hash_one((std::process::id(), WRITES.fetch_add(1, Ordering::Relaxed)));
     let temporary = folder.join(format!("{TEMPORARY_PREFIX}{unique:x}"));
     let write = || {
+        std::fs::create_dir_all(folder)?;
         std::fs::File::create_new(&temporary)?.write_all(bytes)?;
-        if let Ok(existing) = std::fs::metadata(&path) {
-            std::fs::set_permissions(&temporary, existing.permissions())?;
-        }
-        std::fs::rename(&temporary, &path)
+        rename_over(&temporary, path)
     };
     write().inspect_err(|_| drop(std::fs::remove_file(&temporary)))
+}
+
+fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
+    match std::fs::metadata(path) {
+        Ok(existing) => std::fs::set_permissions(new, existing.permissions())?,
+        Err(_) => std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?,
+    }
+    std::fs::rename(new, path)
+}
+
+/// `path` from `root` on if it starts there, and otherwise as it is.
+pub fn relative_to(path: &Path, root: &Path) -> PathBuf {
+    path.strip_prefix(root).unwrap_or(path).to_owned()
 }
 
 /// Starts the name of a file that is still being written.

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::compare::{Subject, UNNAMED, User, check};
+use crate::compare::{Subject, UNNAMED, User, check, say};
+use crate::mask::{looks_mistyped, unmatched_masks};
+use crate::protocol;
 use crate::{Output, Rules};
 
 #[track_caller]
@@ -18,7 +20,15 @@ pub fn assert(golden: &Path, output: Output, rules: &Rules) {
         declared_at: std::panic::Location::caller(),
         may_be_pending: true,
     };
-    if let Err(message) = check(&subject, rules.judge(output, rules.expected_failure.clone())) {
+    let judged = rules.judge(output, rules.expected_failure.clone());
+    // Other tests may share these rules, and only the tool sees them all. So without it, a mask that
+    // matches nothing here is worth a warning only if it looks like a mistake.
+    if let (Ok(pinned), false) = (&judged.result, protocol::tool_is_listening()) {
+        for warning in unmatched_masks(pinned.masks.iter().filter(|mask| looks_mistyped(mask))) {
+            say(&warning);
+        }
+    }
+    if let Err(message) = check(&subject, &judged) {
         panic!("{message}");
     }
 }

@@ -19,24 +19,31 @@
 //! `UPDATE_GOLDEN=1` writes the goldens instead. [`Mask`]s hide what varies between runs, and
 //! [`Rules`] state what no update may change.
 
+mod cargo;
 mod checks;
 mod claims;
 #[cfg(feature = "commands")]
 mod command;
 mod compare;
 mod diff;
+mod early_exit;
 mod files;
 mod fixtures;
 mod inline;
 mod json;
+mod line_ends;
 mod mask;
 mod output;
 mod panics;
 mod pending;
+mod platform;
 mod process;
+mod programs;
 mod protocol;
+mod provenance;
 mod rules;
 mod runner;
+mod secrets;
 mod settings;
 mod suite;
 mod worker;
@@ -83,15 +90,24 @@ macro_rules! assert_golden {
 /// What the macro and `cargo-goldcov` share with the harness. Not a stable API.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diff::{excerpt, render as diff, tokens, visible};
-    pub use crate::files::{read_if_present, remove_if_present, shell_word, write_atomically};
-    pub use crate::fixtures::InputGlob;
-    pub use crate::mask::REDACTED;
-    pub use crate::pending::Pending;
-    pub use crate::process::{
-        Captured, Finished, Limits, ProcessGroup, capture, describe_status, link_folder,
-        memory_limiter,
+    pub use crate::cargo::dep_info::DepInfo;
+    pub use crate::diff::{excerpt, nearest, render as diff, tokens, visible};
+    pub use crate::files::{
+        read_if_present, remove_if_present, shell_word, write_atomically, write_from,
     };
+    pub use crate::fixtures::InputGlob;
+    pub use crate::line_ends::to_lf;
+    pub use crate::mask::unmatched_masks;
+    pub use crate::pending::Pending;
+    pub use crate::platform::link_folder;
+    pub use crate::process::{
+        Captured, Finished, Limits, ProcessGroup, capture, describe_status, memory_limiter,
+    };
+    pub use crate::provenance::{CheckedSources, Provenance};
+
+    pub mod secrets {
+        pub use crate::secrets::{REDACTED, any_declared, declare, find, hide, hide_text, is_in};
+    }
 
     pub mod inline {
         pub use crate::inline::*;

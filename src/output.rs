@@ -9,8 +9,8 @@ use crate::json::Json;
 
 /// What a suite's function returns: text, bytes, JSON, or a `Result` of those.
 ///
-/// Text is compared exactly but for CRLF against LF, and bytes exactly. An `Err` is pinned as
-/// `error: ` and its message.
+/// Text and bytes are compared exactly, line ends included. An `Err` is pinned as `error: ` and its
+/// message.
 ///
 /// ```
 /// use goldcov::{Output, Suite};
@@ -34,7 +34,8 @@ pub(crate) enum Content {
 }
 
 impl Output {
-    /// A value as indented JSON with sorted keys. As in JSON anywhere, NaN and infinity are `null`.
+    /// A value as indented JSON with sorted keys. JSON has no NaN or infinity, so those are written
+    /// as `"<NaN>"`, `"<inf>"` and `"<-inf>"`.
     pub fn json(value: &(impl Serialize + ?Sized)) -> Self {
         Self(match Json::of(value) {
             Ok(json) => Content::Text(json.to_text()),

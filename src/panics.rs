@@ -1,9 +1,12 @@
 //! Catching a panic before it is printed, so that secrets can be taken out of its message.
 
 use std::backtrace::{Backtrace, BacktraceStatus};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
+
+use crate::secrets;
 
 thread_local! {
     /// `Some` while this thread is inside [`catch`].
@@ -17,7 +20,11 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if MESSAGE.try_with(|message| message.borrow().is_none()).unwrap_or(true) {
-                return usual(info);
+                // The code under test may panic on a thread of its own.
+                return match secrets::hide_text(&info.to_string()) {
+                    Cow::Borrowed(_) => usual(info),
+                    Cow::Owned(hidden) => eprintln!("a thread {hidden}"),
+                };
             }
             let trace = Some(Backtrace::capture())
                 .filter(|trace| trace.status() == BacktraceStatus::Captured);

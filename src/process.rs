@@ -1,4 +1,4 @@
-//! Child processes that cannot outlive their time or their parent. All Unix-only code is here.
+//! Child processes that cannot outlive their time or their parent.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -9,10 +9,14 @@ use std::time::{Duration, Instant};
 /// Processes that end together: on [`kill`](Self::kill), on drop, or when this process dies.
 ///
 /// On Unix the group's leader is a shell that kills the group once a pipe from this process
-/// closes. The kernel closes that pipe however we die, so Ctrl-C and `kill -9` need no handler.
+/// closes. On Windows the group is a job object, which ends its processes once its handle closes.
+/// The system closes both however we die, so Ctrl-C and `kill -9` need no handler.
 #[derive(Default)]
 pub struct ProcessGroup {
+    #[cfg(unix)]
     leader: Option<Child>,
+    #[cfg(windows)]
+    job: Option<win32job::Job>,
 }
 
 /// What a process may use before it is ended.
@@ -61,25 +65,37 @@ const LINGER: Duration = Duration::from_millis(500);
 
 impl ProcessGroup {
     /// Starts `command` as a member of the group.
+    #[cfg(unix)]
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
-        #[cfg(unix)]
-        {
-            use std::os::unix::process::CommandExt;
-            if self.leader.as_mut().is_none_or(|leader| !matches!(leader.try_wait(), Ok(None))) {
-                let leader = Command::new("/bin/sh")
-                    .args(["-c", "trap '' INT TERM HUP; read _; kill -9 0"])
-                    .env_clear()
-                    .current_dir("/")
-                    .stdin(Stdio::piped())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .process_group(0)
-                    .spawn()?;
-                self.leader = Some(leader);
-            }
-            command.process_group(self.leader.as_ref().map_or(0, Child::id).cast_signed());
+        use std::os::unix::process::CommandExt;
+        if self.leader.as_mut().is_none_or(|leader| !matches!(leader.try_wait(), Ok(None))) {
+            self.leader = Some(start_leader()?);
         }
-        command.spawn()
+        command.process_group(self.leader.as_ref().map_or(0, Child::id) as i32).spawn()
+    }
+
+    /// Starts `command` as a member of the group.
+    #[cfg(windows)]
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
+        use std::os::windows::io::AsRawHandle;
+        let job = match &mut self.job {
+            Some(job) => job,
+            none => {
+                let mut limits = win32job::ExtendedLimitInfo::new();
+                none.insert(win32job::Job::create_with_limit_info(
+                    limits.limit_kill_on_job_close(),
+                )?)
+            }
+        };
+        let mut child = command.spawn()?;
+        // A process that has already ended cannot join, and need not.
+        match job.assign_process(child.as_raw_handle() as isize) {
+            Err(error) if child.try_wait()?.is_none() => {
+                child.kill()?;
+                Err(error.into())
+            }
+            _ => Ok(child),
+        }
     }
 
     /// Runs `command` to its end or to a limit, feeding it `stdin` and capturing its output.
@@ -135,9 +151,6 @@ impl ProcessGroup {
 
     /// Ends `child` and the rest of the group, and waits for it.
     pub fn end(&mut self, child: &mut Child) {
-        #[cfg(windows)]
-        let _ =
-            Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
         self.kill();
         // It may have left the group. An error means that it has already gone.
         let _ = child.kill();
@@ -146,11 +159,32 @@ impl ProcessGroup {
 
     /// Ends every member. The group can be used again.
     pub fn kill(&mut self) {
+        #[cfg(windows)]
+        drop(self.job.take());
+        #[cfg(unix)]
         if let Some(mut leader) = self.leader.take() {
             // Waiting closes its standard input.
             let _ = leader.wait();
         }
     }
+}
+
+/// A member that touches the terminal gets the whole group stopped, and a stopped leader would
+/// never end it. So no member starts before the leader has said that it ignores those signals.
+#[cfg(unix)]
+fn start_leader() -> io::Result<Child> {
+    use std::os::unix::process::CommandExt;
+    let mut leader = Command::new("/bin/sh")
+        .args(["-c", "trap '' INT TERM HUP TSTP TTIN TTOU; echo; read _; kill -9 0"])
+        .env_clear()
+        .current_dir("/")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    leader.stdout.take().expect("piped").read_exact(&mut [0])?;
+    Ok(leader)
 }
 
 impl Drop for ProcessGroup {
@@ -198,14 +232,6 @@ pub fn describe_status(status: ExitStatus) -> String {
         return format!("signal {signal}");
     }
     status.code().unwrap_or_default().to_string()
-}
-
-/// Makes a symbolic link to a folder.
-pub fn link_folder(folder: &std::path::Path, link: &std::path::Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(folder, link);
-    #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(folder, link);
 }
 
 /// The words to put before a command so that it can allocate only `bytes`, and dumps no core.

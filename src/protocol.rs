@@ -6,13 +6,22 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 /// Raised whenever a message changes in a way that the other side could misread.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Names a file to which the harness appends one JSON [`Message`] per line.
 pub const EVENTS_VAR: &str = "GOLDCOV_EVENTS";
 
 /// Has the same value in all test processes of one run.
 pub const RUN_VAR: &str = "GOLDCOV_RUN";
+
+/// The user's own target folder, where the tool has set `CARGO_TARGET_DIR` to that of its build.
+pub const TARGET_DIR_VAR: &str = "GOLDCOV_TARGET_DIR";
+
+/// Is `1` when a test runs once more as a check. Pending files and failed outputs stay as they are.
+pub const RERUN_VAR: &str = "GOLDCOV_RERUN";
+
+/// Is `1` when a test runs without its validators, to show which code made its output.
+pub const NO_VALIDATORS_VAR: &str = "GOLDCOV_NO_VALIDATORS";
 
 /// A body, and the version that it is written in.
 #[derive(Serialize, Deserialize)]
@@ -31,6 +40,8 @@ pub enum Event {
     Compared(Comparison),
     /// A binary has this suite.
     Suite(SuiteInfo),
+    /// This value must not be shown.
+    Secret(String),
 }
 
 /// A suite, and where its inputs are.
@@ -71,12 +82,43 @@ pub struct Comparison {
     pub golden: PathBuf,
     /// The fixture, for a test of a suite.
     pub fixture: Option<Fixture>,
-    /// Whether the output was held to the golden, which an expected failure's is not.
-    pub pinned: bool,
-    /// Whether the golden was written.
-    pub updated: bool,
+    /// What came of it.
+    pub verdict: Verdict,
     /// How many values the masks replaced.
     pub masked: usize,
+    /// Whether each JSON mask found its path.
+    pub masks: Vec<MaskUse>,
+    /// Whether a validator ran that may have run the project's code.
+    pub validated: bool,
+    /// Whether its rules have a secret, which the golden may hold from before it was declared.
+    pub has_secrets: bool,
+}
+
+/// What came of a comparison.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// The output equals the golden.
+    Matched,
+    /// The golden was written.
+    Updated,
+    /// The output differs, as that of a known bug should. So it is not held to the golden.
+    ExpectedFailure,
+    /// The test must fail, with this message.
+    Failed(String),
+}
+
+/// What one JSON mask found in one output.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct MaskUse {
+    /// A place in the source, or a case's file.
+    pub declared_at: String,
+    /// The mask's JSON path.
+    pub path: String,
+    /// Whether the output has that path.
+    pub matched: bool,
+    /// If it has not, its path that is most like it.
+    pub nearest: Option<String>,
 }
 
 /// An input of a suite.
@@ -95,6 +137,9 @@ pub struct Fixture {
 /// Names a suite, which the binary then serves in place of running tests. It first sends a frame
 /// with a [`Message`] of `()`, and then answers each frame on its stdin with one on its stdout.
 pub const WORKER_VAR: &str = "GOLDCOV_WORKER";
+
+/// The file that a worker's inputs stand for, if there is one. A case finds its `.in` folder by it.
+pub const WORKER_INPUT_VAR: &str = "GOLDCOV_WORKER_INPUT";
 
 /// Starts each frame, so that it can be found among whatever the code under test prints.
 /// A [`Tag`] follows, then a length in four little-endian bytes, then that many bytes.
@@ -169,6 +214,10 @@ pub fn read_frame(input: &mut impl BufRead) -> io::Result<(Tag, Vec<u8>)> {
     Ok((Tag::of(tag).ok_or(io::ErrorKind::InvalidData)?, content))
 }
 
+pub(crate) fn tool_is_listening() -> bool {
+    std::env::var_os(EVENTS_VAR).is_some()
+}
+
 /// Tells the tool of an event, if it is listening.
 pub(crate) fn emit(event: impl FnOnce() -> Event) -> Result<(), String> {
     let Some(path) = std::env::var_os(EVENTS_VAR).map(PathBuf::from) else { return Ok(()) };
@@ -176,7 +225,7 @@ pub(crate) fn emit(event: impl FnOnce() -> Event) -> Result<(), String> {
         let mut line = serde_json::to_vec(&Message { protocol: VERSION, body: event() })?;
         line.push(b'\n');
         // One write to a file in append mode does not interleave with those of other tests.
-        std::fs::File::options().append(true).create(true).open(&path)?.write_all(&line)
+        crate::platform::private_file().append(true).create(true).open(&path)?.write_all(&line)
     };
     append().map_err(crate::files::failed("write to", &path))
 }

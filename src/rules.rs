@@ -8,9 +8,11 @@ use serde::Serialize;
 use crate::checks::Check;
 use crate::compare::{Form, Judged, Pinned};
 use crate::json::{Json, JsonPath};
-use crate::mask::{Masker, Secret};
+use crate::mask::Masker;
 use crate::output::Content;
-use crate::{Mask, Output};
+use crate::protocol::NO_VALIDATORS_VAR;
+use crate::secrets::{self, Secret};
+use crate::{Mask, Output, settings};
 
 /// Masks, secrets, requirements and validators for [`assert_golden!`](crate::assert_golden).
 /// A [`Suite`](crate::Suite) has the same methods.
@@ -78,7 +80,7 @@ macro_rules! rule_methods {
             validator: impl Fn(&str) -> Result<T, E> + Send + Sync + 'static,
         ) -> Self {
             self.rules().add_validator(move |bytes| {
-                validator(str::from_utf8(bytes).map_err(|error| error.to_string())?)
+                validator(std::str::from_utf8(bytes).map_err(|error| error.to_string())?)
                     .map_err(|error| format!("{error:#}"))
             });
             self
@@ -126,12 +128,12 @@ impl Rules {
     }
 
     pub(crate) fn add_mask(&mut self, mask: Mask) {
-        self.errors.extend(mask.error().map(str::to_owned));
+        self.errors.extend(mask.error().map(|error| format!("{}: {error}", mask.declared_at)));
         self.masks.push(mask);
     }
 
     pub(crate) fn add_secret(&mut self, name: &str, value: &str) {
-        match Secret::new(value) {
+        match secrets::declare_to_tool(value) {
             Ok(secret) => self.secrets.push(secret),
             Err(_) if value.is_empty() => {}
             Err(error) => self.errors.push(format!("{name} {error}")),
@@ -176,16 +178,18 @@ impl Rules {
             let kept = (!self.checks.is_empty()).then(|| raw.clone());
             let bytes = if is_error { masker.text(raw) } else { masker.main_output(raw)? };
             kept.map_or(Ok(()), |raw| self.check(&raw, &bytes, is_error))?;
-            Ok(Pinned { bytes, form, masked: masker.count })
+            let validated = !is_error && self.checks.iter().any(Check::may_run_project_code);
+            Ok(Pinned { bytes, form, masked: masker.count, masks: masker.uses, validated })
         };
         Judged { result: pin(), secrets: self.secrets.clone(), expected_failure }
     }
 
     pub(crate) fn check(&self, raw: &[u8], masked: &[u8], is_error: bool) -> Result<(), String> {
+        let skips_validators = is_error || settings::is_on(NO_VALIDATORS_VAR);
         let broken: Vec<_> = self
             .checks
             .iter()
-            .filter(|check| !(is_error && check.is_validator()))
+            .filter(|check| !(skips_validators && check.is_validator()))
             .filter_map(|check| check.run(raw, masked).err())
             .collect();
         if broken.is_empty() {
@@ -194,7 +198,7 @@ impl Rules {
             Err(format!(
                 "{}\nNo update overrides this. The output:\n{}",
                 broken.join("\n"),
-                crate::diff::excerpt(masked)
+                crate::diff::excerpt(&secrets::hide(masked))
             ))
         }
     }

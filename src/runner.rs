@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
+use crate::compare::say;
 use crate::fixtures::{InputGlob, Listing};
+use crate::mask::unmatched_masks;
 use crate::protocol::{self, Event, SuiteInfo};
 use crate::{Suite, settings};
 
@@ -31,12 +33,13 @@ pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
     let (mut arguments, filters) = arguments();
     let mut trials = Vec::new();
     let mut names = HashSet::new();
-    for suite in suites.into_iter().map(Arc::new) {
+    let suites: Vec<_> = suites.into_iter().map(Arc::new).collect();
+    for suite in &suites {
         // One test is asked for when each gets its own process, and must not cost a search for the rest.
         let only =
             arguments.exact.then_some(filters.as_slice()).filter(|filters| !filters.is_empty());
         let found = if names.insert(suite.name.clone()) {
-            tests(&suite, only)
+            tests(suite, only)
         } else {
             Err("another suite has this name".to_owned())
         };
@@ -53,7 +56,16 @@ pub fn run(suites: impl IntoIterator<Item = Suite>) -> ExitCode {
             })
         }),
     }
-    libtest_mimic::run(&arguments, trials).exit_code()
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    // A mask may be meant for a fixture that did not run. The tool, if it is there, knows which did.
+    if filters.is_empty() && arguments.skip.is_empty() && !protocol::tool_is_listening() {
+        let uses: Vec<_> =
+            suites.iter().flat_map(|suite| suite.mask_uses.lock().unwrap().clone()).collect();
+        for warning in unmatched_masks(&uses) {
+            say(&warning);
+        }
+    }
+    conclusion.exit_code()
 }
 
 /// libtest takes any number of filters and libtest-mimic only one, so they are taken out first.
@@ -112,6 +124,13 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
     }
     if let Some(unknown) = suite.expected_failures.keys().find(|name| !exists(name)) {
         return Err(format!("`expect_fail` names `{unknown}`, which is not one of its fixtures"));
+    }
+    // One case's secret may turn up in what is shown of another, or of a share that lacks it.
+    #[cfg(feature = "commands")]
+    if only.is_none() && suite.kind() == protocol::SuiteKind::Commands {
+        for name in &names {
+            crate::command::declare_secrets(&glob.folder.join(name));
+        }
     }
     let folder: Arc<Path> = glob.folder.as_path().into();
     let trial = |name: String| {

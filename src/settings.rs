@@ -4,6 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use crate::protocol;
+
 /// What to do about an output that differs from its golden.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Mode {
@@ -11,6 +13,8 @@ pub enum Mode {
     Local,
     /// Fail, and write nothing in the source tree.
     Ci,
+    /// Fail, and write or delete nothing at all.
+    Rerun,
     /// Replace the golden.
     Update,
 }
@@ -18,7 +22,10 @@ pub enum Mode {
 impl Mode {
     pub fn from_env() -> Result<Self, String> {
         let read = |name| env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
-        Self::parse(&read("UPDATE_GOLDEN"), &read("CI"))
+        match Self::parse(&read("UPDATE_GOLDEN"), &read("CI"))? {
+            Self::Local | Self::Ci if is_on(protocol::RERUN_VAR) => Ok(Self::Rerun),
+            mode => Ok(mode),
+        }
     }
 
     fn parse(update: &str, ci: &str) -> Result<Self, String> {
@@ -37,6 +44,23 @@ impl Mode {
             )),
         }
     }
+}
+
+/// Whether one of the tool's switches is set.
+pub fn is_on(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| value == "1")
+}
+
+/// What the tool or nextest calls this run, in all of its test processes.
+pub fn run_id() -> Option<String> {
+    env::var(protocol::RUN_VAR).or_else(|_| env::var("NEXTEST_RUN_ID")).ok()
+}
+
+/// The user's home folder.
+// Its answer on Windows was put right in Rust 1.85, and the deprecation lifted in 1.87.
+#[allow(deprecated)]
+pub fn home() -> Option<PathBuf> {
+    env::home_dir()
 }
 
 /// The folder of the package under test, in which cargo and nextest start its tests.
@@ -61,22 +85,16 @@ pub fn root() -> &'static Path {
 
 /// Where the harness keeps what does not belong in the source tree.
 pub fn work_folder() -> PathBuf {
-    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into())).join("goldcov")
+    work_folder_of(root())
+}
+
+/// The same, for the workspace at `root`.
+pub fn work_folder_of(root: &Path) -> PathBuf {
+    let target = [protocol::TARGET_DIR_VAR, "CARGO_TARGET_DIR"].iter().find_map(env::var_os);
+    root.join(target.unwrap_or("target".into())).join("goldcov")
 }
 
 /// Where CI keeps the outputs that differed, for upload.
 pub fn failed_folder() -> PathBuf {
     work_folder().join("failed")
-}
-
-/// A binary of the package, a path from `folder` or from the package, or else a name to find on PATH.
-pub fn program(name: &str, folder: &Path) -> PathBuf {
-    if name.contains('/') {
-        return Some(folder.join(name))
-            .filter(|path| path.exists())
-            .unwrap_or_else(|| package().join(name));
-    }
-    let variables =
-        [format!("CARGO_BIN_EXE_{name}"), format!("NEXTEST_BIN_EXE_{}", name.replace('-', "_"))];
-    variables.iter().find_map(env::var_os).unwrap_or(name.into()).into()
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::panic::Location;
 use std::path::Path;
+use std::sync::Mutex;
 
 use crate::compare::{Judged, Subject, User, check};
 use crate::files::{failed, read, shown, with_suffix};
 use crate::output::Content;
-use crate::protocol::SuiteKind;
+use crate::protocol::{MaskUse, SuiteKind};
 use crate::rules::rule_methods;
-use crate::{Output, Rules, panics};
+use crate::{Output, Rules, early_exit, panics};
 
 /// One test for each file that a glob matches. Pass suites to [`run`](crate::run).
 ///
@@ -34,6 +35,8 @@ pub struct Suite {
     pub(crate) expected_failures: BTreeMap<String, String>,
     pub(crate) searchable: bool,
     pub(crate) declared_at: &'static Location<'static>,
+    /// What the JSON masks have found in the fixtures so far.
+    pub(crate) mask_uses: Mutex<Vec<MaskUse>>,
 }
 
 type Function<Input> = Box<dyn Fn(&Input) -> Output + Send + Sync>;
@@ -92,6 +95,7 @@ impl Suite {
             expected_failures: BTreeMap::new(),
             searchable: true,
             declared_at: Location::caller(),
+            mask_uses: Mutex::default(),
         }
     }
 
@@ -128,7 +132,11 @@ impl Suite {
     pub(crate) fn test(&self, name: &str, path: &Path, may_be_pending: bool) -> Result<(), String> {
         let input = read(path).map_err(failed("read", path));
         let mut judged = match &input {
-            Ok(input) => self.evaluate(input, path),
+            Ok(input) => {
+                let evaluate = || panics::catch(|| self.evaluate(input, path));
+                early_exit::guard([&self.name, "::", name].concat(), evaluate)
+                    .unwrap_or_else(|panic| self.rules.judge(Output(Content::Broken(panic)), None))
+            }
             Err(error) => self.rules.judge(Output(Content::Broken(error.clone())), None),
         };
         judged.expected_failure =
@@ -144,7 +152,10 @@ impl Suite {
             declared_at: self.declared_at,
             may_be_pending,
         };
-        check(&subject, judged)
+        if let Ok(pinned) = &judged.result {
+            self.mask_uses.lock().unwrap().extend_from_slice(&pinned.masks);
+        }
+        check(&subject, &judged)
     }
 
     /// The output for `input`, taken to be the content of `path`.
@@ -161,7 +172,7 @@ impl Suite {
 
     /// What the suite's function returns, or the message of its panic.
     pub(crate) fn call(&self, input: &[u8], path: &Path) -> Result<Output, String> {
-        match (&self.source, str::from_utf8(input)) {
+        match (&self.source, std::str::from_utf8(input)) {
             (Source::Bytes(function), _) => panics::catch(|| function(input)),
             (Source::Text(function), Ok(text)) => panics::catch(|| function(text)),
             _ => Ok(Output(Content::Broken(format!(

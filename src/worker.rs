@@ -1,15 +1,19 @@
 //! Serving one suite to `cargo goldcov suggest`. Nothing here reads or writes a golden.
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
-use crate::compare::Judged;
 use crate::output::Content;
-use crate::protocol::{Message, Tag, VERSION, read_frame, write_frame};
-use crate::{Output, Suite, settings};
+use crate::protocol::{
+    Message, SuiteKind, Tag, VERSION, WORKER_INPUT_VAR, read_frame, write_frame,
+};
+use crate::{Output, Suite, secrets, settings};
 
 pub fn serve(suite: Suite) -> ExitCode {
     let work = move || -> io::Result<()> {
+        let path = settings::package()
+            .join(std::env::var_os(WORKER_INPUT_VAR).unwrap_or("(input)".into()));
         let mut requests = io::BufReader::new(io::stdin());
         write_frame(
             &mut io::stdout().lock(),
@@ -18,8 +22,8 @@ pub fn serve(suite: Suite) -> ExitCode {
         )?;
         loop {
             let (request, input) = read_frame(&mut requests)?;
-            let (tag, content) = answer(&suite, request, &input);
-            write_frame(&mut io::stdout().lock(), tag, &content)?;
+            let (tag, content) = answer(&suite, request, &input, &path);
+            write_frame(&mut io::stdout().lock(), tag, &secrets::hide(&content))?;
         }
     };
     // On a thread, to have as little stack as a test has.
@@ -29,48 +33,39 @@ pub fn serve(suite: Suite) -> ExitCode {
     }
 }
 
-fn answer(suite: &Suite, request: Tag, input: &[u8]) -> (Tag, Vec<u8>) {
-    let path = settings::package().join("(input)");
-    let safe = |message: &str| {
-        Judged {
-            result: Err(String::new()),
-            secrets: suite.rules.secrets.clone(),
-            expected_failure: None,
-        }
-        .safe_message(message)
-        .into_bytes()
-    };
-    if suite.rules.secrets.iter().any(|secret| secret.pattern.is_match(input)) {
+/// `path` is the file that `input` stands for.
+fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u8>) {
+    // A case file may give its own secrets their values.
+    if suite.kind() != SuiteKind::Commands && secrets::is_in(input) {
         return (Tag::Refused, b"it holds a declared secret".into());
     }
     if request == Tag::Pin {
-        let judged = suite.evaluate(input, &path);
-        return match &judged.result {
-            Ok(pinned) => (Tag::Ran, pinned.bytes.clone()),
-            Err(message) => (Tag::Refused, judged.safe_message(message).into()),
+        return match suite.evaluate(input, path).result {
+            Ok(pinned) => (Tag::Ran, pinned.bytes),
+            Err(message) => (Tag::Refused, message.into()),
         };
     }
     #[cfg(feature = "commands")]
-    if suite.kind() == crate::protocol::SuiteKind::Commands {
-        let finished = match crate::command::probe(input, &path) {
+    if suite.kind() == SuiteKind::Commands {
+        let finished = match crate::command::probe(input, path) {
             Ok(finished) => finished,
-            Err(message) => return (Tag::Refused, safe(&message)),
+            Err(message) => return (Tag::Refused, message.into()),
         };
         let stderr = String::from_utf8_lossy(&finished.stderr.bytes);
         return match finished.status.map(|status| {
             (status.code(), stderr.find("panicked at "), crate::process::describe_status(status))
         }) {
             Some((Some(0), ..)) => (Tag::Ran, Vec::new()),
-            Some((Some(101), Some(panic), _)) => (Tag::Panicked, safe(&stderr[panic..])),
+            Some((Some(101), Some(panic), _)) => (Tag::Panicked, stderr[panic..].into()),
             Some((Some(_), _, code)) => (Tag::Erred, code.into()),
-            Some((None, _, signal)) => (Tag::Crashed, safe(&format!("{signal}\n{stderr}"))),
+            Some((None, _, signal)) => (Tag::Crashed, format!("{signal}\n{stderr}").into()),
             None => (Tag::Refused, b"it passes a limit of time or output".into()),
         };
     }
-    match suite.call(input, &path) {
+    match suite.call(input, path) {
         Ok(Output(Content::Text(_) | Content::Bytes(_))) => (Tag::Ran, Vec::new()),
         Ok(Output(Content::Error(_))) => (Tag::Erred, Vec::new()),
-        Ok(Output(Content::Broken(reason))) => (Tag::Refused, safe(&reason)),
-        Err(panic) => (Tag::Panicked, safe(&panic)),
+        Ok(Output(Content::Broken(reason))) => (Tag::Refused, reason.into()),
+        Err(panic) => (Tag::Panicked, panic.into()),
     }
 }

@@ -49,13 +49,12 @@ impl Case {
             return Err(format!("{} is larger than the limit of 64 MiB", shown(path)));
         }
         // A multi-line string must not depend on how the file was checked out.
-        let text = str::from_utf8(bytes)
+        let text = std::str::from_utf8(bytes)
             .map_err(|error| format!("{} is not UTF-8: {error}", shown(path)))?
             .replace("\r\n", "\n");
         toml::from_str(&text).map_err(|error: toml::de::Error| {
             // The line is not quoted, since it may hold a secret.
-            let before =
-                &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
             let (line, column) = (
                 before.matches('\n').count() + 1,
                 before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
@@ -160,6 +159,7 @@ impl<'de> Visitor<'de> for MaskVisitor {
     fn visit_str<E: Error>(self, name: &str) -> Result<Mask, E> {
         Ok(match name {
             "color" => Mask::color(),
+            "line-ends" => Mask::line_ends(),
             "timestamps" => Mask::timestamps(),
             "uuids" => Mask::uuids(),
             "ports" => Mask::ports(),
@@ -168,7 +168,7 @@ impl<'de> Visitor<'de> for MaskVisitor {
             _ => {
                 return Err(E::unknown_variant(
                     name,
-                    &["color", "timestamps", "uuids", "ports", "addresses", "home"],
+                    &["color", "line-ends", "timestamps", "uuids", "ports", "addresses", "home"],
                 ));
             }
         })
@@ -189,9 +189,8 @@ impl<'de> Visitor<'de> for MaskVisitor {
                 ));
             }
         };
-        match mask.error().and_then(|error| error.split_once(": ")) {
-            // The place is the case file's, not this one.
-            Some((_, error)) => Err(A::Error::custom(error)),
+        match mask.error() {
+            Some(error) => Err(A::Error::custom(error)),
             None if table.numbered => Ok(mask.numbered()),
             None => Ok(mask),
         }

@@ -9,16 +9,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
+use crate::checks::Check;
 use crate::compare::{Form, Judged, Pinned};
 use crate::files::{failed, shown};
 use crate::process::{Finished, Limits, ProcessGroup, describe_status};
-use crate::{Rules, diff, settings};
+use crate::{Rules, diff, programs, secrets};
 use case::Case;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// What a program needs in order to start, and to leave its coverage with the test's.
-const PASSED_ON: [&str; 7] = [
-    "PATH",
+const PASSED_ON: [&str; 6] = [
     "LD_LIBRARY_PATH",
     "DYLD_FALLBACK_LIBRARY_PATH",
     "LLVM_PROFILE_FILE",
@@ -40,11 +40,26 @@ pub fn evaluate(suite_rules: &Rules, input: &[u8], path: &Path) -> Judged {
 
 /// Runs a case, and says only how it ended.
 pub fn probe(input: &[u8], path: &Path) -> Result<Finished, String> {
-    Ok(execute(&Case::parse(input, path)?, path)?.finished)
+    let case = Case::parse(input, path)?;
+    add_rules(&case, &mut Rules::new(), path)?;
+    Ok(execute(&case, path)?.finished)
+}
+
+/// Declares the secrets of the case in `path` without running it. Its own test reports its mistakes.
+pub fn declare_secrets(path: &Path) {
+    let input = crate::files::read(path).unwrap_or_default();
+    if String::from_utf8_lossy(&input).contains("secrets") {
+        let _ =
+            Case::parse(&input, path).and_then(|case| add_rules(&case, &mut Rules::new(), path));
+    }
 }
 
 fn add_rules(case: &Case, rules: &mut Rules, path: &Path) -> Result<(), String> {
-    case.mask.iter().for_each(|mask| rules.add_mask(mask.0.clone()));
+    for mask in &case.mask {
+        let mut mask = mask.0.clone();
+        mask.declared_at = shown(path);
+        rules.add_mask(mask);
+    }
     // The suite's validators read what a consumer would, which a failed command does not print.
     rules.checks.retain(|check| case.status == 0 || !check.is_validator());
     rules.checks.extend(case.checks());
@@ -83,11 +98,14 @@ fn execute(case: &Case, path: &Path) -> Result<Execution, String> {
     let before = prepare(case, path, temporary.path(), &folder)
         .map_err(failed("lay out the files of", path))?;
     let program = &case.run.0[0];
-    let mut command = Command::new(settings::program(program, &folder));
+    let found = programs::find(program, &folder)
+        .map_err(|error| format!("{}: cannot run `{program}`: {error}", shown(path)))?;
+    let mut command = Command::new(found);
     command
         .args(&case.run.0[1..])
         .current_dir(&folder)
         .env_clear()
+        .env("PATH", programs::search_path()?)
         .envs(environment(case, temporary.path()));
     let limits =
         Limits { time: case.timeout, output_bytes: MAX_OUTPUT_BYTES, stop_on_overflow: true };
@@ -115,8 +133,8 @@ fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
     let mut said = || {
         format!(
             "stdout:\n{}stderr:\n{}",
-            diff::excerpt(&masker.text(stdout.clone())),
-            diff::excerpt(&masker.text(stderr.clone()))
+            diff::excerpt(&secrets::hide(&masker.text(stdout.clone()))),
+            diff::excerpt(&secrets::hide(&masker.text(stderr.clone())))
         )
     };
     let Some(status) = finished.status.map(describe_status) else {
@@ -141,8 +159,15 @@ fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
     rules.check(&stdout, &masked, false)?;
     let after = transcript::snapshot(&folder).map_err(failed("read the folder of", path))?;
     let bytes =
-        transcript::write(&status, &masked, stderr, &before, after, &mut masker).into_bytes();
-    Ok(Pinned { bytes, form: Form::Transcript, masked: masker.count })
+        transcript::write(&status, &masked, stderr, &before, after, &mut masker)?.into_bytes();
+    let validated = rules.checks.iter().any(Check::may_run_project_code);
+    Ok(Pinned {
+        bytes,
+        form: Form::Transcript,
+        masked: masker.count,
+        masks: masker.uses,
+        validated,
+    })
 }
 
 /// Fills `folder` from the folder `<case>.in`, then from the case's `files`.
@@ -185,7 +210,7 @@ fn environment<'a>(case: &'a Case, temporary: &Path) -> BTreeMap<&'a str, OsStri
     variables.extend(
         PASSED_ON
             .into_iter()
-            .chain(case.inherit.iter().map(String::as_str))
+            .chain(case.inherit.iter().map(String::as_str).filter(|name| *name != "PATH"))
             .filter_map(|name| Some((name, env::var_os(name)?))),
     );
     variables.extend(case.env.iter().map(|(name, value)| (name.as_str(), value.into())));

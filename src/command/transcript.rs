@@ -15,15 +15,21 @@ use std::path::Path;
 
 use crate::diff::escape;
 use crate::mask::Masker;
+use crate::platform::is_executable;
 
 const MAX_FOLDER_BYTES: u64 = 256 << 20;
+/// Of the files that a command writes, which all go into its golden.
+const MAX_WRITTEN_BYTES: usize = 64 << 20;
 
 /// What is in a folder, by path.
 pub type Snapshot = BTreeMap<Vec<u8>, Entry>;
 
 #[derive(PartialEq)]
 pub enum Entry {
-    File(Vec<u8>),
+    File {
+        bytes: Vec<u8>,
+        executable: bool,
+    },
     Link(Vec<u8>),
     Folder,
     /// A pipe or a socket, which must not be read.
@@ -40,7 +46,10 @@ pub fn snapshot(folder: &Path) -> io::Result<Snapshot> {
             return Err(io::Error::other("it holds more than the limit of 256 MiB"));
         }
         let content = match () {
-            () if kind.is_file() => Entry::File(std::fs::read(entry.path())?),
+            () if kind.is_file() => Entry::File {
+                bytes: std::fs::read(entry.path())?,
+                executable: is_executable(&entry.path().metadata()?),
+            },
             () if kind.is_symlink() => {
                 Entry::Link(std::fs::read_link(entry.path())?.into_os_string().into_encoded_bytes())
             }
@@ -67,7 +76,7 @@ pub fn write(
     before: &Snapshot,
     after: Snapshot,
     masker: &mut Masker,
-) -> String {
+) -> Result<String, String> {
     let mut out = format!("status: {status}\n");
     for (name, bytes) in [("stdout", stdout), ("stderr", &masker.text(stderr))]
         .into_iter()
@@ -86,20 +95,22 @@ pub fn write(
         .filter(|(path, entry)| before.get(*path) != Some(entry) && !has_children(path))
         .map(|(path, entry)| (path, Some(entry)));
     let mut changes: Vec<_> = deleted.chain(written).collect();
+    fn content(entry: Option<&Entry>) -> &[u8] {
+        if let Some(Entry::File { bytes, .. }) = entry { bytes } else { &[] }
+    }
+    if changes.iter().map(|(_, entry)| content(*entry).len()).sum::<usize>() > MAX_WRITTEN_BYTES {
+        return Err("the command wrote more to its folder than the limit of 64 MiB".to_owned());
+    }
     // By what is left once masked, so that no hidden value decides the order.
     changes.sort_by_cached_key(|(path, entry)| {
-        let content = if let Some(Entry::File(bytes)) = entry {
-            masker.blind(bytes.clone())
-        } else {
-            String::new()
-        };
-        (masker.blind(path.to_vec()), content)
+        (masker.blind(path.to_vec()), masker.blind(content(*entry).to_vec()))
     });
     for (path, entry) in changes {
         let name = escape(&masker.text(path.clone()), true).replace('\n', r"\n");
         match entry {
-            Some(Entry::File(bytes)) => {
-                section(&mut out, &format!("file {name}"), &masker.text(bytes.clone()))
+            Some(Entry::File { bytes, executable }) => {
+                let kind = if *executable { "executable" } else { "file" };
+                section(&mut out, &format!("{kind} {name}"), &masker.text(bytes.clone()))
             }
             Some(Entry::Link(target)) => section(
                 &mut out,
@@ -111,12 +122,12 @@ pub fn write(
             None => section(&mut out, &format!("deleted {name}"), b""),
         }
     }
-    out
+    Ok(out)
 }
 
 fn section(out: &mut String, heading: &str, bytes: &[u8]) {
     *out += &format!("--- {heading}\n");
-    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let is_plain = |text: &&str| {
         !text
             .replace("\r\n", "\n")

@@ -8,8 +8,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use super::{Mask, Secret, Target, paths, time};
+use super::unmatched::nearest_path;
+use super::{Mask, Target, paths, time};
 use crate::json::Json;
+use crate::protocol::MaskUse;
+use crate::secrets::Secret;
 
 /// One mask can expose work for another, but a real output settles in two or three rounds.
 const MAX_ROUNDS: usize = 16;
@@ -26,6 +29,8 @@ pub struct Masker<'a> {
     numbers: BTreeMap<String, HashMap<String, usize>>,
     /// How many values were replaced.
     pub count: usize,
+    /// Whether each JSON mask found its path.
+    pub uses: Vec<MaskUse>,
 }
 
 /// One spelling of a folder's path, and the name of its placeholder.
@@ -44,6 +49,7 @@ impl<'a> Masker<'a> {
             started: SystemTime::now(),
             numbers: BTreeMap::new(),
             count: 0,
+            uses: Vec::new(),
         }
     }
 
@@ -55,10 +61,10 @@ impl<'a> Masker<'a> {
             masker.folders.into_owned()
         });
         let mut masker = Self { folders: Cow::Borrowed(&ROOT), ..Self::new(masks, secrets) };
-        if masker.home_masks().next().is_some()
-            && let Some(home) = std::env::home_dir()
-        {
-            masker.add_home(&home);
+        if masker.home_masks().next().is_some() {
+            if let Some(home) = crate::settings::home() {
+                masker.add_home(&home);
+            }
         }
         masker
     }
@@ -87,25 +93,42 @@ impl<'a> Masker<'a> {
 
     /// For the output that JSON masks are meant for.
     pub fn main_output(&mut self, bytes: Vec<u8>) -> Result<Vec<u8>, String> {
-        if !self.masks.iter().any(|mask| {
-            matches!(mask.target, Target::Field(_) | Target::Round(..) | Target::Unordered(_))
-        }) {
+        if self.masks.iter().all(|mask| mask.json_path().is_none()) {
             return Ok(self.text(bytes));
         }
         let mut bytes = bytes;
-        for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Color(_))) {
+        for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Strip(_))) {
             self.apply(mask, &mut bytes);
         }
-        let values =
-            str::from_utf8(&bytes).map_err(|error| error.to_string()).and_then(Json::parse);
+        let mut values = std::str::from_utf8(&bytes)
+            .map_err(|error| error.to_string())
+            .and_then(Json::parse)
+            .map_err(|error| {
+                format!("there are JSON masks, but the output is not JSON: {error}")
+            })?;
+        self.record_uses(&mut values);
         let mut text = String::new();
-        for mut json in values
-            .map_err(|error| format!("there are JSON masks, but the output is not JSON: {error}"))?
-        {
+        for mut json in values {
             self.json(&mut json);
             text += &(json.write(&mut |name, value| self.numbered(name, value)) + "\n");
         }
         Ok(self.text(text.into_bytes()))
+    }
+
+    fn record_uses(&mut self, values: &mut [Json]) {
+        for mask in self.masks {
+            let Some(path) = mask.json_path() else { continue };
+            let mut matched = false;
+            for value in values.iter_mut() {
+                path.visit(value, &mut |_| matched = true);
+            }
+            self.uses.push(MaskUse {
+                declared_at: mask.declared_at.clone(),
+                path: path.text.clone(),
+                matched,
+                nearest: if matched { None } else { nearest_path(&path.text, values) },
+            });
+        }
     }
 
     /// Applies all but the JSON masks, until nothing is left for them to do.
@@ -113,14 +136,14 @@ impl<'a> Masker<'a> {
         let folders = self.folders.clone();
         for _ in 0..MAX_ROUNDS {
             let mut changed = self.hide_secrets(&mut bytes);
-            for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Color(_))) {
+            for mask in self.masks.iter().filter(|mask| matches!(mask.target, Target::Strip(_))) {
                 changed |= self.apply(mask, &mut bytes);
             }
             for Folder { name, spelling } in folders.iter() {
                 let found = paths::find(&bytes, spelling, !matches!(*name, "root" | "home"));
                 changed |= self.replace(&mut bytes, found, |_, _| Some(format!("<{name}>")));
             }
-            for mask in self.masks.iter().filter(|mask| !matches!(mask.target, Target::Color(_))) {
+            for mask in self.masks.iter().filter(|mask| !matches!(mask.target, Target::Strip(_))) {
                 changed |= self.apply(mask, &mut bytes);
             }
             if !changed {
@@ -137,7 +160,7 @@ impl<'a> Masker<'a> {
             return false;
         }
         let mut secrets: Vec<_> = self.secrets.iter().enumerate().collect();
-        secrets.sort_by_key(|(_, secret)| Reverse(secret.length));
+        secrets.sort_by_key(|(_, secret)| Reverse(secret.len()));
         let mut changed = false;
         for (index, secret) in secrets {
             let label = if index == 0 {
@@ -153,8 +176,8 @@ impl<'a> Masker<'a> {
 
     fn apply(&mut self, mask: &Mask, bytes: &mut Vec<u8>) -> bool {
         let found = match &mask.target {
-            Target::Color(escape) => {
-                let Cow::Owned(plain) = escape.replace_all(bytes, &[][..]) else {
+            Target::Strip(pattern) => {
+                let Cow::Owned(plain) = pattern.replace_all(bytes, b"$kept") else {
                     return false;
                 };
                 *bytes = plain;
@@ -226,7 +249,7 @@ impl<'a> Masker<'a> {
                 .take(80)
                 .position(|&byte| byte == b'>' || byte == b'<')
                 .filter(|length| bytes[start + 1 + length] == b'>')?;
-            let inner = str::from_utf8(&bytes[start + 1..][..length]).ok()?;
+            let inner = std::str::from_utf8(&bytes[start + 1..][..length]).ok()?;
             let known = |name: &str| inner == name || without_number(inner) == name;
             (OWN_NAMES.into_iter().any(known) || self.masks.iter().any(|mask| known(&mask.name)))
                 .then_some(start..start + length + 2)
@@ -273,7 +296,8 @@ impl<'a> Masker<'a> {
     /// Masked text without the placeholders' numbers, to sort by. It counts for nothing.
     pub fn blind(&self, bytes: Vec<u8>) -> String {
         let folders = self.folders.clone();
-        let text = Self { numbers: BTreeMap::new(), folders, ..*self }.text(bytes);
+        let text =
+            Self { numbers: BTreeMap::new(), uses: Vec::new(), folders, ..*self }.text(bytes);
         String::from_utf8_lossy(&text).split('>').map(without_number).collect::<Vec<_>>().join(">")
     }
 

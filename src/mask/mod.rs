@@ -2,22 +2,21 @@
 
 mod apply;
 mod paths;
-mod secrets;
+
 #[cfg(test)]
 mod tests;
 mod time;
+mod unmatched;
 
 use std::sync::Arc;
 
 use regex::bytes::Regex;
 
+use crate::diff::TERMINAL_ESCAPE;
 use crate::json::JsonPath;
 pub(crate) use apply::Masker;
-pub use secrets::REDACTED;
-pub(crate) use secrets::Secret;
-
-/// A terminal's control sequences (CSI and OSC), and the character set reset of `tput sgr0`.
-const ESCAPE: &str = r"(?-u:\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\(B)";
+pub(crate) use unmatched::looks_mistyped;
+pub use unmatched::unmatched_masks;
 
 /// Replaces something that varies between runs with a placeholder such as `<uuid-1>`.
 ///
@@ -38,6 +37,8 @@ pub struct Mask {
     target: Target,
     numbered: bool,
     only_if: Option<Predicate>,
+    /// A place in the source or a case's file, for messages. Only masks that take a pattern have one.
+    pub(crate) declared_at: String,
 }
 
 type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
@@ -46,7 +47,8 @@ type Predicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 enum Target {
     /// Its first group that took part or, with none, the whole match.
     Pattern(Regex),
-    Color(Regex),
+    /// Removes what matches, and leaves no placeholder: colours, or the CR of a line end.
+    Strip(Regex),
     Timestamps,
     Home,
     Field(JsonPath),
@@ -57,12 +59,23 @@ enum Target {
 
 impl Mask {
     fn new(name: &str, target: Target) -> Self {
-        Self { name: name.to_owned(), target, numbered: false, only_if: None }
+        Self {
+            name: name.to_owned(),
+            target,
+            numbered: false,
+            only_if: None,
+            declared_at: String::new(),
+        }
     }
 
     /// Removes colours and other terminal escape sequences.
     pub fn color() -> Self {
-        Self::new("color", Target::Color(Regex::new(ESCAPE).expect("valid")))
+        Self::new("color", Target::Strip(Regex::new(TERMINAL_ESCAPE).expect("valid")))
+    }
+
+    /// Turns CRLF into LF, for output whose line ends depend on the platform.
+    pub fn line_ends() -> Self {
+        Self::new("line-ends", Target::Strip(Regex::new(r"\r+(?<kept>\n)").expect("valid")))
     }
 
     /// `<timestamp>` for a time that is near the time of the run. Any other time stays, and is compared.
@@ -160,14 +173,18 @@ impl Mask {
 
     #[track_caller]
     fn checked(name: &str, target: Result<Target, String>) -> Self {
-        let caller = std::panic::Location::caller();
-        Self::new(
-            name,
-            target.unwrap_or_else(|error| Target::Invalid(format!("{caller}: {error}"))),
-        )
+        let declared_at = std::panic::Location::caller().to_string();
+        Self { declared_at, ..Self::new(name, target.unwrap_or_else(Target::Invalid)) }
     }
 
-    /// What is wrong with it, after the place where it was made.
+    fn json_path(&self) -> Option<&JsonPath> {
+        match &self.target {
+            Target::Field(path) | Target::Round(path, _) | Target::Unordered(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// What is wrong with it.
     pub(crate) fn error(&self) -> Option<&str> {
         if let Target::Invalid(error) = &self.target { Some(error) } else { None }
     }

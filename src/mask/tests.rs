@@ -3,8 +3,8 @@ use std::time::SystemTime;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Mask, Masker, Secret};
-use crate::compare::{Form, Pinned};
+use super::{Mask, Masker};
+use crate::secrets::Secret;
 
 const A: &str = "6f1c2a3e-8d4b-4c5a-9e7f-0a1b2c3d4e5f";
 const B: &str = "0d9e8f7a-1b2c-4d3e-8f4a-5b6c7d8e9f0a";
@@ -72,6 +72,28 @@ fn a_secret_is_found_through_colour_and_escaping() {
 }
 
 #[test]
+fn a_secret_is_found_in_base64_at_any_offset_and_in_hex() {
+    use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+    let secret = "s3cr3t?>>token~~";
+    for around in ["@", "a:@", "ab:@", "user:@", "{\"key\":\"@\"}"] {
+        let plain = around.replace('@', secret);
+        for encoded in [BASE64_STANDARD.encode(&plain), BASE64_URL_SAFE_NO_PAD.encode(&plain)] {
+            assert_eq!(
+                on_machine("/h", "/t", &[], secret, &format!("Basic {encoded}.")),
+                "Basic <redacted>."
+            );
+        }
+    }
+    check(&[], "czNjcjN0\nLXRva2Vu 7333637233742D746F6B656E", "<redacted> <redacted>");
+    unchanged(&[], &BASE64_STANDARD.encode("s3cr3t-toker"));
+}
+
+#[test]
+fn the_mask_for_line_ends_leaves_a_lone_cr() {
+    check(&[Mask::line_ends()], "a\r\n50%\rdone\r\n", "a\n50%\rdone\n");
+}
+
+#[test]
 fn only_a_time_near_the_run_is_masked() {
     let (masks, now) = ([Mask::timestamps()], SystemTime::now());
     let at = |hours: u64| {
@@ -115,7 +137,8 @@ fn a_custom_mask_leaves_what_its_predicate_refuses() {
     let quick = [Mask::uuids(), Mask::regex("ms", r"(\d+)ms|\d+").when(|ms| ms.len() < 4)];
     check(&quick, &format!("{A} 42ms 60000ms"), "<uuid-1> <ms>ms 60000ms");
     let (bad, line) = (Mask::regex("x", "("), line!());
-    assert!(bad.error().unwrap().starts_with(&format!("{}:{line}:", file!())));
+    let error = crate::Rules::new().mask(bad).masker().err().unwrap();
+    assert!(error.starts_with(&format!("{}:{line}:", file!())) && error.contains("bad regex"));
 }
 
 #[test]
@@ -225,14 +248,7 @@ proptest! {
         prop_assert!(!masked.replace("\x1b[0m", "").replace("\x1b[1m", "").contains(TOKEN), "{masked:?}");
     }
 
-    #[test]
-    fn a_check_after_an_update_passes_with_either_checkout(text in awkward_text(), extra in "[a\r\n]") {
-        let pinned = Pinned { bytes: text.clone().into(), form: Form::Text, masked: 0 };
-        prop_assert!(pinned.matches(&pinned.bytes));
-        prop_assert!(text.contains('\r') || pinned.matches(text.replace('\n', "\r\n").as_bytes()));
-        let longer = text.clone() + &extra;
-        prop_assert!(!pinned.matches(longer.as_bytes()));
-    }
+
 
     #[cfg(unix)]
     #[test]

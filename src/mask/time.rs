@@ -42,7 +42,7 @@ pub fn find(bytes: &[u8], started: SystemTime) -> Vec<Range<usize>> {
 
 /// Unix seconds, and by how many they may be off.
 fn read(found: &Captures) -> Option<(i64, i64)> {
-    let part = |name| str::from_utf8(found.name(name)?.as_bytes()).ok();
+    let part = |name| std::str::from_utf8(found.name(name)?.as_bytes()).ok();
     if let Some(unix) = part("unix") {
         return Some((unix.parse().ok()?, 0));
     }
@@ -66,5 +66,5 @@ fn read(found: &Captures) -> Option<(i64, i64)> {
 }
 
 fn seconds(time: SystemTime) -> i64 {
-    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
 }

@@ -1,11 +1,13 @@
 //! `goldcov.toml`.
 
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use camino::Utf8Path;
 use globset::{Glob, GlobBuilder, GlobSet};
+use goldcov::internal::nearest;
 use serde::{Deserialize, Deserializer, de::Error};
 
 pub const FILE_NAME: &str = "goldcov.toml";
@@ -16,13 +18,16 @@ const MAX_BYTES: u64 = 1 << 20;
 pub struct Config {
     /// Source files that do not count.
     #[serde(deserialize_with = "path_globs")]
-    pub exclude: GlobSet,
+    pub exclude: Globs,
     /// Tests that compare against a golden by some means that goldcov cannot see.
     #[serde(deserialize_with = "name_globs")]
-    pub golden_tests: GlobSet,
+    pub golden_tests: Globs,
+    /// Tests that must not run beside any other.
+    #[serde(deserialize_with = "name_globs")]
+    pub serial_tests: Globs,
     /// The files whose changes a delta shows as changes to goldens.
     #[serde(deserialize_with = "path_globs")]
-    pub golden_files: GlobSet,
+    pub golden_files: Globs,
     /// For each test.
     #[serde(deserialize_with = "duration")]
     pub timeout: Duration,
@@ -35,12 +40,56 @@ pub struct Config {
     pub text: String,
 }
 
+/// The globs of one key.
+#[derive(Clone, Default)]
+pub struct Globs {
+    each: Vec<Glob>,
+    set: GlobSet,
+}
+
+impl Globs {
+    fn new(each: Vec<Glob>) -> Result<Self, globset::Error> {
+        let mut set = GlobSet::builder();
+        for glob in &each {
+            set.add(glob.clone());
+        }
+        Ok(Self { set: set.build()?, each })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.each.is_empty()
+    }
+
+    pub fn is_match(&self, name: impl AsRef<std::path::Path>) -> bool {
+        self.set.is_match(name)
+    }
+
+    /// A note for each glob that matches none of `names`. `key` is what the file calls the globs.
+    pub fn unmatched(&self, key: &str, names: &[String]) -> Vec<String> {
+        let matched: HashSet<usize> =
+            names.iter().flat_map(|name| self.set.matches(name)).collect();
+        let mut notes = Vec::new();
+        for (_, glob) in self.each.iter().enumerate().filter(|(index, _)| !matched.contains(index))
+        {
+            let mut note = format!("`{glob}` in `{key}` of {FILE_NAME} matches nothing.");
+            if let Some(name) = nearest(glob.glob(), names.iter().map(String::as_str)) {
+                note += &format!(" The nearest name is `{name}`.");
+            }
+            notes.push(note);
+        }
+        notes
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
-            exclude: GlobSet::empty(),
-            golden_tests: GlobSet::empty(),
-            golden_files: set([Glob::new("*.{golden,snap,expect}")]).expect("valid"),
+            exclude: Globs::default(),
+            golden_tests: Globs::default(),
+            serial_tests: Globs::default(),
+            golden_files: Glob::new("*.{golden,snap,expect}")
+                .and_then(|glob| Globs::new(vec![glob]))
+                .expect("valid"),
             timeout: Duration::from_secs(300),
             max_golden_bytes: 20 << 10,
             max_goldens_per_test: 3,
@@ -72,7 +121,7 @@ impl Config {
     }
 }
 
-fn path_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GlobSet, D::Error> {
+fn path_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Globs, D::Error> {
     globs(deserializer, |text| {
         GlobBuilder::new(text.trim_start_matches("./").trim_end_matches('/'))
             .literal_separator(true)
@@ -80,26 +129,17 @@ fn path_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GlobSet, D::
     })
 }
 
-fn name_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<GlobSet, D::Error> {
+fn name_globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Globs, D::Error> {
     globs(deserializer, Glob::new)
 }
 
 fn globs<'de, D: Deserializer<'de>>(
     deserializer: D,
     parse: fn(&str) -> Result<Glob, globset::Error>,
-) -> Result<GlobSet, D::Error> {
+) -> Result<Globs, D::Error> {
     let texts = Vec::<String>::deserialize(deserializer)?;
-    set(texts.iter().map(|text| parse(text))).map_err(D::Error::custom)
-}
-
-fn set(
-    globs: impl IntoIterator<Item = Result<Glob, globset::Error>>,
-) -> Result<GlobSet, globset::Error> {
-    let mut set = GlobSet::builder();
-    for glob in globs {
-        set.add(glob?);
-    }
-    set.build()
+    let each: Result<Vec<_>, _> = texts.iter().map(|text| parse(text)).collect();
+    each.and_then(Globs::new).map_err(D::Error::custom)
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::gaps;
 use crate::report::{
-    Coverage, FailedTest, FileRow, FixtureRow, FunctionRow, Report, Tally, Tests, VERSION,
+    Coverage, FailedTest, FileRow, FixtureRow, FunctionPlace, FunctionRow, Report, Tally, Tests,
+    VERSION,
 };
 use crate::run::{File, Grain, Run};
 use crate::sources::Sources;
@@ -84,6 +85,16 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
             lines: files.iter().map(|row| row.lines).sum(),
             regions: region_tally(0..run.regions.len() as u32),
         },
+        excluded_lines: run.files.iter().map(|file| file.excluded.len() as u64).sum(),
+        functions_without_data: run
+            .without_data
+            .iter()
+            .map(|function| FunctionPlace {
+                file: function.file.clone(),
+                line: function.span.start.line,
+                name: function.name.clone(),
+            })
+            .collect(),
         files,
         functions: functions.into_iter().flatten().collect(),
         fixtures,

@@ -17,6 +17,7 @@ mod commands;
 mod config;
 mod delta;
 mod events;
+mod exclusions;
 mod exit;
 mod figures;
 mod forge;
@@ -25,13 +26,16 @@ mod git;
 mod goldens;
 mod import;
 mod init;
+mod libtest;
 mod measure;
 mod out_folder;
 mod parallel;
 mod paths;
+mod plain_test;
 mod project;
 #[cfg(test)]
 mod properties;
+mod redact;
 mod render;
 mod report;
 mod run;
@@ -41,6 +45,8 @@ mod span;
 mod subprocess;
 mod suggest;
 mod syntax;
+mod target_folder;
+mod terminal;
 mod ui;
 mod units;
 mod why;
@@ -69,7 +75,10 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
         measure::report_launch().map(|()| Exit::Done)
     } else {
         match cli::Cli::try_parse_from(std::iter::once("cargo-goldcov".into()).chain(args)) {
-            Ok(cli) => commands::dispatch(cli),
+            Ok(cli) => {
+                terminal::allow_background_use();
+                commands::dispatch(cli)
+            }
             Err(usage) => {
                 // With the stream closed there is nobody to tell.
                 let _ = usage.print();

@@ -5,6 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::Result;
 use goldcov::internal::ProcessGroup;
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// As [`map_with`], on `jobs` threads that each have a process group.
 pub fn map<T: Sync, R: Send>(
     items: &[T],

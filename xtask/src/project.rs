@@ -8,6 +8,7 @@ use cargo_metadata::{Metadata, MetadataCommand};
 
 use crate::config::Config;
 use crate::exit::tool_failure;
+use crate::git;
 use crate::paths::{RealPath, current_dir, normalize};
 use crate::subprocess::{cargo, stdout};
 
@@ -93,14 +94,18 @@ impl Project {
         self.relative(Utf8Path::new(&*path.to_string_lossy()))
     }
 
-    /// Every file below the root, but for those of git, cargo and npm.
+    /// Every file below the root, but for those of git, cargo and npm, and of another checkout that git ignores.
     pub fn files(&self) -> impl Iterator<Item = walkdir::DirEntry> {
-        let is_foreign = |entry: &walkdir::DirEntry| {
+        let is_foreign = move |entry: &walkdir::DirEntry| {
+            let is_ignored_checkout = || {
+                [".git", "Cargo.toml"].iter().all(|name| entry.path().join(name).exists())
+                    && !git::ignored(&self.root, &[&self.shown(entry.path())]).is_empty()
+            };
             let named = [".git", "node_modules"].iter().any(|name| entry.file_name() == *name)
                 || entry.depth() == 1 && entry.file_name() == "target";
             entry.depth() > 0
                 && entry.file_type().is_dir()
-                && (named || entry.path().join("CACHEDIR.TAG").exists())
+                && (named || entry.path().join("CACHEDIR.TAG").exists() || is_ignored_checkout())
         };
         walkdir::WalkDir::new(&self.root)
             .sort_by_file_name()

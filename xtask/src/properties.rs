@@ -37,6 +37,7 @@ fn any_run() -> impl Strategy<Value = Run> {
                 span: Span::lines(1, 20),
                 calls: regions[0].count,
             };
+            run.secret_files.insert(path.clone());
             run.push_file(path, None, regions, vec![function]);
         }
         for (name, (golden, ids)) in tests {
@@ -47,7 +48,7 @@ fn any_run() -> impl Strategy<Value = Run> {
                 command: false,
                 holds_secret: true,
             });
-            let regions = ids
+            let regions: crate::run::Regions = ids
                 .into_iter()
                 .filter(|&id| run.regions.get(id as usize).is_some_and(|region| region.count > 0))
                 .collect();
@@ -60,6 +61,7 @@ fn any_run() -> impl Strategy<Value = Run> {
                 fixture,
                 goldens: vec![input],
                 masked: 2,
+                validator_regions: regions.iter().step_by(3).collect(),
                 regions,
             });
         }

@@ -2,6 +2,7 @@
 //!
 //! The types here are the format. They change only with [`VERSION`], whatever the internal ones do.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,9 +11,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::redact;
 use crate::report::{Report, VERSION};
 use crate::run::{self, Grain, Outcome, Regions, Run};
-use crate::span::Span;
+use crate::span::{Pos, Span};
 
 pub const FILE_NAME: &str = "coverage.json";
 const MAX_BYTES: u64 = 4 << 30;
@@ -38,6 +40,10 @@ struct SavedRun {
     lines_only: bool,
     files: Vec<File>,
     tests: Vec<Test>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    without_data: Vec<FunctionWithoutData>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    secret_files: BTreeSet<Utf8PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +58,16 @@ struct File {
     lines: Vec<(u32, u64)>,
     /// Name, line, column, end line, end column and calls.
     functions: Vec<(String, u32, u32, u32, u32, u64)>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    excluded: BTreeSet<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FunctionWithoutData {
+    file: Utf8PathBuf,
+    name: String,
+    /// The line and column of its start, of its body's start, and of its end.
+    places: [(u32, u32); 3],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +83,9 @@ struct Test {
     masked: u64,
     /// The numbers of its regions, counting through all files: a portable Roaring bitmap in Base64.
     regions: String,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    validator_regions: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,6 +95,7 @@ enum SavedOutcome {
     Failed,
     Crashed,
     TimedOut,
+    Flaky,
     Unmeasured,
 }
 
@@ -109,34 +129,28 @@ pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Resul
                     (name.clone(), start.line, start.column, end.line, end.column, *calls)
                 })
                 .collect(),
+            excluded: file.excluded.clone(),
         }
     };
-    let test = |test: &run::Test| {
-        let (mut regions, mut bytes) = (test.regions.clone(), Vec::new());
-        regions.optimize();
-        regions.serialize_into(&mut bytes).expect("writing to memory");
-        Test {
-            name: test.name.clone(),
-            binary: test.binary.clone(),
-            outcome: test.outcome,
-            golden: test.golden,
-            fixture: test.fixture.clone().map(
-                |run::Fixture { suite, input, command, holds_secret }| Fixture {
-                    suite,
-                    input: input.path,
-                    bytes: input.bytes,
-                    command,
-                    holds_secret,
-                },
-            ),
-            goldens: test
-                .goldens
-                .iter()
-                .map(|golden| (golden.path.clone(), golden.bytes))
-                .collect(),
-            masked: test.masked,
-            regions: BASE64_STANDARD.encode(bytes),
-        }
+    let test = |test: &run::Test| Test {
+        name: test.name.clone(),
+        binary: test.binary.clone(),
+        outcome: test.outcome,
+        golden: test.golden,
+        fixture: test.fixture.clone().map(
+            |run::Fixture { suite, input, command, holds_secret }| Fixture {
+                suite,
+                input: input.path,
+                bytes: input.bytes,
+                command,
+                holds_secret,
+            },
+        ),
+        goldens: test.goldens.iter().map(|golden| (golden.path.clone(), golden.bytes)).collect(),
+        masked: test.masked,
+        regions: encode(&test.regions),
+        validator_regions: (!test.validator_regions.is_empty())
+            .then(|| encode(&test.validator_regions)),
     };
     let run::Origin { commit, dirty, flags, partition } = run.origin.clone();
     let run = SavedRun {
@@ -148,9 +162,31 @@ pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Resul
         lines_only: run.grain == Grain::Lines,
         files: run.files.iter().map(file).collect(),
         tests: run.tests.iter().map(test).collect(),
+        without_data: run
+            .without_data
+            .iter()
+            .map(|function| FunctionWithoutData {
+                file: function.file.clone(),
+                name: function.name.clone(),
+                places: [function.span.start, function.body, function.span.end]
+                    .map(|pos| (pos.line, pos.column)),
+            })
+            .collect(),
+        secret_files: run.secret_files.clone(),
     };
-    serde_json::to_writer(&mut *out, &Document { report, run })?;
+    redact::write_json(&mut *out, &Document { report, run })?;
     out.write_all(b"\n")
+}
+
+fn encode(regions: &Regions) -> String {
+    let (mut regions, mut bytes) = (regions.clone(), Vec::new());
+    regions.optimize();
+    regions.serialize_into(&mut bytes).expect("writing to memory");
+    BASE64_STANDARD.encode(bytes)
+}
+
+fn decode(text: &str) -> Result<Regions> {
+    Ok(Regions::deserialize_from(BASE64_STANDARD.decode(text)?.as_slice())?)
 }
 
 /// Opens the last run in a reports folder.
@@ -229,8 +265,18 @@ fn restore(saved: SavedRun) -> Result<Run> {
             partition,
         },
         notes: saved.notes,
+        secret_files: saved.secret_files,
         ..Run::default()
     };
+    for FunctionWithoutData { file, name, places } in saved.without_data {
+        let [start, body, end] = places.map(|(line, column)| Pos { line, column });
+        run.without_data.push(run::FunctionWithoutData {
+            file,
+            name,
+            span: Span { start, end },
+            body,
+        });
+    }
     ensure!(saved.files.is_sorted_by(|a, b| a.path < b.path), "its files are out of order");
     ensure!(saved.tests.is_sorted_by(|a, b| a.name < b.name), "its tests are out of order");
     let mut lines_spanned = 0;
@@ -259,10 +305,14 @@ fn restore(saved: SavedRun) -> Result<Run> {
             file.functions.into_iter().map(|(name, line, column, end_line, end_column, calls)| {
                 run::Function { name, span: Span::new(line, column, end_line, end_column), calls }
             });
-        run.push_file(file.path, file.digest, regions, functions.collect());
+        run.push_file(file.path, file.digest, regions, functions.collect()).excluded =
+            file.excluded;
     }
     for test in saved.tests {
-        let regions = Regions::deserialize_from(BASE64_STANDARD.decode(&test.regions)?.as_slice())?;
+        let regions = decode(&test.regions)?;
+        let validator_regions =
+            test.validator_regions.as_deref().map(decode).transpose()?.unwrap_or_default()
+                & &regions;
         ensure!(
             regions.max().is_none_or(|id| (id as usize) < run.regions.len()),
             "{} names a region that does not exist",
@@ -288,6 +338,7 @@ fn restore(saved: SavedRun) -> Result<Run> {
                 .collect(),
             masked: test.masked,
             regions: run::for_keeping(regions),
+            validator_regions,
         });
     }
     Ok(run)

@@ -1,15 +1,15 @@
 //! The project's source files, each read and parsed once.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rayon::prelude::*;
 
 use crate::project::Project;
+use crate::redact;
 use crate::run::{File, digest};
 use crate::span::Text;
-use crate::syntax::{Syntax, Word, words};
+use crate::syntax::{Syntax, Word, marked_lines, words};
 
 /// A larger file is counted, but neither parsed nor shown.
 pub const MAX_SOURCE_BYTES: u64 = 32 << 20;
@@ -23,29 +23,30 @@ pub struct Source {
     pub digest: String,
     /// `None` for what is not Rust.
     pub syntax: Option<Syntax>,
+    /// The lines that comments ask to have left out.
+    pub excluded: BTreeSet<u32>,
 }
-
-/// The parser recurses, so it gets the stack that the deepest source allowed will take.
-static PARSERS: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-    rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().expect("threads for parsing")
-});
 
 impl Sources {
     /// Reads those of `paths` that are new here and are text files inside the root.
     pub fn load<'a>(&mut self, project: &Project, paths: impl IntoIterator<Item = &'a Utf8Path>) {
         let wanted: Vec<_> = paths.into_iter().filter(|path| !self.0.contains_key(*path)).collect();
         let load = |path: &Utf8Path| {
-            Some((
-                path.to_owned(),
-                Source::new(
-                    &read(project, path)?,
-                    ["rs", "inc", "in"].contains(&path.extension().unwrap_or_default()),
-                ),
-            ))
+            Some((path.to_owned(), Source::new(&read(project, path)?, is_rust(path))))
         };
-        self.0.extend(
-            PARSERS.install(|| wanted.into_par_iter().filter_map(load).collect::<Vec<_>>()),
-        );
+        self.0.extend(wanted.into_par_iter().filter_map(load).collect::<Vec<_>>());
+    }
+
+    /// Stars out the secrets that have been declared by now, and returns the files that had any.
+    pub fn hide_secrets(&mut self) -> Vec<Utf8PathBuf> {
+        let mut paths = Vec::new();
+        for (path, source) in &mut self.0 {
+            if let Some(starred) = redact::source(source.text.as_str()) {
+                source.text = Text::new(&starred);
+                paths.push(path.clone());
+            }
+        }
+        paths
     }
 
     pub fn get(&self, path: &Utf8Path) -> Option<&Source> {
@@ -72,17 +73,19 @@ impl Source {
     /// The words that its product code may be looking for in an input.
     pub fn words(&self) -> Vec<Word> {
         let Some(syntax) = &self.syntax else { return Vec::new() };
-        PARSERS
-            .install(|| words(&self.text))
-            .into_iter()
-            .filter(|word| !syntax.is_test_code(word.at))
-            .collect()
+        words(&self.text).into_iter().filter(|word| !syntax.is_test_code(word.at)).collect()
     }
 
     fn new(text: &str, is_rust: bool) -> Self {
         let (digest, text) = (source_digest(text), Text::new(text));
-        Self { syntax: is_rust.then(|| Syntax::parse(&text)).flatten(), text, digest }
+        let syntax = if is_rust { Syntax::parse(&text) } else { None };
+        Self { excluded: marked_lines(&text, is_rust), syntax, text, digest }
     }
+}
+
+/// Whether the file's name is one that Rust source has, `include!`d or not.
+pub fn is_rust(path: &Utf8Path) -> bool {
+    matches!(path.extension(), Some("rs" | "inc" | "in"))
 }
 
 /// The text of a source file inside the root.

@@ -8,6 +8,8 @@ use anstyle::{AnsiColor, Style};
 pub use goldcov::internal::shell_word;
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::redact;
+
 static INVOCATION: OnceLock<&str> = OnceLock::new();
 
 /// How the user starts this tool, for the commands that it suggests.
@@ -39,7 +41,17 @@ fn labelled(style: Style, label: &str, message: impl Display) {
 
 /// A line. With stderr closed there is nobody to tell, so errors are dropped.
 pub fn say(message: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{message}");
+    let _ = writeln!(anstream::stderr(), "{}", redact::text(&message.to_string()));
+}
+
+/// What another program printed, as it is but for secrets.
+pub fn relay(output: &[u8]) {
+    let _ = std::io::stderr().write_all(&redact::bytes(output));
+}
+
+/// Whether stderr takes colours.
+pub fn has_colours() -> bool {
+    anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
 }
 
 /// A bar that shows only in a terminal.

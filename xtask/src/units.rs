@@ -61,6 +61,12 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few names, and how many more there are.
+pub fn name_some(names: &[String]) -> String {
+    let shown = names[..names.len().min(3)].join(", ");
+    if names.len() > 3 { format!("{shown} and {} more", names.len() - 3) } else { shown }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

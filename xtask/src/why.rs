@@ -13,7 +13,12 @@ pub fn line(run: &Run, file: &File, number: u32) -> LineAnswer {
         line: number,
         count: line.as_ref().map(|line| line.count),
         tests: tests().map(|test| test.name.clone()).collect(),
-        golden: tests().filter(|test| test.golden).map(|test| test.name.clone()).collect(),
+        golden: tests()
+            .filter(|test| {
+                test.golden && line.as_ref().is_some_and(|line| line.is_in(&test.output_regions()))
+            })
+            .map(|test| test.name.clone())
+            .collect(),
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::exit::tool_failure;
-use crate::ui;
+use crate::{target_folder, ui};
 
 /// A folder that one run at a time may use.
 pub struct WorkFolder {
@@ -17,9 +17,13 @@ pub struct WorkFolder {
 }
 
 impl WorkFolder {
-    /// Waits for other runs, and clears what a killed one left.
-    pub fn claim(path: Utf8PathBuf) -> Result<Self> {
+    /// Takes the folder `name` in the folder `target`. Waits for other runs, and clears what a killed one left.
+    pub fn claim(target: &Utf8Path, name: &str) -> Result<Self> {
+        let path = target.join(name);
         let claim = || {
+            if !target.exists() {
+                target_folder::create(target)?;
+            }
             fs::create_dir_all(&path)?;
             let elsewhere = path
                 .as_str()

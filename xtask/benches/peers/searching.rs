@@ -156,7 +156,7 @@ fn win_back(name: &str, copy: &Path, folder: &str, extension: &str, flags: &str)
             .iter()
             .map(|each| each["input"].as_str().unwrap().len() as f64)
             .collect();
-        output(&mut tool(copy, "accept --all"));
+        output(&mut tool(copy, "accept --suggestions"));
         let share = 100.0 * (golden_regions(copy, flags) - few) / (all - few);
         reset();
         [

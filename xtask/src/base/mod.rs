@@ -1,23 +1,27 @@
 //! The commit that a change is compared with. This reads what `delta` and `goldens` then compare.
 
 mod run;
+mod unsteady;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::internal::to_lf;
 
 use crate::delta::{self, Histories, NewLines, Versions};
-use crate::git;
+use crate::git::{self, conversion};
 use crate::goldens::edits::group;
 use crate::goldens::revision::{Revision, without_renames};
 use crate::measure::TEST_FOLDERS;
+use crate::paths::normalize;
 use crate::project::Project;
-use crate::report::{Delta, NeverCompiled, Report};
+use crate::report::{Delta, Reason, Report, Unmeasured};
 use crate::run::Run;
 use crate::sources::{MAX_SOURCE_BYTES, Sources};
 pub use run::load_or_measure;
+pub use unsteady::Suspects;
 
 pub struct Base<'a> {
     project: &'a Project,
@@ -59,103 +63,162 @@ impl<'a> Base<'a> {
         test_files: &HashSet<Utf8PathBuf>,
     ) -> Result<Delta> {
         let config = &self.project.config;
-        let known_goldens: HashSet<&Utf8Path> = (head.tests.iter())
-            .chain(base.iter().flat_map(|base| &base.tests))
-            .flat_map(|test| &test.goldens)
-            .map(|golden| golden.path.as_path())
-            .collect();
+        let tests = || head.tests.iter().chain(base.iter().flat_map(|base| &base.tests));
+        let known_goldens: HashSet<&Utf8Path> =
+            tests().flat_map(|test| &test.goldens).map(|golden| golden.path.as_path()).collect();
+        let inputs: HashSet<&Utf8Path> =
+            tests().filter_map(|test| Some(test.fixture.as_ref()?.input.path.as_path())).collect();
         let is_golden =
             |path: &Utf8Path| known_goldens.contains(path) || config.golden_files.is_match(path);
-        let is_source = |path: &Utf8Path| {
-            path.extension() == Some("rs") || head.file(path).or_else(|| base?.file(path)).is_some()
+        let is_measured = |path: &Utf8Path| head.file(path).or_else(|| base?.file(path)).is_some();
+        let is_product = |path: &Utf8Path| {
+            let is_for_tests = test_files.contains(path)
+                || inputs.contains(path)
+                || is_golden(path)
+                || self.is_in_test_place(path);
+            is_measured(path)
+                || path.extension() == Some("rs") && !is_for_tests && !config.excludes(path)
         };
-        let (changed, goldens): (Vec<_>, Vec<_>) = self
-            .revisions(|path| is_golden(path) || is_source(path))?
-            .into_iter()
-            .partition(|revision| is_source(&revision.path));
 
+        let changed = self.revisions(is_product)?;
         let texts = texts(&changed);
         let histories = follow(&texts);
+        sources.load(
+            self.project,
+            histories.files.keys().copied().filter(|path| !head.secret_files.contains(*path)),
+        );
         let withheld = delta::reason_to_withhold(&self.commit, head, report, base, sources);
-        let delta = delta::compare(head, report, base.filter(|_| withheld.is_none()), &histories);
+        let mut delta =
+            delta::compare(head, report, base.filter(|_| withheld.is_none()), &histories, sources);
+        self.add_uncompared(&mut delta.unmeasured, sources, is_product)?;
+        let not_measured =
+            BTreeSet::from_iter(delta.unmeasured.iter().map(|each| each.file.clone()));
 
-        let never_compiled = self.never_compiled(head, sources, &histories, |path| {
-            test_files.contains(path) || is_golden(path)
-        });
-        let mut not_measured: Vec<_> =
-            never_compiled.iter().map(|each| each.file.clone()).collect();
-        not_measured.dedup();
-
-        let goldens = without_renames(goldens);
+        let goldens = self.changed_goldens(head, |path| is_golden(path) && !is_measured(path))?;
         let sizes = goldens
             .iter()
             .filter_map(|golden| Some((golden.path.clone(), golden.new.as_ref()?.len() as u64)));
+        let is_source = |path: &&Utf8PathBuf| {
+            path.extension() == Some("rs") || is_measured(path) || not_measured.contains(*path)
+        };
         Ok(Delta {
             base: self.commit.clone(),
             withheld,
-            not_measured,
-            never_compiled,
             goldens: group(&goldens),
             oversized: sizes.filter(|(_, bytes)| *bytes > config.max_golden_bytes).collect(),
-            uncommitted: self.uncommitted.iter().filter(|path| is_source(path)).cloned().collect(),
+            uncommitted: self.uncommitted.iter().filter(is_source).cloned().collect(),
+            not_measured: not_measured.into_iter().collect(),
             ..delta
         })
     }
 
     /// The lines of the head's files that were added or edited.
     pub fn new_lines(&self, head: &Run) -> Result<NewLines> {
-        let is_source =
-            |path: &Utf8Path| path.extension() == Some("rs") || head.file(path).is_some();
-        let changed = self.revisions(is_source)?;
+        let changed =
+            self.revisions(|path| path.extension() == Some("rs") || head.file(path).is_some())?;
         Ok(NewLines::of(&follow(&texts(&changed))))
     }
 
-    /// Both sides of each wanted file that changed.
-    fn revisions(&self, is_wanted: impl Fn(&Utf8Path) -> bool) -> Result<Vec<Revision>> {
-        let wanted: Vec<_> = self.differing.iter().filter(|path| is_wanted(path)).collect();
-        let mut old = self.tree.read(&self.project.root, wanted.iter().copied())?;
-        let fits = |real: &Utf8PathBuf| {
-            real.metadata().is_ok_and(|about| about.len() <= 8 * MAX_SOURCE_BYTES)
-        };
-        let mut revisions = Vec::new();
-        for path in wanted {
-            let new = self.project.inside(path).filter(fits).map(std::fs::read).transpose();
-            let revision = Revision {
-                path: path.clone(),
-                old: old.remove(path),
-                new: new.with_context(|| format!("cannot read {path}"))?,
-                old_is_secret: false,
-            }
-            .without_insta_header();
-            revisions.extend(revision.is_change().then_some(revision));
-        }
-        Ok(revisions)
+    /// Whether `path` is a package's build script, or is in its folder of tests, examples or benchmarks.
+    fn is_in_test_place(&self, path: &Utf8Path) -> bool {
+        path.ancestors().any(|part| {
+            part.file_name().is_some_and(|name| name == "build.rs" || TEST_FOLDERS.contains(&name))
+                && self.project.root.join(part).with_file_name("Cargo.toml").is_file()
+        })
     }
 
-    /// The changed functions of the product that this build left out.
-    fn never_compiled(
+    /// Adds the parts of the product whose lines are not compared: submodules, and files that it embeds.
+    fn add_uncompared(
+        &self,
+        unmeasured: &mut Vec<Unmeasured>,
+        sources: &Sources,
+        is_product: impl Fn(&Utf8Path) -> bool,
+    ) -> Result<()> {
+        for submodule in git::changed_submodules(&self.project.root, &self.commit)? {
+            unmeasured.retain(|each| !each.file.starts_with(&submodule));
+            unmeasured.push(Unmeasured::whole(submodule, Reason::Submodule));
+        }
+        let mut embedded = HashSet::new();
+        for (path, source) in sources.iter().filter(|(path, _)| is_product(path)) {
+            let Some(syntax) = &source.syntax else { continue };
+            let in_product = syntax.embeds.iter().filter(|(at, _)| !syntax.is_test_code(*at));
+            embedded.extend(in_product.map(|(_, name)| normalize(&path.with_file_name(name))));
+        }
+        for revision in
+            self.revisions(|path| embedded.contains(path) && !self.project.config.excludes(path))?
+        {
+            unmeasured.push(Unmeasured::whole(revision.path, Reason::Embedded));
+        }
+        Ok(())
+    }
+
+    fn changed_goldens(
         &self,
         head: &Run,
-        sources: &mut Sources,
-        histories: &Histories,
-        is_for_tests: impl Fn(&Utf8Path) -> bool,
-    ) -> Vec<NeverCompiled> {
-        let project = self.project;
-        let is_test_place = |part: &Utf8Path| {
-            part.file_name().is_some_and(|name| name == "build.rs" || TEST_FOLDERS.contains(&name))
-                && project.root.join(part).with_file_name("Cargo.toml").is_file()
+        is_golden: impl Fn(&Utf8Path) -> bool,
+    ) -> Result<Vec<Revision>> {
+        let mut goldens: Vec<_> = self
+            .revisions(is_golden)?
+            .into_iter()
+            .map(Revision::without_insta_header)
+            .filter(Revision::is_change)
+            .collect();
+        // A saved run does not have its secrets, so it is only known which files to keep closed.
+        if !head.secret_files.is_empty() && !head.knows_secrets {
+            for golden in &mut goldens {
+                golden.holds_secret =
+                    golden.new.is_none() || head.secret_files.contains(&golden.path);
+            }
+        }
+        Ok(without_renames(goldens))
+    }
+
+    /// Both sides of each wanted file that changed, less what git itself did to them.
+    fn revisions(&self, is_wanted: impl Fn(&Utf8Path) -> bool) -> Result<Vec<Revision>> {
+        let root = &self.project.root;
+        let wanted: Vec<_> = self.differing.iter().filter(|path| is_wanted(path)).collect();
+        let mut old = self.tree.read(root, wanted.iter().copied())?;
+        let mut revisions = Vec::new();
+        for path in wanted {
+            let real = self.project.inside(path).filter(|real| {
+                real.metadata().is_ok_and(|about| about.len() <= 8 * MAX_SOURCE_BYTES)
+            });
+            let new = real
+                .map(std::fs::read)
+                .transpose()
+                .with_context(|| format!("cannot read {path}"))?;
+            revisions.push(Revision {
+                path: path.clone(),
+                old: old.remove(path),
+                new,
+                holds_secret: false,
+            });
+        }
+        revisions.retain(Revision::is_change);
+
+        let filtered =
+            conversion::filtered(root, revisions.iter().map(|revision| revision.path.as_path()))?;
+        let has_cr = |revision: &&Revision| {
+            revision.new.as_ref().is_some_and(|new| new.contains(&b'\r'))
+                && !filtered.contains(&revision.path)
         };
-        let is_product = |path: &Utf8Path| {
-            !is_for_tests(path)
-                && !path.ancestors().any(is_test_place)
-                && !project.config.excludes(path)
-        };
-        let product: Vec<_> = histories.iter().filter(|(path, _)| is_product(path)).collect();
-        sources.load(project, product.iter().map(|(path, _)| **path));
-        product
-            .iter()
-            .flat_map(|(path, history)| delta::never_compiled(head, sources, path, history))
-            .collect()
+        let with_cr: Vec<_> =
+            revisions.iter().filter(has_cr).map(|revision| revision.path.clone()).collect();
+        let converted = conversion::with_converted_line_ends(root, &with_cr)?;
+        for revision in &mut revisions {
+            if converted.contains(&revision.path) {
+                revision.new = revision.new.as_deref().map(to_lf);
+            }
+            // If the filter fails, the stored form stays, and a pointer is then not shown as text.
+            if filtered.contains(&revision.path)
+                && revision.old.is_some()
+                && let Ok(content) = conversion::checked_out(root, &self.commit, &revision.path)
+            {
+                revision.old = Some(content);
+            }
+        }
+        revisions.retain(Revision::is_change);
+        Ok(revisions)
     }
 }
 

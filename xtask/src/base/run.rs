@@ -32,11 +32,11 @@ pub fn load_or_measure(
     let key = (
         commit,
         git::prefix(&project.root),
-        &tools.rustc,
+        &tools.version,
         rustflags,
         options.flags(),
         project.config.text.replace("\r\n", "\n"),
-        env!("CARGO_PKG_VERSION"),
+        (env!("CARGO_PKG_VERSION"), goldcov::internal::protocol::VERSION),
     );
     let folder = metadata.target_directory.join("goldcov/base-runs");
     let path = folder.join(format!("{commit:.12}-{}.json", digest(&serde_json::to_vec(&key)?)));
@@ -50,7 +50,7 @@ pub fn load_or_measure(
 
     ui::status("Measuring", format_args!("the base, {commit:.12}, in a checkout of its own"));
     // Cargo gives the same crates of two checkouts the same names, so they cannot share a target folder.
-    let work = WorkFolder::claim(metadata.target_directory.join("goldcov/base"))?;
+    let work = WorkFolder::claim(&metadata.target_directory, "goldcov/base")?;
     let checkout = git::Checkout::new(&project.root, commit, &work.path.join("checkout"))?;
     if !checkout.root.join("Cargo.toml").is_file() {
         bail!("that commit has no {}", git::prefix(&project.root).join("Cargo.toml"));

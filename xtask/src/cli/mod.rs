@@ -187,14 +187,17 @@ pub struct Review {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(required = true, multiple = true)]
 pub struct Decide {
     /// Groups as `review` names them, goldens, fixtures or folders
-    #[arg(value_name = "GROUP|PATH")]
+    #[arg(value_name = "GROUP|PATH", conflicts_with_all = ["all", "suggestions"])]
     pub which: Vec<String>,
-    /// Everything that is pending
+    /// Every pending golden; `reject` also discards every suggestion
     #[arg(long)]
     pub all: bool,
+    /// Every suggestion, each of which is a new input with its golden
+    #[arg(long)]
+    pub suggestions: bool,
 }
 
 #[derive(Args)]

@@ -4,11 +4,12 @@ use anyhow::{Context as _, Result, bail};
 use clap::Parser;
 
 use super::Context;
-use crate::base::{Base, load_or_measure};
+use crate::base::{Base, Suspects, load_or_measure};
 use crate::forge::Job;
-use crate::measure::Options;
-use crate::run::Run;
-use crate::{cli, git, import};
+use crate::measure::{self, Executor, Instruments, Options, Rerunner};
+use crate::report::Delta;
+use crate::run::{Run, Test};
+use crate::{cli, git, import, ui};
 
 /// The base that was asked for or, in a request's job, found. `None` if there is none to look for.
 pub fn find(context: &Context, args: &cli::Coverage) -> Result<Option<String>> {
@@ -44,15 +45,55 @@ pub fn run(
     if project.manifest().is_none() {
         return Ok(None);
     }
-    let saved = (!args.from.is_empty()).then(|| parse_saved(head_flags)).transpose()?;
+    load_or_measure(
+        project,
+        context.metadata()?,
+        context.tools()?,
+        &options(context, args, head_flags)?,
+        &base.commit,
+    )
+    .with_context(|| format!("cannot measure the base, {:.12}", base.commit))
+    .map(Some)
+}
+
+/// Takes the lines that tests run only by chance out of those that were lost or gained. Returns a
+/// test that failed on the way.
+pub fn check_chance(
+    context: &Context,
+    args: &cli::Coverage,
+    delta: &mut Delta,
+    [head, base]: [&Run; 2],
+    instruments: Option<Instruments>,
+) -> Result<Option<Test>> {
+    let (project, suspects) = (&context.project, Suspects::of(delta, head, base));
+    if suspects.is_empty() || project.manifest().is_none() {
+        return Ok(None);
+    }
+    ui::status("Checking", "whether the tests lose or gain lines by chance");
+    let options = Options { read_only: true, ..options(context, args, &head.origin.flags)? };
+    let (tools, work) = (context.tools()?, context.work_folder()?);
+    let instruments = match instruments {
+        None if !args.from.is_empty() => {
+            measure::instruments(project, context.metadata()?, tools, &work, &options)?
+        }
+        measured => measured,
+    };
+    let Some(instruments) = instruments else { return Ok(None) };
+    let mut rerunner =
+        Rerunner::new(Executor { project, work: &work, options: &options }, &instruments, tools);
+    let flaky = suspects.check(delta, head, &mut rerunner)?;
+    measure::show_failures(flaky.as_slice());
+    Ok(flaky.map(|(test, _)| test))
+}
+
+/// Those that the head was measured with, here or before it was saved.
+fn options(context: &Context, args: &cli::Coverage, head_flags: &[String]) -> Result<Options> {
+    let saved = if args.from.is_empty() { None } else { Some(parse_saved(head_flags)?) };
     let like = saved.as_deref().unwrap_or(args);
-    let options = Options {
+    Ok(Options {
         include_tests: like.include_tests,
         ..context.options(&args.running, &like.selection)
-    };
-    load_or_measure(project, context.metadata()?, context.tools()?, &options, &base.commit)
-        .with_context(|| format!("cannot measure the base, {:.12}", base.commit))
-        .map(Some)
+    })
 }
 
 fn parse_saved(flags: &[String]) -> Result<Box<cli::Coverage>> {

@@ -144,6 +144,7 @@ fn annotate(context: &Context, job: &Job, report: &Report) -> Result<()> {
             .collect::<Vec<_>>(),
     );
     let in_request = |file: &Utf8Path, line: u32| match histories
+        .files
         .get(file)
         .map(|history| history.origin(line))
     {

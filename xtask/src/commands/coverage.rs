@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::Context;
 use super::{base, reports};
 use crate::base::Base;
+use crate::exclusions::without_marked_lines;
 use crate::exit::Exit;
 use crate::forge::Job;
 use crate::measure::{self, Measurement, Options};
@@ -42,20 +43,31 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
         .map(|commit| Base::new(project, commit, &out.path))
         .transpose()
         .or_else(|error| excuse(error).map(|()| None))?;
-    let Measurement { run, mut sources, test_files, .. } =
+    let Measurement { mut run, mut sources, test_files, instruments } =
         measured.map_or_else(|| imported(context, args, base.as_ref()), Ok)?;
     let mut report =
         Report { prefix: git::prefix(&project.root), ..figures::report(&run, &sources) };
     if let Some(base) = base {
         match base::run(context, args, &base, &run.origin.flags) {
             Ok(base_run) => {
-                report.delta = Some(base.compare(
-                    &run,
-                    &report,
-                    base_run.as_ref(),
-                    &mut sources,
-                    &test_files,
-                )?)
+                let mut delta =
+                    base.compare(&run, &report, base_run.as_ref(), &mut sources, &test_files)?;
+                if let Some(base_run) = &base_run
+                    && let Some(flaky) = base::check_chance(
+                        context,
+                        args,
+                        &mut delta,
+                        [&run, base_run],
+                        instruments,
+                    )?
+                {
+                    let index = run.test_index(&flaky.name).expect("it is one of the run's");
+                    run.tests[index] = flaky;
+                    report = Report { prefix: report.prefix, ..figures::report(&run, &sources) };
+                    delta =
+                        base.compare(&run, &report, Some(base_run), &mut sources, &test_files)?;
+                }
+                report.delta = Some(delta);
             }
             Err(error) if !args.base_from.is_empty() => return Err(error),
             Err(error) => excuse(error)?,
@@ -102,10 +114,12 @@ fn measured(context: &Context, args: &cli::Coverage) -> Result<Measurement> {
 fn imported(context: &Context, args: &cli::Coverage, base: Option<&Base>) -> Result<Measurement> {
     let mut run = import::import(&context.project, &args.from)?;
     if let Some(base) = base {
-        run = base.align_head(run)?.without(|file| context.project.config.excludes(&file.path));
+        run = base.align_head(run)?.without(|path| context.project.config.excludes(path));
     }
     let mut sources = Sources::default();
-    sources.load(&context.project, run.files.iter().map(|file| file.path.as_path()));
+    let paths = run.files.iter().map(|file| file.path.as_path());
+    sources.load(&context.project, paths.filter(|path| !run.secret_files.contains(*path)));
+    let mut run = without_marked_lines(run, &sources);
     let changed = run.files.iter().filter(|file| sources.has_changed(file)).count();
     if changed > 0 {
         run.notes.push(format!(

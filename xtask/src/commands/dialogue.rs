@@ -5,10 +5,11 @@ use console::{Key, Term};
 
 use super::{print, terminal_width};
 use crate::goldens::queue::{Decisions, Group};
+use crate::project::Project;
 use crate::render::review::question;
 
 /// One key for each group. Each decision takes effect at once, so quitting loses none.
-pub fn converse<'a>(groups: &[Group<'a>]) -> Result<Decisions<'a>> {
+pub fn converse<'a>(project: &Project, groups: &[Group<'a>]) -> Result<Decisions<'a>> {
     let (terminal, mut decisions) = (Term::stdout(), Decisions::default());
     for (index, group) in groups.iter().enumerate() {
         let mut in_full = false;
@@ -20,7 +21,7 @@ pub fn converse<'a>(groups: &[Group<'a>]) -> Result<Decisions<'a>> {
             }
         };
         match key {
-            'a' => decisions.accept(&group.members)?,
+            'a' => decisions.accept(project, &group.members)?,
             'r' => decisions.reject(&group.members)?,
             'q' => break,
             _ => {}

@@ -30,6 +30,7 @@ use crate::measure::{Options, Tools};
 use crate::out_folder::OutFolder;
 use crate::paths::current_dir;
 use crate::project::Project;
+use crate::redact;
 use crate::render::Doc;
 use crate::work_folder::WorkFolder;
 
@@ -89,7 +90,7 @@ impl Context {
     }
 
     fn work_folder(&self) -> Result<WorkFolder> {
-        WorkFolder::claim(self.metadata()?.target_directory.join("goldcov"))
+        WorkFolder::claim(&self.metadata()?.target_directory, "goldcov")
     }
 
     fn reports(&self) -> Result<Utf8PathBuf> {
@@ -104,8 +105,6 @@ impl Context {
     }
 
     fn options(&self, running: &Running, selection: &Selection) -> Options {
-        let from_env =
-            std::env::var("RUST_TEST_THREADS").ok().and_then(|threads| threads.parse().ok());
         Options {
             cargo_args: selection.cargo_args(false),
             some_packages: selection.is_of_some_packages(),
@@ -113,12 +112,8 @@ impl Context {
             test_args: selection.test_args.clone(),
             include_tests: false,
             timeout: running.timeout.unwrap_or(self.project.config.timeout),
-            jobs: running
-                .jobs
-                .or(selection.test_threads())
-                .or(from_env)
-                .or(std::thread::available_parallelism().ok())
-                .map_or(1, usize::from),
+            is_whole: selection.is_whole(),
+            jobs: running.jobs.or(selection.test_threads()),
             partition: None,
             read_only: false,
             run_id: format!("{:016x}", fastrand::u64(..)),
@@ -127,11 +122,11 @@ impl Context {
 
     /// Prints a result in the format that was asked for.
     fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
-        print(&match self.global.format {
-            Format::Json => serde_json::to_string_pretty(json)? + "\n",
-            Format::Markdown => doc().to_markdown(None),
-            Format::Table => doc().to_terminal(terminal_width()),
-        })
+        match self.global.format {
+            Format::Json => write_stdout(&(redact::pretty_json(json)? + "\n")),
+            Format::Markdown => print(&doc().to_markdown(None)),
+            Format::Table => print(&doc().to_terminal(terminal_width())),
+        }
     }
 }
 
@@ -140,8 +135,13 @@ fn terminal_width() -> Option<usize> {
     console::Term::stdout().size_checked().map(|(_, width)| width.into()).or(columns)
 }
 
-/// Writes to stdout, with colours only where they are wanted. A reader may stop early, as `head` does.
+/// Prints text for people.
 fn print(text: &str) -> Result<()> {
+    write_stdout(&redact::text(text))
+}
+
+/// Keeps colours only where they are wanted. A reader may stop early, as `head` does.
+fn write_stdout(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),

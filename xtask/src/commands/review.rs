@@ -21,9 +21,10 @@ pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
         && std::io::stdin().is_terminal()
         && std::io::stdout().is_terminal();
     if interactive && !groups.is_empty() {
-        let mut doc = decisions(&converse(&groups)?);
+        let decided = converse(&context.project, &groups)?;
+        let mut doc = decisions(&decided);
         left_out(&mut doc, &chosen, found.insta);
-        return print(&doc.to_terminal(terminal_width())).map(|()| Exit::Done);
+        return print(&doc.to_terminal(terminal_width())).map(|()| exit(&decided));
     }
     let edits: Vec<_> = groups.iter().map(|group| &group.edits).collect();
     let outdated = chosen.iter().filter(|waiting| waiting.outdated_by.is_some());
@@ -37,15 +38,33 @@ pub fn review(context: &Context, args: &cli::Review) -> Result<Exit> {
 pub fn accept(context: &Context, args: &cli::Decide) -> Result<Exit> {
     let found = pending::find(&context.project, &context.reports()?)?;
     let mut decided = Decisions::default();
-    decided.accept(&select(&context.project, &found.waiting, &args.which)?)?;
+    let mut chosen = select(&context.project, &found.waiting, &args.which)?;
+    if args.which.is_empty() {
+        chosen.retain(
+            |waiting| if waiting.suggestion().is_some() { args.suggestions } else { args.all },
+        );
+    }
+    if args.all && !args.suggestions {
+        decided.suggestions_left =
+            found.waiting.iter().filter(|waiting| waiting.suggestion().is_some()).count() as u64;
+    }
+    decided.accept(&context.project, &chosen)?;
     context.print(&decided, || decisions(&decided))?;
-    Ok(if decided.outdated.is_empty() || args.all { Exit::Done } else { Exit::BadInput })
+    Ok(exit(&decided))
+}
+
+fn exit(decided: &Decisions) -> Exit {
+    if decided.outdated.is_empty() { Exit::Done } else { Exit::BadInput }
 }
 
 pub fn reject(context: &Context, args: &cli::Decide) -> Result<Exit> {
     let found = pending::find(&context.project, &context.reports()?)?;
     let mut decided = Decisions::default();
-    decided.reject(&select(&context.project, &found.waiting, &args.which)?)?;
+    let mut chosen = select(&context.project, &found.waiting, &args.which)?;
+    if args.suggestions && !args.all {
+        chosen.retain(|waiting| waiting.suggestion().is_some());
+    }
+    decided.reject(&chosen)?;
     context.print(&decided, || decisions(&decided))?;
     Ok(Exit::Done)
 }

@@ -1,12 +1,13 @@
 //! `suggest`
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use goldcov::internal::protocol::SuiteKind;
-use goldcov::internal::write_atomically;
+use goldcov::internal::{Provenance, write_atomically};
 
 use super::lab::with_lab;
 use super::place::Place;
@@ -14,12 +15,12 @@ use super::{Context, base};
 use crate::base::Base;
 use crate::exit::{Exit, tool_failure};
 use crate::gaps::{self, Found};
-use crate::goldens::code::Code;
+
 use crate::goldens::suggestions;
 use crate::report::{Gap, Search};
 use crate::suggest::{self, Aim, Budget, Progress};
 use crate::units::count;
-use crate::{cli, render, ui};
+use crate::{cli, redact, render, ui};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -31,9 +32,9 @@ pub fn run(context: &Context, args: &cli::Suggest) -> Result<Exit> {
             Base::new(&context.project, base::named(context, revision)?, &context.reports()?)
         })
         .transpose()?;
-    // Before the build, so that an edit during the search outdates what it finds.
-    let code = Code::of(&context.project).digest(&context.project);
     with_lab(context, &args.workers, |lab, run, sources| {
+        // Before the search, so that an edit during it outdates what it finds.
+        let provenance = lab.provenance();
         if !lab.suites.iter().any(|(suite, _)| suite.searchable) {
             bail!(
                 "no suite may be searched. Add `.searchable(true)` to a suite of commands if its program is safe to run on any stdin and input files"
@@ -96,8 +97,8 @@ pub fn run(context: &Context, args: &cli::Suggest) -> Result<Exit> {
             );
         }
         let mut search =
-            suggest::suggest(lab, run, sources, &aim, &budget, progress(&budget, &gaps))?;
-        store(context, &mut search, &code, is_aimed_at)?;
+            suggest::suggest(&lab, run, sources, &aim, &budget, progress(&budget, &gaps))?;
+        store(context, &mut search, &provenance, is_aimed_at)?;
         context.print(&search, || render::search::search(&search))
     })
 }
@@ -129,7 +130,7 @@ fn progress<'a>(budget: &'a Budget, gaps: &'a [Found]) -> impl Fn(Progress) + 'a
 fn store(
     context: &Context,
     search: &mut Search,
-    code: &str,
+    provenance: &BTreeMap<String, Provenance>,
     is_aimed_at: impl Fn(&Gap) -> bool,
 ) -> Result<()> {
     let out = context.out_folder()?;
@@ -142,13 +143,12 @@ fn store(
             .iter()
             .filter(is_replaced)
             .try_for_each(suggestions::Stored::discard)?;
-        search
-            .suggestions
-            .iter()
-            .try_for_each(|suggestion| suggestions::save(reports, suggestion, code))?;
+        search.suggestions.iter().try_for_each(|suggestion| {
+            suggestions::save(reports, suggestion, &provenance[&suggestion.suite])
+        })?;
         for finding in &mut search.findings {
             let path = reports.join("findings").join(&finding.file);
-            write_atomically(path.as_ref(), &finding.input.0)?;
+            write_atomically(path.as_ref(), &redact::bytes(&finding.input.0))?;
             finding.file = context.project.relative(&path);
         }
         Ok::<_, std::io::Error>(())

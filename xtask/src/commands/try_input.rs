@@ -10,8 +10,8 @@ use super::Context;
 use super::lab::with_lab;
 use crate::cli;
 use crate::exit::Exit;
-use crate::render::{self};
-use crate::suggest::{self};
+use crate::paths::current_dir;
+use crate::{render, suggest};
 
 const MAX_TRIED_BYTES: u64 = 64 << 20;
 
@@ -31,7 +31,10 @@ pub fn run(context: &Context, args: &cli::Try) -> Result<Exit> {
     if input.len() as u64 > MAX_TRIED_BYTES {
         bail!("{} is larger than the limit of 64 MiB", args.file);
     }
-    with_lab(context, &args.workers, |lab, run, sources| {
+    with_lab(context, &args.workers, |mut lab, run, sources| {
+        if args.file != "-" {
+            lab.input_file = Some(current_dir()?.join(&args.file));
+        }
         let names = || lab.suites.iter().map(|(suite, _)| suite.name.as_str());
         let suite = names().position(|name| name == args.suite).with_context(|| {
             format!(
@@ -44,7 +47,7 @@ pub fn run(context: &Context, args: &cli::Try) -> Result<Exit> {
             bail!("{} is not UTF-8, and the suite `{}` takes text", args.file, args.suite);
         }
         let timeout = args.workers.running.timeout.unwrap_or(TRY_TIME);
-        let tried = suggest::try_input(lab, suite, &input, timeout, run, sources)?;
+        let tried = suggest::try_input(&lab, suite, &input, timeout, run, sources)?;
         context.print(&tried, || render::tried::tried(&tried))
     })
 }

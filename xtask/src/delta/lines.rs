@@ -1,233 +1,227 @@
 //! Following each line of the head back to the base, through edits, renames, moves and reformats.
+//!
+//! Rust is compared by its tokens and their nesting. Any other file is compared line by line, since
+//! its layout may mean something.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use camino::Utf8Path;
 use rayon::prelude::*;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::moves::{find_moves, take_islands};
-use super::reflows::{find_reflows, settle_braces, sorted_tokens};
-use super::renames::pair_files;
-use crate::span::Span;
+use super::align::Alignment;
+use super::history::{Edit, Histories, History, Origin, Versions};
+use super::items::{Located, pair_items};
+use super::renames::{FileText, pair_files};
+use crate::sources::is_rust;
+use crate::span::{Pos, Span, Text};
+use crate::syntax::tree::{self, Item, Node, NodeKind};
+use crate::syntax::with_deep_stack;
 
-/// A line that occurs more often than this is no sign of where code went.
-pub const COMMON: usize = 8;
-
-/// A file that changed, and its text on each side that has it.
-pub struct Versions<'a> {
-    pub path: &'a Utf8Path,
-    pub old: Option<&'a str>,
-    pub new: Option<&'a str>,
-}
-
-/// Where a line of the head comes from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Origin<'a> {
-    /// It was added or edited.
-    New,
-    /// It was this line.
-    Same(&'a Utf8Path, u32),
-    /// Its code is as it was, here, but is laid out differently.
-    Reflowed(&'a Utf8Path, Span),
-    /// It has only braces, and no counterpart that says anything about its coverage.
-    Layout,
-}
-
-/// One changed file of the head.
-pub struct History<'a> {
-    /// Its path in the base.
-    pub was: Option<&'a Utf8Path>,
-    /// By line, from the first.
-    pub origins: Vec<Origin<'a>>,
-}
-
-/// A file on one side of the change.
-pub struct Side<'a> {
-    pub path: &'a Utf8Path,
-    pub lines: Vec<&'a str>,
-}
-
-pub fn follow<'a>(changes: &[Versions<'a>]) -> BTreeMap<&'a Utf8Path, History<'a>> {
-    let sides = |pick: fn(&Versions<'a>) -> Option<&'a str>| -> Vec<Side<'a>> {
-        changes
-            .iter()
-            .filter_map(|file| {
-                Some(Side {
-                    path: file.path,
-                    lines: pick(file)?.trim_start_matches('\u{feff}').lines().collect(),
-                })
-            })
-            .collect()
+pub fn follow<'a>(changes: &[Versions<'a>]) -> Histories<'a> {
+    let side = |pick: fn(&Versions<'a>) -> Option<&'a str>| -> Vec<FileText<'a>> {
+        changes.iter().filter_map(|file| Some(FileText::new(file.path, pick(file)?))).collect()
     };
-    let (old, new) = (sides(|file| file.old), sides(|file| file.new));
-    let earlier = pair_files(&old, &new);
-
-    let mut origins: Vec<Vec<Origin>> = new
-        .par_iter()
-        .zip(&earlier)
-        .map(|(file, earlier)| diff(earlier.map(|index| &old[index]), file))
-        .collect();
-    let index: HashMap<_, _> =
-        old.iter().enumerate().map(|(index, file)| (file.path, index)).collect();
-    // A line or two that the diff paired between changes may belong to a block that moved.
-    let doubtful: Vec<_> =
-        origins.iter_mut().zip(&new).map(|(origins, file)| take_islands(file, origins)).collect();
-    let place = |origin: &Origin| {
-        if let Origin::Same(path, line) = origin {
-            Some((index[path], *line as usize - 1))
-        } else {
-            None
-        }
-    };
-    let mut free: Vec<Vec<bool>> = old.iter().map(|file| vec![true; file.lines.len()]).collect();
-    origins.iter().flatten().filter_map(place).for_each(|(file, line)| free[file][line] = false);
-    find_moves(&old, &new, &doubtful, &mut free, &mut origins);
-    for (origins, doubtful) in origins.iter_mut().zip(doubtful) {
-        for (line, origin) in doubtful {
-            if origins[line] == Origin::New
-                && place(&origin).is_some_and(|(file, line)| std::mem::take(&mut free[file][line]))
+    let (old, new) = (side(|file| file.old), side(|file| file.new));
+    with_deep_stack(|| {
+        let earlier = pair_files(&old, &new);
+        let (mut old_items, mut new_items) = (parse(&old), parse(&new));
+        let mut histories = Histories::default();
+        for (index, file) in new.iter().enumerate() {
+            let was = earlier[index].map(|index| &old[index]);
+            let mut origins = vec![Origin::Layout; file.lines.len()];
+            if new_items[index].is_none()
+                || earlier[index].is_some_and(|index| old_items[index].is_none())
             {
-                origins[line] = origin;
+                let removed = compare_lines(was, file, &mut origins);
+                histories.removed.extend(was.map(|was| (was.path, removed)));
+                new_items[index] = None;
+                if let Some(index) = earlier[index] {
+                    old_items[index] = None;
+                }
             }
+            histories.files.insert(
+                file.path,
+                History { was: was.map(|was| was.path), origins, edits: BTreeMap::new() },
+            );
         }
-    }
-    origins.par_iter_mut().zip(&new).zip(&earlier).for_each(|((origins, file), earlier)| {
-        if let Some(index) = *earlier {
-            let unpaired: Vec<_> = origins.iter().map(|origin| *origin == Origin::New).collect();
-            find_reflows((&old[index], &free[index]), (file, &unpaired), origins);
-            // In a file that was only reformatted, a line paired by chance must not hold up its neighbours.
-            if origins.contains(&Origin::New) && sorted_tokens(&old[index]) == sorted_tokens(file) {
-                find_reflows(
-                    (&old[index], &vec![true; free[index].len()]),
-                    (file, &vec![true; origins.len()]),
-                    origins,
-                );
-            }
+        for (file, _) in old.iter().zip(&old_items).filter(|(_, items)| items.is_none()) {
+            histories.removed.entry(file.path).or_insert_with(|| count_code(&file.lines));
         }
-        settle_braces(file, origins);
-    });
-    new.iter()
-        .zip(earlier)
-        .zip(origins)
-        .map(|((file, earlier), origins)| {
-            (file.path, History { was: earlier.map(|index| old[index].path), origins })
-        })
+        let old_located = locate(&old_items, |index| index);
+        let new_located = locate(&new_items, |index| earlier[index].unwrap_or(old.len() + index));
+        compare_items((&old, &old_located), (&new, &new_located), &mut histories);
+        histories
+    })
+}
+
+fn parse(files: &[FileText]) -> Vec<Option<Vec<Item>>> {
+    files
+        .par_iter()
+        .map(|file| if is_rust(file.path) { tree::items(&Text::new(file.text)) } else { None })
         .collect()
 }
 
-impl<'a> History<'a> {
-    /// Of the line with this number.
-    pub fn origin(&self, line: u32) -> Option<Origin<'a>> {
-        self.origins.get((line as usize).checked_sub(1)?).copied()
+fn locate(files: &[Option<Vec<Item>>], lineage: impl Fn(usize) -> usize) -> Vec<Located<'_>> {
+    let mut located = Vec::new();
+    for (file, items) in files.iter().enumerate() {
+        located.extend(items.iter().flatten().map(|item| Located {
+            item,
+            file,
+            lineage: lineage(file),
+        }));
     }
+    located
 }
 
-fn diff<'a>(old: Option<&Side<'a>>, new: &Side<'a>) -> Vec<Origin<'a>> {
-    let mut origins = vec![Origin::New; new.lines.len()];
-    let Some(old) = old else { return origins };
+/// Fills in `origins`, and returns how many lines were removed with nothing in their place.
+fn compare_lines<'a>(
+    old: Option<&FileText<'a>>,
+    new: &FileText,
+    origins: &mut [Origin<'a>],
+) -> u64 {
+    for (origin, line) in origins.iter_mut().zip(&new.lines) {
+        *origin = if line.trim().is_empty() { Origin::Layout } else { Origin::New };
+    }
+    let Some(old) = old else { return 0 };
+    let mut removed = 0;
     // Patience pairs the unique lines first, so one function's braces are not taken for another's.
     for op in capture_diff_slices(Algorithm::Patience, &old.lines, &new.lines) {
-        if let DiffOp::Equal { old_index, new_index, len } = op {
-            (0..len).for_each(|step| {
-                origins[new_index + step] = Origin::Same(old.path, (old_index + step + 1) as u32)
-            });
+        if let DiffOp::Equal { .. } = op {
+            for (then, now) in op.old_range().zip(op.new_range()) {
+                origins[now] = Origin::Same(old.path, then as u32 + 1);
+            }
+        } else {
+            removed += count_code(&old.lines[op.old_range()])
+                .saturating_sub(count_code(&new.lines[op.new_range()]));
         }
     }
-    origins
+    removed
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
+fn count_code(lines: &[&str]) -> u64 {
+    lines.iter().filter(|line| may_be_code(line)).count() as u64
+}
 
-    use super::*;
+/// For a language that goldcov does not know.
+pub fn may_be_code(line: &str) -> bool {
+    line.contains(char::is_alphanumeric) && !line.trim_start().starts_with("//")
+}
 
-    /// Each line of `new` as its old number, `+` if new, `~` if reflowed, and `.` if only layout.
-    #[track_caller]
-    fn check(old: &str, new: &str, expected: &str) {
-        let histories = follow(&[Versions { path: "a".into(), old: Some(old), new: Some(new) }]);
-        let mark = |origin: &Origin| match origin {
-            Origin::New => "+".to_owned(),
-            Origin::Same(_, line) => line.to_string(),
-            Origin::Reflowed(..) => "~".to_owned(),
-            Origin::Layout => ".".to_owned(),
-        };
-        assert_eq!(
-            histories[Utf8Path::new("a")].origins.iter().map(mark).collect::<Vec<_>>().join(" "),
-            expected
+/// A side's files, and their items.
+type Side<'a, 'b> = (&'b [FileText<'a>], &'b [Located<'b>]);
+
+/// The tokens of a line of the head that stayed.
+struct KeptTokens {
+    /// An index into the base's files.
+    file: usize,
+    span: Span,
+    count: usize,
+}
+
+fn compare_items<'a>(
+    (old_files, old): Side<'a, '_>,
+    (new_files, new): Side<'a, '_>,
+    histories: &mut Histories<'a>,
+) {
+    let earlier = pair_items(old, new);
+    let taken: HashSet<_> = earlier.iter().flatten().collect();
+    let dropped: Vec<_> =
+        (0..old.len()).filter(|index| !taken.contains(index)).map(|index| &old[index]).collect();
+    let replaced: HashSet<_> =
+        dropped.iter().map(|each| (each.lineage, each.item.about.keyword)).collect();
+    let remaining_owners: HashSet<_> =
+        new.iter().map(|each| (each.lineage, each.item.about.owner)).collect();
+
+    let mut kept = HashMap::<(usize, u32), KeptTokens>::new();
+    let mut removed = HashSet::new();
+    let mut note_removed = |then: &Located, lines: &[u32]| {
+        removed.extend(
+            lines.iter().filter(|_| !then.item.about.is_test).map(|line| (then.file, *line)),
         );
-    }
-
-    #[test]
-    fn layout_and_comments_are_no_change() {
-        check(
-            "if a { b(1, 2) } else { c }\n",
-            "if a {\n    b(\n        1,\n        2,\n    )\n} else {\n    c // why\n}\n",
-            "~ ~ ~ ~ ~ ~ ~ .",
-        );
-        check("\u{feff}a\r\nb\r\n", "a\nb\n", "1 2");
-    }
-
-    #[test]
-    fn a_token_added_or_dropped_anywhere_is_a_change() {
-        check("f(a, b)\n", "f(\n    a,\n    c,\n    b,\n)\n", "~ + + + ~");
-        for (old, new) in [
-            ("!ok", "ok"),
-            ("x = a + b;", "x = a;"),
-            ("if a && b {", "if a {"),
-            ("f(\"a b\")", "f(\"a  b\")"),
-            ("f(\"//a\", ',')", "f(\"//a\", ';')"),
-        ] {
-            check(old, new, "+");
-        }
-    }
-
-    #[test]
-    fn a_new_function_does_not_take_the_brace_of_its_neighbour() {
-        check(
-            "fn a() {\n    one()\n}\n",
-            "fn a() {\n    one()\n}\nfn b() {\n    two()\n}\n",
-            "1 2 3 + + +",
-        );
-        check(
-            "fn a() {\n    one()\n}\n",
-            "fn b() {\n    two()\n}\nfn a() {\n    one()\n}\n",
-            "+ + + 1 2 3",
-        );
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        /// Functions are shuffled among three files, some are dropped, and new ones are added.
-        #[test]
-        fn moving_code_keeps_every_line_with_its_origin(places in prop::collection::vec((0..3usize, 0..5usize, any::<u8>()), 1..12)) {
-            let function = |n: usize| format!("fn function_{n}(x: u8) -> u8 {{\n    if x > 1 {{\n        return step_{n}(x);\n    }}\n    x + {n}\n}}\n\n");
-            let (mut old, mut new) = ([const { String::new() }; 3], [const { String::new() }; 3]);
-            places.iter().enumerate().for_each(|(n, (from, ..))| old[*from] += &function(n));
-            let mut order: Vec<_> = places.iter().enumerate().collect();
-            order.sort_by_key(|(_, (_, _, rank))| *rank);
-            for (n, (from, to, _)) in order {
-                match to {
-                    3 => {}
-                    4 => new[*from] += &(function(n + 100) + &function(n)),
-                    _ => new[*to] += &function(n),
+    };
+    for (now, then) in new.iter().zip(earlier.iter().map(|index| index.map(|index| &old[index]))) {
+        let mut alignment = Alignment::default();
+        match then {
+            None => alignment.add(&now.item.node),
+            Some(then) => {
+                alignment.pair(&then.item.node, &now.item.node);
+                // The same code does something else in another `impl`, unless that was only renamed.
+                let owner = then.item.about.owner;
+                if owner != now.item.about.owner
+                    && remaining_owners.contains(&(then.lineage, owner))
+                {
+                    alignment.changed.push(now.item.node.first_leaf().span.start);
                 }
-            }
-            let paths = ["0", "1", "2"].map(Utf8Path::new);
-            let versions: Vec<_> = (0..3).map(|file| Versions { path: paths[file], old: Some(&old[file]), new: Some(&new[file]) }).collect();
-            let histories = follow(&versions);
-            for file in 0..3 {
-                for (text, origin) in new[file].lines().zip(&histories[paths[file]].origins) {
-                    let existed = old.iter().any(|old| old.lines().any(|line| line == text));
-                    match origin {
-                        Origin::Same(path, line) => prop_assert_eq!(old[path.as_str().parse::<usize>().unwrap()].lines().nth(*line as usize - 1), Some(text)),
-                        Origin::New => prop_assert!(!existed || !text.contains('_'), "{text} was moved, not added"),
-                        _ => prop_assert!(existed),
+                note_removed(then, &alignment.removed);
+                for (before, after) in alignment.kept {
+                    let line = kept.entry((now.file, after.start.line)).or_insert(KeptTokens {
+                        file: then.file,
+                        span: before,
+                        count: 0,
+                    });
+                    if line.file == then.file {
+                        (line.span, line.count) = (line.span.join(before), line.count + 1);
                     }
                 }
             }
         }
+        let is_addition =
+            then.is_none() && !replaced.contains(&(now.lineage, now.item.about.keyword));
+        let history =
+            histories.files.get_mut(new_files[now.file].path).expect("every file has one");
+        for at in alignment.changed {
+            history.origins[at.line as usize - 1] = Origin::New;
+            history.edits.entry(at.line).or_insert_with(|| describe(now.item, at, is_addition));
+        }
+    }
+    for then in dropped {
+        let mut alignment = Alignment::default();
+        alignment.remove(&then.item.node);
+        note_removed(then, &alignment.removed);
+    }
+    for (file, _) in removed {
+        *histories.removed.entry(old_files[file].path).or_default() += 1;
+    }
+
+    let mut tokens_on_line = HashMap::<_, usize>::new();
+    for each in old {
+        for leaf in each.item.node.leaves() {
+            *tokens_on_line.entry((each.file, leaf.span.start.line)).or_default() += 1;
+        }
+    }
+    for ((file, line), KeptTokens { file: old_file, span, count }) in kept {
+        let history = histories.files.get_mut(new_files[file].path).expect("every file has one");
+        let (origin, path) = (&mut history.origins[line as usize - 1], old_files[old_file].path);
+        if *origin != Origin::New {
+            let is_whole_line = span.start.line == span.end.line
+                && tokens_on_line[&(old_file, span.start.line)] == count;
+            *origin = if is_whole_line {
+                Origin::Same(path, span.start.line)
+            } else {
+                Origin::Reflowed(path, span)
+            };
+        }
     }
 }
+
+/// What is around the token of `item` that starts `at`.
+fn describe(item: &Item, at: Pos, is_addition: bool) -> Edit {
+    let (mut around, mut gates) = (Vec::new(), Vec::new());
+    let mut inner: Option<&Node> = Some(&item.node);
+    while let Some(node) = inner {
+        match node.kind {
+            NodeKind::Statement { gated } => {
+                around = vec![node.span];
+                gates.extend(gated.then_some(node.span));
+            }
+            NodeKind::Expression => around.insert(0, node.span),
+            NodeKind::Token | NodeKind::Comma | NodeKind::Group => {}
+        }
+        inner =
+            node.children[..node.children.partition_point(|child| child.span.start <= at)].last();
+    }
+    Edit { at, item: item.about.kind, item_span: item.node.span, is_addition, around, gates }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,11 +1,12 @@
 //! What a change did to coverage. A function of two runs and of the files that differ.
 
+mod align;
+mod history;
+mod items;
 mod lines;
-mod moves;
+mod patch;
 mod paths;
-mod reflows;
 mod renames;
-mod tokens;
 mod withhold;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -13,12 +14,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::gaps::Ranking;
-use crate::report::{Delta, FileDelta, Gap, Lines, Moved, NeverCompiled, Report, Tally};
+use crate::report::{Delta, FileDelta, Gap, Lines, Moved, Reason, Report, Tally, Unmeasured};
 use crate::run::{File, Grain, Line, RegionId, Regions, Run};
 use crate::sources::Sources;
 use crate::span::{Pos, Span};
-use crate::syntax::FunctionItem;
-pub use lines::{History, Origin, Versions, follow};
+pub use history::{Histories, History, Origin, Versions};
+pub use lines::follow;
+use patch::Changed;
 pub use paths::align;
 pub use withhold::reason_to_withhold;
 
@@ -31,55 +33,57 @@ struct Side<'a> {
     rankings: std::cell::OnceCell<[Ranking<'a>; 2]>,
 }
 
-pub type Histories<'a> = BTreeMap<&'a Utf8Path, History<'a>>;
-
 /// Fills in all that depends on the source. `base` is `None` where it cannot be compared with.
-pub fn compare(head: &Run, report: &Report, base: Option<&Run>, histories: &Histories) -> Delta {
+/// `histories` must have only files of the product.
+pub fn compare(
+    head: &Run,
+    report: &Report,
+    base: Option<&Run>,
+    histories: &Histories,
+    sources: &Sources,
+) -> Delta {
     let (head, base) = (Side::new(head), base.map(Side::new));
     let mut delta = Delta {
         patch_regions: (head.run.grain == Grain::Regions).then(Tally::default),
+        removed_lines: histories.removed.values().sum(),
         ..Delta::default()
     };
+    let mut changes = HashMap::new();
+    for (&path, history) in &histories.files {
+        let measured = head.lines.get(path);
+        let lines = measured.map_or(&[][..], |(_, lines)| lines);
+        let file = measured.map(|(file, _)| *file);
+        let patch =
+            Changed { run: head.run, path, file, lines, source: sources.get(path), history }
+                .patch();
+        if let Some(file) = file {
+            changes.insert(path, add_to_patch(&mut delta, &head, file, &patch.measured));
+        }
+        delta.unmeasured.extend(patch.unmeasured);
+        delta.declaration_lines += patch.declarations;
+        delta.excluded_lines += patch.excluded;
+    }
+
     let mut succeeded = HashSet::new();
     for (file, row) in head.run.files.iter().zip(&report.files) {
-        let history = histories.get(file.path.as_path());
+        let history = histories.files.get(file.path.as_path());
         let was = history.map_or(Some(file.path.as_path()), |history| history.was);
-        let mut change = FileDelta {
+        succeeded.extend(was);
+        let moved = base
+            .as_ref()
+            .is_some_and(|base| add_moved_lines(&mut delta, &head, base, file, history));
+        let before = base.as_ref().zip(was).and_then(|(base, was)| base.tally(was));
+        let change = FileDelta {
             file: file.path.clone(),
             renamed_from: was.filter(|was| *was != file.path).map(Into::into),
+            before,
             after: Some(row.lines),
-            ..FileDelta::default()
+            points: points(before, Some(row.lines)),
+            ..changes.remove(file.path.as_path()).unwrap_or_default()
         };
-        let moved_before = delta.lost.len() + delta.gained.len() + delta.no_longer_golden.len();
-        // A file that git does not track, such as a generated one, may differ all the same.
-        let is_comparable = history.is_some()
-            || base
-                .as_ref()
-                .and_then(|base| {
-                    base.run.file(&file.path)?.digest.as_ref().zip(file.digest.as_ref())
-                })
-                .is_none_or(|(then, now)| then == now);
-        let mut previous = None;
-        for line in &head.lines[file.path.as_path()].1 {
-            let origin = history.map_or(Origin::Same(&file.path, line.number), |history| {
-                history.origin(line.number).unwrap_or(Origin::Layout)
-            });
-            if origin == Origin::New {
-                add_to_patch(&mut delta, &mut change, &head, file, line, previous);
-            } else if let Some(base) = base.as_ref().filter(|_| is_comparable) {
-                add_if_moved(&mut delta, &head, base, file, line, origin);
-            }
-            previous = Some(line.number);
-        }
-        change.before = base.as_ref().zip(was).and_then(|(base, was)| base.tally(was));
-        change.points = points(change.before, change.after);
-        succeeded.extend(was);
-        let moved =
-            delta.lost.len() + delta.gained.len() + delta.no_longer_golden.len() > moved_before;
-        let resized = base.is_some()
-            && history.is_some()
-            && change.before.map(|before| (before.total, before.covered))
-                != Some((row.lines.total, row.lines.covered));
+        let size = |lines: Tally| (lines.total, lines.covered);
+        let resized =
+            base.is_some() && history.is_some() && before.map(size) != Some(size(row.lines));
         if moved || resized || change.patch.total > 0 || change.renamed_from.is_some() {
             delta.files.push(change);
         }
@@ -105,11 +109,13 @@ pub struct NewLines(BTreeMap<Utf8PathBuf, BTreeSet<u32>>);
 
 impl NewLines {
     pub fn of(histories: &Histories) -> Self {
-        let lines = |history: &History| {
-            let new = (1..).zip(&history.origins).filter(|(_, origin)| **origin == Origin::New);
-            new.map(|(line, _)| line).collect()
-        };
-        Self(histories.iter().map(|(path, history)| (path.to_path_buf(), lines(history))).collect())
+        Self(
+            histories
+                .files
+                .iter()
+                .map(|(path, history)| (path.to_path_buf(), history.new_lines().collect()))
+                .collect(),
+        )
     }
 
     pub fn touch(&self, gap: &Gap) -> bool {
@@ -118,63 +124,72 @@ impl NewLines {
     }
 }
 
-/// The functions of the product in `path` that changed and have no regions.
-pub fn never_compiled(
-    run: &Run,
-    sources: &Sources,
-    path: &Utf8Path,
-    history: &History,
-) -> Vec<NeverCompiled> {
-    let at = |line, function| NeverCompiled { file: path.to_owned(), line, function };
-    let Some(source) = sources.get(path) else { return Vec::new() };
-    let Some(syntax) = &source.syntax else {
-        let is_missing = run.file(path).is_none() && path.extension() == Some("rs");
-        return Vec::from_iter(is_missing.then(|| at(1, None)));
-    };
-    let is_missing = |function: &&FunctionItem| {
-        let Span { start, end } = function.span;
-        let is_idle = |file| run.regions_in(file, Span::lines(start.line, end.line)).is_empty();
-        (start.line..=end.line).any(|line| history.origin(line) == Some(Origin::New))
-            && run.file(path).is_none_or(is_idle)
-            && !syntax.is_test_code(start)
-            && !syntax.functions.iter().any(|outer| outer.is_macro && outer.span.contains(start))
-    };
-    let missing = syntax.functions.iter().filter(is_missing);
-    missing.map(|function| at(function.span.start.line, Some(function.title()))).collect()
-}
-
+/// Counts the new lines of `file` that have coverage data. Returns its row, with only those filled in.
 fn add_to_patch(
     delta: &mut Delta,
-    change: &mut FileDelta,
     head: &Side,
     file: &File,
-    line: &Line,
-    previous: Option<u32>,
-) {
-    change.patch =
-        [change.patch, Tally::of(line.count > 0, line.is_in(&head.golden))].into_iter().sum();
-    match change.changed.last_mut() {
-        Some((_, last)) if Some(*last) == previous => *last = line.number,
-        _ => change.changed.push((line.number, line.number)),
-    }
-    if let Some(regions) = &mut delta.patch_regions {
-        let own = head.run.regions_in(file, Span::lines(line.number, line.number));
-        *regions = own
-            .map(|id| Tally::of(head.run.regions[id as usize].count > 0, head.golden.contains(id)))
-            .chain([*regions])
-            .sum();
-    }
-    match delta.misses.last_mut() {
-        _ if line.count > 0 => {}
-        Some(last) if last.file == file.path && Some(last.end_line) == previous => {
-            last.end_line = line.number
+    measured: &[(u32, Vec<RegionId>)],
+) -> FileDelta {
+    let lines = &head.lines[file.path.as_path()].1;
+    let mut change = FileDelta::default();
+    for (number, regions) in measured {
+        // Whether no line with code comes between `last` and this one.
+        let follows = |last: u32| {
+            lines
+                .get(lines.partition_point(|line| line.number <= last))
+                .is_none_or(|next| next.number >= *number)
+        };
+        let tally = head.tally_of(regions);
+        change.patch = [change.patch, tally].into_iter().sum();
+        match change.changed.last_mut() {
+            Some((_, last)) if follows(*last) => *last = *number,
+            _ => change.changed.push((*number, *number)),
         }
-        _ => delta.misses.push(Lines {
-            file: file.path.clone(),
-            line: line.number,
-            end_line: line.number,
-        }),
+        if let Some(total) = &mut delta.patch_regions {
+            let own = head.run.regions_in(file, Span::lines(*number, *number));
+            *total = own.map(|id| head.tally_of(&[id])).chain([*total]).sum();
+        }
+        match delta.misses.last_mut() {
+            _ if tally.covered > 0 => {}
+            Some(last) if last.file == file.path && follows(last.end_line) => {
+                last.end_line = *number
+            }
+            _ => delta.misses.push(Lines {
+                file: file.path.clone(),
+                line: *number,
+                end_line: *number,
+            }),
+        }
     }
+    change
+}
+
+/// Adds the unchanged lines of `file` whose coverage changed, and says whether it has any.
+fn add_moved_lines<'a>(
+    delta: &mut Delta,
+    head: &Side<'a>,
+    base: &Side<'a>,
+    file: &File,
+    history: Option<&History>,
+) -> bool {
+    // A file that git does not track, such as a generated one, may differ all the same.
+    let digests =
+        base.run.file(&file.path).and_then(|old| old.digest.as_ref()).zip(file.digest.as_ref());
+    if history.is_none() && digests.is_some_and(|(then, now)| then != now) {
+        delta.unmeasured.push(Unmeasured::whole(file.path.clone(), Reason::Untracked));
+        return false;
+    }
+    let moved =
+        |delta: &Delta| delta.lost.len() + delta.gained.len() + delta.no_longer_golden.len();
+    let before = moved(delta);
+    for line in &head.lines[file.path.as_path()].1 {
+        let origin = history.map_or(Some(Origin::Same(&file.path, line.number)), |history| {
+            history.origin(line.number)
+        });
+        add_if_moved(delta, head, base, file, line, origin.unwrap_or(Origin::Layout));
+    }
+    moved(delta) > before
 }
 
 fn add_if_moved<'a>(
@@ -210,60 +225,18 @@ fn add_if_moved<'a>(
         },
         _ => return,
     };
-    let ran = |side: &Side, regions: &[RegionId]| {
-        regions.iter().any(|&id| side.run.regions[id as usize].count > 0)
-    };
-    let pinned =
-        |side: &Side, regions: &[RegionId]| regions.iter().any(|&id| side.golden.contains(id));
-    let (list, side, regions) = match (ran(base, &then), ran(head, &now)) {
+    let (before, after) = (base.tally_of(&then), head.tally_of(&now));
+    let (list, side, regions) = match (before.covered > 0, after.covered > 0) {
         (true, false) if line.count == 0 => (&mut delta.lost, base, &then),
         (false, true) => (&mut delta.gained, head, &now),
         (true, true)
-            if pinned(base, &then) && !line.is_in(&head.golden) && !head.run.tests.is_empty() =>
+            if before.golden > 0 && !line.is_in(&head.golden) && !head.run.tests.is_empty() =>
         {
             (&mut delta.no_longer_golden, base, &then)
         }
         _ => return,
     };
-    // A diff may pair a common line, such as `return None;`, with its twin in another function.
-    let [old_name, new_name] =
-        [(*old_file, number), (file, line.number)].map(|(file, line)| function_on(file, line));
-    let is_rename = || {
-        !file.functions.iter().any(|function| Some(function.name.as_str()) == old_name)
-            && !old_file.functions.iter().any(|function| Some(function.name.as_str()) == new_name)
-    };
-    if !by_region
-        || old_name == new_name
-        || is_rename() && same_body(base.run, old_file, number, head.run, file, line.number)
-    {
-        list.push(Moved { file: file.path.clone(), line: line.number, tests: side.tests(regions) });
-    }
-}
-
-fn function_at_line(file: &File, line: u32) -> Option<&crate::run::Function> {
-    [u32::MAX - 1, 1]
-        .into_iter()
-        .find_map(|column| file.function_at(Pos { line, column }))
-        .or_else(|| file.functions.iter().find(|function| function.span.start.line == line))
-}
-
-fn function_on(file: &File, line: u32) -> Option<&str> {
-    function_at_line(file, line).map(|function| function.name.as_str())
-}
-
-/// Whether the functions around two lines have as many regions, as one that was only renamed has.
-fn same_body(
-    base: &Run,
-    old_file: &File,
-    old_line: u32,
-    head: &Run,
-    file: &File,
-    line: u32,
-) -> bool {
-    let size = |run: &Run, file, line| {
-        function_at_line(file, line).map(|function| run.regions_in(file, function.span).len())
-    };
-    size(base, old_file, old_line) == size(head, file, line)
+    list.push(Moved { file: file.path.clone(), line: line.number, tests: side.tests(regions) });
 }
 
 fn points(before: Option<Tally>, after: Option<Tally>) -> Option<f64> {
@@ -287,6 +260,12 @@ impl<'a> Side<'a> {
                 .collect(),
             rankings: Default::default(),
         }
+    }
+
+    /// Of a line that these regions decide.
+    fn tally_of(&self, regions: &[RegionId]) -> Tally {
+        let ran = regions.iter().any(|&id| self.run.regions[id as usize].count > 0);
+        Tally::of(ran, regions.iter().any(|&id| self.golden.contains(id)))
     }
 
     fn tally(&self, path: &Utf8Path) -> Option<Tally> {

@@ -2,16 +2,32 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::lines::{COMMON, Side};
+use camino::Utf8Path;
+
+/// A line that is in more deleted files than this is no sign of where one went.
+const COMMON: usize = 64;
+
+/// A file on one side of the change.
+pub struct FileText<'a> {
+    pub path: &'a Utf8Path,
+    pub text: &'a str,
+    pub lines: Vec<&'a str>,
+}
+
+impl<'a> FileText<'a> {
+    pub fn new(path: &'a Utf8Path, text: &'a str) -> Self {
+        Self { path, text, lines: text.trim_start_matches('\u{feff}').lines().collect() }
+    }
+}
 
 /// For each new file, the old one with its path or, failing that, a deleted one with half its lines.
-pub fn pair_files(old: &[Side], new: &[Side]) -> Vec<Option<usize>> {
+pub fn pair_files(old: &[FileText], new: &[FileText]) -> Vec<Option<usize>> {
     let by_path: HashMap<_, _> =
         old.iter().enumerate().map(|(index, file)| (file.path, index)).collect();
     let mut earlier: Vec<_> = new.iter().map(|file| by_path.get(file.path).copied()).collect();
     let mut taken = vec![false; old.len()];
     earlier.iter().flatten().for_each(|&index| taken[index] = true);
-    fn code<'a>(file: &Side<'a>) -> std::collections::HashSet<&'a str> {
+    fn code<'a>(file: &FileText<'a>) -> std::collections::HashSet<&'a str> {
         file.lines
             .iter()
             .map(|line| line.trim())
@@ -34,7 +50,7 @@ pub fn pair_files(old: &[Side], new: &[Side]) -> Vec<Option<usize>> {
         let rare = lines
             .iter()
             .filter_map(|line| holders.get(line))
-            .filter(|holders| holders.len() <= 8 * COMMON)
+            .filter(|holders| holders.len() <= COMMON)
             .flatten();
         let mut shared = BTreeMap::<_, usize>::new();
         rare.for_each(|holder| *shared.entry(*holder).or_default() += 1);

@@ -32,7 +32,7 @@ impl<'a> Ranking<'a> {
         let mut best = vec![[NONE; KEPT]; if tests.is_empty() { 0 } else { run.regions.len() }];
         let mut full = crate::run::Regions::new();
         for (rank, test) in (0..).zip(&tests) {
-            for id in &test.regions - &full {
+            for id in &*test.output_regions() - &full {
                 let slots = &mut best[id as usize];
                 let free = slots.partition_point(|&slot| slot != NONE);
                 slots[free] = rank;

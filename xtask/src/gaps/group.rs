@@ -149,9 +149,10 @@ impl<'a> Layout<'a> {
         result
     }
 
-    /// Where a `match` has an arm with an `if`, rustc may count its subject only on the way to that
-    /// `if`. So the subject of a `match` that ran can be idle, and then waits for such an arm.
-    fn give_subjects_to_arms(&self, groups: &mut [Group], owner: &mut [Option<usize>]) {
+    /// rustc may count the subject of a `match` only on the way to an arm's `if`, or to the first
+    /// alternative of an or-pattern. So the subject of a `match` that ran can be idle, and then waits
+    /// for that arm or that alternative.
+    fn give_subjects_to_arms(&self, groups: &mut Vec<Group<'a>>, owner: &mut [Option<usize>]) {
         let is_behind_if = |point: &usize| {
             self.points[*point].scope.map(|scope| &self.scopes[scope]).is_some_and(|scope| {
                 scope.kind == GapKind::Arm
@@ -169,15 +170,51 @@ impl<'a> Layout<'a> {
                 continue;
             }
             for point in self.within(subject).filter(|&point| !self.points[point].live) {
-                if owner[point].is_none()
-                    && let Some(arm) =
-                        inside.clone().filter(is_behind_if).find_map(|point| owner[point])
+                if owner[point].is_some() {
+                    continue;
+                }
+                let alternative = self.first_alternative(guard.reached_in, subject);
+                // If the alternative's arm never ran either, that is the one gap.
+                let of_alternative = || owner[self.within(alternative?.neighbour?).next()?];
+                if let Some(arm) = inside
+                    .clone()
+                    .filter(is_behind_if)
+                    .find_map(|point| owner[point])
+                    .or_else(of_alternative)
                 {
                     owner[point] = Some(arm);
                     groups[arm].attached.push(point);
+                } else if alternative.is_some() {
+                    owner[point] = Some(groups.len());
+                    groups.push(Group {
+                        scope: alternative,
+                        points: point..point + 1,
+                        attached: Vec::new(),
+                    });
                 }
             }
         }
+    }
+
+    /// Of the first or-pattern among the `arms` that match `subject`.
+    fn first_alternative(&self, arms: Span, subject: Span) -> Option<&'a Scope> {
+        let from_arms =
+            &self.scopes[self.scopes.partition_point(|scope| scope.span.start < arms.start)..];
+        from_arms.iter().take_while(|scope| arms.contains(scope.span.start)).find(|scope| {
+            scope.kind == GapKind::Pattern
+                && scope.guard.as_ref().is_some_and(|guard| guard.subject == Some(subject))
+        })
+    }
+
+    /// What kind of code never ran. An alternative with no region of its own is a way into its arm.
+    pub fn kind(&self, group: &Group) -> Option<GapKind> {
+        let scope = group.scope?;
+        let is_by_subject = self.points[group.points.start].span.start < scope.span.start;
+        Some(if scope.kind == GapKind::Pattern && is_by_subject {
+            GapKind::Arm
+        } else {
+            scope.kind
+        })
     }
 
     /// The outermost scopes in which nothing ran.

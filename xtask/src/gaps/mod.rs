@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::redact;
 use crate::report::{Gap, GapKind, Reach};
 use crate::run::{RegionId, Regions, Run, Test};
 use crate::sources::{Source, Sources};
@@ -162,11 +163,11 @@ impl<'a> Finder<'a> {
         let uncalled = listed.is_some_and(|function| {
             function.calls == 0 && function.span.start.line == ran.start.line
         });
-        let kind = group
-            .scope
-            .map_or(if uncalled { GapKind::Function } else { GapKind::Statement }, |scope| {
-                scope.kind
-            });
+        let kind = self.layout.kind(group).unwrap_or(if uncalled {
+            GapKind::Function
+        } else {
+            GapKind::Statement
+        });
 
         let guard = group.scope.and_then(|scope| scope.guard.as_ref());
         let mut values: Vec<Term> = Vec::new();
@@ -175,7 +176,8 @@ impl<'a> Finder<'a> {
             .flat_map(|guard| &guard.hints)
             .flat_map(|hint| hint.values(&[&self.constants, &self.context.constants]))
         {
-            if values.len() < MAX_VALUES && !values.contains(&value) {
+            let is_secret = value.bytes().is_some_and(|bytes| redact::holds_secret(&bytes));
+            if values.len() < MAX_VALUES && !values.contains(&value) && !is_secret {
                 values.push(value);
             }
         }

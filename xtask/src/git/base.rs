@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
-use super::{commit, git};
+use super::{check_access, commit, git};
 use crate::subprocess::stdout;
 
 /// The merge base of `revision` and the commit that is checked out.
@@ -12,6 +12,7 @@ pub fn merge_base(root: &Utf8Path, revision: &str) -> Result<String> {
         return Ok(base.trim().to_owned());
     }
     if commit(root, "HEAD").is_none() {
+        check_access(root)?;
         bail!("{root} is not in a git repository with a commit");
     }
     match (is_shallow(root), commit(root, revision)) {

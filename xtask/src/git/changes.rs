@@ -6,9 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{feed, git, split};
+use super::{feed, git, split, top};
 use crate::exit::tool_failure;
 use crate::subprocess::stdout_bytes;
+
+const SUBMODULE_MODE: &str = "160000";
 
 /// The files of a commit that are below the root, by their paths from there.
 pub struct Tree {
@@ -29,7 +31,7 @@ impl Tree {
         ]))?) {
             let Some((about, path)) = entry.split_once('\t') else { continue };
             match about.split(' ').collect::<Vec<_>>().as_slice() {
-                ["160000", _, id] => tree.submodules.push((path.into(), (*id).to_owned())),
+                [SUBMODULE_MODE, _, id] => tree.submodules.push((path.into(), (*id).to_owned())),
                 ["120000", ..] => {}
                 [_, _, id] => drop(tree.blobs.insert(path.into(), (*id).to_owned())),
                 _ => {}
@@ -76,6 +78,31 @@ impl Tree {
         }
         Ok(contents)
     }
+}
+
+/// The submodules that are at another commit than in `commit`, or have edits of their own.
+pub fn changed_submodules(root: &Utf8Path, commit: &str) -> Result<Vec<Utf8PathBuf>> {
+    if !top(root).join(".gitmodules").exists() {
+        return Ok(Vec::new());
+    }
+    let listing = stdout_bytes(git(root).args([
+        "diff-index",
+        "-z",
+        "--raw",
+        "--relative",
+        "--no-renames",
+        "--ignore-submodules=untracked",
+        commit,
+        "--",
+    ]))?;
+    // Each entry is the modes and ids of both sides, and then the path.
+    let fields: Vec<_> = split(&listing).collect();
+    let is_submodule = |about: &str| about.split([':', ' ']).any(|field| field == SUBMODULE_MODE);
+    Ok(fields
+        .chunks_exact(2)
+        .filter(|entry| is_submodule(&entry[0]))
+        .map(|entry| entry[1].as_str().into())
+        .collect())
 }
 
 /// For each commit, the files that may differ from it, new ones included. A file that was merely

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Tree, git};
@@ -88,8 +88,12 @@ fn extract(repository: &Utf8Path, commit: &str, copy: &Utf8Path) -> Result<()> {
         "--show-object-format",
         "--git-path",
         "objects",
+        "--git-path",
+        "shallow",
     ]))?;
-    let (format, objects) = about.trim_end_matches('\n').split_once('\n').unwrap_or_default();
+    let [format, objects, shallow] = about.lines().collect::<Vec<_>>()[..] else {
+        bail!(tool_failure!("cannot read the output of `git rev-parse`"))
+    };
     fs::create_dir_all(copy)?;
     // A hook that started us has set these to the user's own.
     let unset = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
@@ -101,6 +105,10 @@ fn extract(repository: &Utf8Path, commit: &str, copy: &Utf8Path) -> Result<()> {
     ]))?;
     fs::write(own.join("objects/info/alternates"), repository.join(objects).as_str())?;
     fs::write(own.join("HEAD"), commit)?;
+    // Without this list, git would look for the parents that a shallow clone lacks.
+    if repository.join(shallow).is_file() {
+        fs::copy(repository.join(shallow), own.join("shallow"))?;
+    }
 
     // From the user's repository, whose filters and remotes may be needed to get the content.
     let settings = [

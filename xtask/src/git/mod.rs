@@ -3,6 +3,7 @@
 mod base;
 mod changes;
 mod checkout;
+pub mod conversion;
 
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -11,8 +12,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::{Limits, ProcessGroup};
 
 use crate::subprocess::stdout;
+use crate::ui;
 pub use base::{is_ancestor, merge_base, request_base};
-pub use changes::{Tree, differing_from};
+pub use changes::{Tree, changed_submodules, differing_from};
 pub use checkout::{Checkout, prefix, top};
 
 /// The commit that is checked out.
@@ -24,7 +26,12 @@ pub struct Head {
 
 /// `None` outside a repository, or before its first commit.
 pub fn head(root: &Utf8Path) -> Option<Head> {
-    let commit = commit(root, "HEAD")?;
+    let Some(commit) = commit(root, "HEAD") else {
+        if let Err(refusal) = check_access(root) {
+            ui::warn(format_args!("the report names no commit, since {refusal:#}"));
+        }
+        return None;
+    };
     let changes = stdout(git(root).args([
         "status",
         "--porcelain",
@@ -35,6 +42,14 @@ pub fn head(root: &Utf8Path) -> Option<Head> {
     ]))
     .ok()?;
     Some(Head { commit, dirty: !changes.is_empty() })
+}
+
+/// Fails with git's own words if `root` is in a repository that git will not open, as by `safe.directory`.
+fn check_access(root: &Utf8Path) -> anyhow::Result<()> {
+    if top(root).join(".git").exists() && which::which("git").is_ok() {
+        stdout(git(root).args(["rev-parse", "--git-dir"]))?;
+    }
+    Ok(())
 }
 
 /// The id of the commit that `revision` names, if this repository has it.

@@ -6,7 +6,7 @@ use goldcov::internal::tokens;
 use rayon::prelude::*;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::revision::Revision;
+use super::revision::{Opacity, Revision};
 use crate::report::{Change, Edit, EditGroup};
 use crate::run::digest;
 
@@ -15,6 +15,7 @@ const SHOWN_LENGTH: usize = 120;
 const LITERALS: [&str; 9] = ["true", "false", "null", "none", "nil", "yes", "no", "on", "off"];
 /// Stands for spaces within a line, which change whenever a column is realigned.
 const PADDING: &str = "(padding)";
+const MIXED_LINE_ENDS: &str = "(mixed line ends)";
 
 /// With how often each occurs. A rename counts once however often it does, but a value that
 /// changes in one place more is one more change.
@@ -25,7 +26,7 @@ type Edits = BTreeMap<Edit, usize>;
 pub fn group<'a>(revisions: impl IntoParallelIterator<Item = &'a Revision>) -> Vec<EditGroup> {
     let keyed = |revision: &'a Revision| match (&revision.old, &revision.new) {
         (Some(old), Some(new)) => {
-            ((Change::Changed, edits(old, new, revision.hides_old()), None), revision)
+            ((Change::Changed, edits(old, new, revision.opacity()), None), revision)
         }
         (None, new) => (
             (Change::Added, Edits::new(), Some((&revision.path, new.as_deref().map(digest)))),
@@ -94,20 +95,32 @@ fn for_show(edit: &Edit) -> Edit {
     }
 }
 
-fn edits(old: &[u8], new: &[u8], secret: bool) -> Edits {
+fn edits(old: &[u8], new: &[u8], opacity: Option<Opacity>) -> Edits {
     let whole = |what: &str| {
         let [old, new] = [old, new].map(|bytes| format!("({what} {:.8})", digest(bytes)));
         Edits::from([(Edit { after: None, old, new, number: false }, 1)])
     };
-    if secret {
-        return whole("text with a secret");
+    match opacity {
+        Some(Opacity::Secret) => return whole("text with a secret"),
+        Some(Opacity::LfsPointer) => return whole("text in Git LFS"),
+        None => {}
     }
     let (Ok(old), Ok(new)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return whole("binary");
     };
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
-    let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let mut edits = Edits::new();
+    let (old_ends, new_ends) = (line_ends(old), line_ends(new));
+    if let Some((old, new)) = old_ends.zip(new_ends).filter(|(old, new)| old != new) {
+        edits.insert(
+            Edit { after: None, old: old.to_owned(), new: new.to_owned(), number: false },
+            1,
+        );
+    }
+    // Where a side has both kinds, each CR is compared like any other character.
+    let is_mixed = [old_ends, new_ends].contains(&Some(MIXED_LINE_ENDS));
+    let [old, new] =
+        [old, new].map(|text| if is_mixed { text.to_owned() } else { text.replace("\r\n", "\n") });
+    let [old, new] = [&old, &new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     for op in capture_diff_slices(Algorithm::Myers, &old, &new)
         .iter()
         .filter(|op| !matches!(op, DiffOp::Equal { .. }))
@@ -119,7 +132,17 @@ fn edits(old: &[u8], new: &[u8], secret: bool) -> Edits {
             within(&old.concat(), &new.concat(), &mut edits);
         }
     }
-    if edits.is_empty() { whole("line endings") } else { edits }
+    edits
+}
+
+/// `None` for text with no line end.
+fn line_ends(text: &str) -> Option<&'static str> {
+    match (text.matches("\r\n").count(), text.matches('\n').count()) {
+        (_, 0) => None,
+        (0, _) => Some("(LF line ends)"),
+        (crlf, all) if crlf == all => Some("(CRLF line ends)"),
+        _ => Some(MIXED_LINE_ENDS),
+    }
 }
 
 /// Adds the word edits between two stretches of lines.
@@ -220,7 +243,7 @@ mod tests {
             path: index.to_string().into(),
             old: Some(old.as_bytes().into()),
             new: Some(new.as_bytes().into()),
-            old_is_secret: false,
+            holds_secret: false,
         };
         let revisions: Vec<_> = pairs.iter().enumerate().map(revision).collect();
         let edit = |edit: &Edit| {
@@ -244,8 +267,19 @@ mod tests {
     #[test]
     fn a_rename_is_one_edit_wherever_it_stands() {
         check(
-            &[("{\"pay\": 1}\n", "{\"due\": 1}\n"), ("a\r\nx.pay + pay\r\n", "a\nx.due + due\n")],
+            &[
+                ("{\"pay\": 1}\n", "{\"due\": 1}\n"),
+                ("a\r\nx.pay + pay\r\n", "a\r\nx.due + due\r\n"),
+            ],
             &[r#"2 "pay">"due""#],
+        );
+    }
+
+    #[test]
+    fn a_change_of_line_ends_does_not_hide_behind_a_rename() {
+        check(
+            &[("pay\n", "due\n"), ("pay\r\n", "due\n")],
+            &[r#"1 "(CRLF line ends)">"(LF line ends)" "pay">"due""#, r#"1 "pay">"due""#],
         );
     }
 
@@ -304,7 +338,7 @@ mod tests {
             path: "a".into(),
             old: Some(b"key hunter2\n".into()),
             new: Some(b"key <redacted>\n".into()),
-            old_is_secret: false,
+            holds_secret: false,
         };
         assert!(!format!("{:?}{}", group([&revision]), revision.diff()).contains("hunter2"));
     }

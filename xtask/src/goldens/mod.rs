@@ -1,6 +1,5 @@
 //! Golden files: how they changed, which wait for review, and which have lost their tests.
 
-pub mod code;
 pub mod edits;
 pub mod orphans;
 pub mod pending;

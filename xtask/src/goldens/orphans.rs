@@ -3,7 +3,7 @@
 //! That no test used a golden proves little: its test may be ignored, filtered out or behind a
 //! feature. So an orphan is a `.golden` file among goldcov's own that nothing in the project names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use goldcov::internal::InputGlob;
@@ -26,54 +26,90 @@ struct Candidate {
     path: PathBuf,
     /// Whether it would be a suite's, had its input not gone.
     of_suite: bool,
-    doubtful: bool,
+}
+
+/// What the project's files say about goldens. Each file is read once, however many candidates there are.
+#[derive(Default)]
+struct Mentions {
+    /// Those of the candidates' file names that stand in some file.
+    named: HashSet<String>,
+    /// Those that stand in code as a string, without their `.golden`.
+    stems: HashSet<String>,
+    /// The packages with Rust code that builds the name of a golden.
+    computing_packages: HashSet<PathBuf>,
+    /// The texts of all code that does.
+    computing_code: Vec<String>,
 }
 
 /// `events` are those of a test run. Nothing in `reports` counts as naming a golden.
 pub fn find(project: &Project, events: &[Event], reports: &Path) -> Unused {
-    let mut candidates = candidates(project, events);
+    let candidates = candidates(project, events);
     if candidates.is_empty() {
         return Unused::default();
     }
-    let is_source = |entry: &walkdir::DirEntry| {
-        let is_output = entry.path().extension().is_some_and(|extension| {
-            ["golden", "new", "origin", "snap"].iter().any(|own| extension == *own)
+    let mentions = Mentions::find(project, reports, &candidates);
+    let mut folders = HashMap::new();
+    let mut unused = Unused::default();
+    for Candidate { path, of_suite } in candidates {
+        let name = file_name(&path);
+        if mentions.named.contains(&name) {
+            continue;
+        }
+        let folder = file_name(path.parent().unwrap_or(&path));
+        let folder_is_named = *folders.entry(folder).or_insert_with_key(|folder| {
+            mentions.computing_code.iter().any(|code| code.contains(folder))
         });
-        !is_output
-            && !entry.path().starts_with(reports)
-            && entry.metadata().is_ok_and(|metadata| metadata.len() <= MAX_SEARCHED_BYTES)
-    };
-    for entry in project.files().filter(is_source) {
-        let Ok(text) = std::fs::read_to_string(entry.path()) else { continue };
-        let is_rust = entry.path().extension().is_some_and(|extension| extension == "rs");
-        let package = entry.path().ancestors().find(|folder| folder.join("Cargo.toml").is_file());
-        let is_code = entry.path().extension().is_some_and(|extension| {
-            ["md", "toml", "lock", "txt", "json"].iter().all(|other| extension != *other)
-        });
-        let computes_paths = computes_a_path(&text);
-        candidates.retain(|candidate| !names(&text, &file_name(&candidate.path)));
-        for candidate in candidates.iter_mut().filter(|_| is_code) {
-            let (name, folder) = (
-                file_name(&candidate.path),
-                file_name(candidate.path.parent().unwrap_or(&candidate.path)),
-            );
-            let in_reach = is_rust
-                && package.is_some_and(|package| candidate.path.starts_with(package))
-                && !candidate.of_suite
-                || text.contains(&folder);
-            // Another tool, or a helper, may add the extension to a name of the test's choosing.
-            let by_stem = name
-                .strip_suffix(".golden")
-                .is_some_and(|stem| text.contains(&format!("\"{stem}\"")));
-            candidate.doubtful |= computes_paths && in_reach || by_stem && !candidate.of_suite;
+        // Another tool, or a helper, may add the extension to a name of the test's choosing.
+        let may_be_computed = mentions.stems.contains(&name)
+            || path.ancestors().any(|package| mentions.computing_packages.contains(package));
+        if folder_is_named || may_be_computed && !of_suite {
+            unused.doubtful.push(path)
+        } else {
+            unused.orphans.push(path)
         }
     }
-    let (doubtful, orphans): (Vec<_>, Vec<_>) =
-        candidates.into_iter().partition(|candidate| candidate.doubtful);
-    let paths = |candidates: Vec<Candidate>| {
-        candidates.into_iter().map(|candidate| candidate.path).collect()
-    };
-    Unused { orphans: paths(orphans), doubtful: paths(doubtful) }
+    unused
+}
+
+impl Mentions {
+    fn find(project: &Project, reports: &Path, candidates: &[Candidate]) -> Self {
+        let names: HashSet<_> =
+            candidates.iter().map(|candidate| file_name(&candidate.path)).collect();
+        let longest = names.iter().map(String::len).max().unwrap_or(0);
+        let mut mentions = Self::default();
+        for entry in project.files() {
+            let extension = entry.path().extension().and_then(|extension| extension.to_str());
+            if matches!(extension, Some("golden" | "new" | "origin" | "snap"))
+                || entry.path().starts_with(reports)
+                || entry.metadata().is_ok_and(|metadata| metadata.len() > MAX_SEARCHED_BYTES)
+            {
+                continue;
+            }
+            let Ok(text) = std::fs::read_to_string(entry.path()) else { continue };
+            mentions.named.extend(
+                golden_names(&text, longest)
+                    .filter(|name| names.contains(*name))
+                    .map(str::to_owned),
+            );
+            if matches!(extension, None | Some("md" | "toml" | "lock" | "txt" | "json")) {
+                continue;
+            }
+            let with_suffix = text
+                .split('"')
+                .filter(|piece| piece.len() < longest)
+                .map(|stem| format!("{stem}.golden"));
+            mentions.stems.extend(with_suffix.filter(|name| names.contains(name)));
+            if computes_a_path(&text) {
+                let package =
+                    entry.path().ancestors().find(|folder| folder.join("Cargo.toml").is_file());
+                mentions
+                    .computing_packages
+                    .extend(package.filter(|_| extension == Some("rs")).map(Path::to_owned));
+                mentions.computing_code.push(text);
+            }
+        }
+        mentions
+    }
 }
 
 /// The unused `.golden` files with no input beside them, where this run's tests keep theirs.
@@ -92,9 +128,15 @@ fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
                         .and_then(real),
                 );
             }
-            Event::Suite(suite) => suites.extend(
-                real(&suite.folder).and_then(|folder| InputGlob::new(&folder, &suite.pattern).ok()),
-            ),
+            Event::Suite(suite) => {
+                // With no inputs at all, they are more likely yet to be fetched or generated than gone.
+                let glob = real(&suite.folder)
+                    .and_then(|folder| InputGlob::new(&folder, &suite.pattern).ok());
+                suites.extend(
+                    glob.filter(|glob| glob.list().is_ok_and(|listing| !listing.names.is_empty())),
+                );
+            }
+            Event::Secret(_) => {}
         }
     }
     let candidate = |path: PathBuf| {
@@ -109,11 +151,8 @@ fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
                 glob.matches(&name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
             })
         };
-        (beside_inline || suites.iter().any(in_suite)).then_some(Candidate {
-            path,
-            of_suite: !beside_inline,
-            doubtful: false,
-        })
+        (beside_inline || suites.iter().any(in_suite))
+            .then_some(Candidate { path, of_suite: !beside_inline })
     };
     project.files().map(walkdir::DirEntry::into_path).filter_map(candidate).collect()
 }
@@ -122,10 +161,16 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Whether `text` has `name`, and not as the end of a longer one.
-fn names(text: &str, name: &str) -> bool {
-    text.match_indices(name)
-        .any(|(at, _)| !text[..at].ends_with(|c: char| c.is_alphanumeric() || "_-".contains(c)))
+/// Each piece of `text` that ends with `.golden`, has at most `longest` bytes, and is not the end of a longer word.
+fn golden_names(text: &str, longest: usize) -> impl Iterator<Item = &str> {
+    let starts_word = |at: &usize| {
+        text.is_char_boundary(*at)
+            && !text[..*at].ends_with(|c: char| c.is_alphanumeric() || "_-".contains(c))
+    };
+    text.match_indices(".golden").flat_map(move |(at, suffix)| {
+        let end = at + suffix.len();
+        (end.saturating_sub(longest)..=at).filter(starts_word).map(move |start| &text[start..end])
+    })
 }
 
 /// Whether the source builds the name of a golden, rather than spelling it out.

@@ -1,13 +1,9 @@
 //! Finding, accepting and rejecting what waits for review.
 
-use std::cell::LazyCell;
-use std::time::SystemTime;
-
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::internal::{Pending, read_if_present, write_atomically};
+use goldcov::internal::{CheckedSources, Pending, read_if_present};
 
-use super::code::Code;
 use super::revision::Revision;
 use super::suggestions::{self, Stored};
 use crate::exit::tool_failure;
@@ -35,85 +31,105 @@ enum Kind {
 }
 
 pub fn find(project: &Project, reports: &Utf8Path) -> Result<Found> {
-    let (mut found, mut code, mut insta) = (Vec::new(), Code::default(), 0);
-    for entry in project.files() {
-        insta += u64::from(entry.file_name().as_encoded_bytes().ends_with(b".snap.new"));
-        found.extend(Pending::marked_by(entry.path()));
-        code.consider(project, &entry);
+    let root = project.root.as_std_path();
+    let outside = Pending::outside_folders(root)
+        .into_iter()
+        .flat_map(|folder| root.join(folder).read_dir())
+        .flatten()
+        .flatten();
+    let (mut outputs, mut insta) = (Vec::new(), 0);
+    for path in
+        project.files().map(walkdir::DirEntry::into_path).chain(outside.map(|entry| entry.path()))
+    {
+        insta += u64::from(path.as_os_str().as_encoded_bytes().ends_with(b".snap.new"));
+        outputs.extend(Pending::marked_by(&path).filter(|pending| pending.belongs_to(root)));
     }
-    let (newest, digest) = (code.newest(), LazyCell::new(|| code.digest(project)));
-    let edited_since = |written: SystemTime| {
-        newest.clone().filter(|(time, _)| *time > Some(written)).map(|(_, path)| path)
-    };
-    let output = |pending: Pending| {
+    outputs.sort_by(|a, b| a.golden.cmp(&b.golden));
+
+    let mut checked = CheckedSources::default();
+    let mut waiting = Vec::new();
+    for pending in outputs {
         let path = project.shown(&pending.golden);
-        let read = || {
-            let outdated_by = pending
-                .outdated_by()?
-                .map(|path| project.shown(&path))
-                .or(edited_since(pending.output().metadata()?.modified()?));
-            let (old, new) =
-                (read_if_present(&pending.golden)?, Some(std::fs::read(pending.output())?));
-            Ok::<_, std::io::Error>((
-                Revision {
-                    path: path.clone(),
-                    old,
-                    new,
-                    old_is_secret: pending.replaces_a_secret(),
-                },
-                outdated_by,
-            ))
+        let read = |path: &std::path::Path| {
+            read_if_present(path).with_context(|| format!("cannot read {}", path.display()))
         };
-        let (revision, outdated_by) =
-            read().with_context(|| format!("cannot read the pending output of {path}"))?;
-        Ok(Waiting { revision, outdated_by, kind: Kind::Output(pending) })
-    };
-    let suggestion = |stored: Stored| {
         let revision = Revision {
-            path: format!("{}.golden", stored.suggestion.fixture).into(),
-            old: None,
-            new: Some(stored.suggestion.output.0.clone()),
-            old_is_secret: false,
+            path,
+            old: read(&pending.golden)?,
+            new: read(&pending.output())?,
+            holds_secret: pending.holds_secret(),
         };
-        let edited = newest.clone().filter(|_| stored.code != *digest).map(|(_, path)| path);
-        Ok(Waiting {
+        waiting.push(Waiting::new(project, revision, Kind::Output(pending), &mut checked)?);
+    }
+    for stored in suggestions::load(project, reports) {
+        let Suggestion { fixture, output, .. } = &stored.suggestion;
+        let revision = Revision {
+            path: format!("{fixture}.golden").into(),
+            old: None,
+            new: Some(output.0.clone()),
+            holds_secret: false,
+        };
+        waiting.push(Waiting::new(
+            project,
             revision,
-            outdated_by: edited.or_else(|| stored.obstacle()),
-            kind: Kind::Suggestion(Box::new(stored)),
-        })
-    };
-    let suggestions = suggestions::load(project, reports).into_iter().map(suggestion);
-    let waiting = found.into_iter().map(output).chain(suggestions).collect::<Result<_>>()?;
+            Kind::Suggestion(Box::new(stored)),
+            &mut checked,
+        )?);
+    }
     Ok(Found { waiting, insta })
 }
 
 impl Waiting {
+    fn new(
+        project: &Project,
+        revision: Revision,
+        kind: Kind,
+        checked: &mut CheckedSources,
+    ) -> Result<Self> {
+        let mut waiting = Self { revision, outdated_by: None, kind };
+        waiting.outdated_by = waiting.changed_file(project, checked)?;
+        Ok(waiting)
+    }
+
     pub fn suggestion(&self) -> Option<&Suggestion> {
         if let Kind::Suggestion(stored) = &self.kind { Some(&stored.suggestion) } else { None }
     }
 
-    /// Returns false, and does nothing, if it has become outdated.
-    pub fn accept(&self) -> Result<bool> {
-        // A review can take a while, and an editor or a test run may have been at work.
-        let accept = || match &self.kind {
-            _ if self.outdated_by.is_some() => Ok(false),
-            Kind::Suggestion(stored) if stored.obstacle().is_some() => Ok(false),
-            Kind::Suggestion(stored) => stored.accept().map(|()| true),
-            Kind::Output(pending)
-                if read_if_present(&pending.output())? != self.revision.new
-                    || pending.outdated_by()?.is_some() =>
-            {
-                Ok(false)
-            }
-            Kind::Output(pending) => {
-                write_atomically(
-                    &pending.golden,
-                    self.revision.new.as_deref().unwrap_or_default(),
-                )?;
-                Pending::discard(&pending.golden).map(|()| true)
+    /// Whether it can still be accepted. A review can take a while, and an editor or a test run may
+    /// have been at work since it was found.
+    pub fn is_current(&self, project: &Project, checked: &mut CheckedSources) -> Result<bool> {
+        let is_as_shown = match &self.kind {
+            Kind::Output(pending) => read_if_present(&pending.output())? == self.revision.new,
+            Kind::Suggestion(_) => true,
+        };
+        Ok(is_as_shown
+            && self.outdated_by.is_none()
+            && self.changed_file(project, checked)?.is_none())
+    }
+
+    fn changed_file(
+        &self,
+        project: &Project,
+        checked: &mut CheckedSources,
+    ) -> Result<Option<Utf8PathBuf>> {
+        let root = project.root.as_std_path();
+        let changed = match &self.kind {
+            Kind::Output(pending) => pending.outdated_by(root, checked).with_context(|| {
+                format!("cannot read the pending output of {}", self.revision.path)
+            })?,
+            Kind::Suggestion(stored) => {
+                checked.first_changed(&stored.sources, root).or_else(|| stored.obstacle())
             }
         };
-        accept().with_context(|| tool_failure!("cannot write {}", self.revision.path))
+        Ok(changed.map(|path| project.shown(&path)))
+    }
+
+    pub fn accept(&self) -> Result<()> {
+        let accepted = match &self.kind {
+            Kind::Output(pending) => pending.accept(),
+            Kind::Suggestion(stored) => stored.accept(),
+        };
+        accepted.with_context(|| tool_failure!("cannot write {}", self.revision.path))
     }
 
     pub fn reject(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
+use goldcov::internal::CheckedSources;
 use serde::Serialize;
 
 use super::edits::group;
@@ -26,6 +27,8 @@ pub struct Decisions<'a> {
     pub rejected: Vec<&'a Utf8Path>,
     /// Asked for, but left as they are.
     pub outdated: Vec<&'a Utf8Path>,
+    /// How many suggestions `accept --all` left waiting.
+    pub suggestions_left: u64,
 }
 
 /// What the ids and paths name or, with none, everything. One that names nothing is an error.
@@ -43,9 +46,8 @@ pub fn select<'a>(
     for word in which {
         let before = chosen.len();
         let paths = [project.relative(&here.join(word)), word.into()];
-        let is_named = |waiting: &&Waiting| {
-            !word.is_empty() && paths.iter().any(|path| names(path, &waiting.revision.path))
-        };
+        let is_named =
+            |waiting: &&Waiting| !word.is_empty() && paths.iter().any(|path| names(path, waiting));
         match groups.iter().find(|group| group.edits.id == *word) {
             Some(group) => chosen.extend(&group.members),
             None => chosen.extend(waiting.iter().filter(is_named)),
@@ -62,11 +64,16 @@ pub fn select<'a>(
     Ok(chosen)
 }
 
-/// Whether `path` is the golden, a folder above it, its fixture or its pending file.
-fn names(path: &Utf8Path, golden: &Utf8Path) -> bool {
-    golden.starts_with(path)
-        || golden.as_str().strip_suffix(".golden") == Some(path.as_str())
-        || path.as_str().strip_suffix(".new") == Some(golden.as_str())
+/// Whether `path` is the golden, its fixture or its pending file, or a folder above a pending file.
+/// A suggestion adds an input, so it must be named itself.
+fn names(path: &Utf8Path, waiting: &Waiting) -> bool {
+    let (path, golden) = (path.as_str(), &waiting.revision.path);
+    path == golden
+        || golden.starts_with(path) && waiting.suggestion().is_none()
+        || golden.as_str().strip_suffix(".golden") == Some(path)
+        || path
+            .strip_prefix(golden.as_str())
+            .is_some_and(|rest| rest == ".new" || rest == ".golden.new")
 }
 
 /// The groups of those that are not outdated.
@@ -85,10 +92,15 @@ pub fn groups<'a>(waiting: &[&'a Waiting]) -> Vec<Group<'a>> {
 }
 
 impl<'a> Decisions<'a> {
-    pub fn accept(&mut self, chosen: &[&'a Waiting]) -> Result<()> {
+    pub fn accept(&mut self, project: &Project, chosen: &[&'a Waiting]) -> Result<()> {
+        let mut checked = CheckedSources::default();
         for waiting in chosen {
-            let list = if waiting.accept()? { &mut self.accepted } else { &mut self.outdated };
-            list.push(&waiting.revision.path);
+            if waiting.is_current(project, &mut checked)? {
+                waiting.accept()?;
+                self.accepted.push(&waiting.revision.path);
+            } else {
+                self.outdated.push(&waiting.revision.path);
+            }
         }
         Ok(())
     }

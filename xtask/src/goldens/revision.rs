@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
-use goldcov::internal::REDACTED;
+use goldcov::internal::secrets::REDACTED;
+
+use crate::redact;
 
 /// A golden's content before and after. `None` where it does not exist.
 pub struct Revision {
     pub path: Utf8PathBuf,
     pub old: Option<Vec<u8>>,
     pub new: Option<Vec<u8>>,
-    /// Whether the old content is known to hold a declared secret.
-    pub old_is_secret: bool,
+    /// Whether either is known to hold a declared secret, which this process may not know.
+    pub holds_secret: bool,
 }
 
 impl Revision {
@@ -29,30 +31,53 @@ impl Revision {
         self
     }
 
-    /// Line endings alone are the doing of a checkout, not of a change.
     pub fn is_change(&self) -> bool {
-        let text = |side: &Option<Vec<u8>>| {
-            Some(str::from_utf8(side.as_ref()?).ok()?.replace("\r\n", "\n"))
-        };
-        self.old != self.new && text(&self.old).is_none_or(|old| Some(old) != text(&self.new))
+        self.old != self.new
     }
 
-    /// A bounded diff. There is none where the old text may hold a secret that is now masked.
-    pub fn diff(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
-        if self.hides_old() {
-            return "(the old text holds a secret, so no diff is shown)\n".to_owned();
-        }
-        goldcov::internal::diff(old, new)
-    }
-
-    /// A secret that is masked now, and was not before, stands in the old text.
-    pub fn hides_old(&self) -> bool {
-        let hidden = |side: &Option<Vec<u8>>| {
+    /// Why its text must not be shown or compared word by word, if there is a reason.
+    pub fn opacity(&self) -> Option<Opacity> {
+        let sides = || self.old.iter().chain(&self.new);
+        let placeholders = |side: &Option<Vec<u8>>| {
             side.as_ref().map(|bytes| memchr::memmem::find_iter(bytes, REDACTED).count())
         };
-        self.old_is_secret || self.old.is_some() && hidden(&self.new) > hidden(&self.old)
+        // A secret that is masked now, and was not before, stands in the old text.
+        let is_newly_masked =
+            self.old.is_some() && placeholders(&self.new) > placeholders(&self.old);
+        if self.holds_secret || is_newly_masked || sides().any(|side| redact::holds_secret(side)) {
+            Some(Opacity::Secret)
+        } else if sides().any(|side| is_lfs_pointer(side)) {
+            Some(Opacity::LfsPointer)
+        } else {
+            None
+        }
     }
+
+    /// A bounded diff, or why there is none.
+    pub fn diff(&self) -> String {
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
+        match self.opacity() {
+            Some(Opacity::Secret) => {
+                "(the text may hold a secret, so no diff is shown)\n".to_owned()
+            }
+            Some(Opacity::LfsPointer) => {
+                "(the text is in Git LFS and has not been fetched, so no diff is shown)\n"
+                    .to_owned()
+            }
+            None => goldcov::internal::diff(old, new),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Opacity {
+    Secret,
+    LfsPointer,
+}
+
+/// Whether `bytes` only stand for content that is kept in Git LFS.
+pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.len() < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/")
 }
 
 /// A golden that only moved, with its fixture, has nothing to review.

@@ -1,44 +1,39 @@
 //! Suggestions that wait for review. Each is one JSON file in the reports, where no test sees it.
 
 use std::io;
+use std::path::PathBuf;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
-use goldcov::internal::{remove_if_present, write_atomically};
-use serde::{Deserialize, Serialize};
+use goldcov::internal::{Provenance, remove_if_present, write_atomically, write_from};
 
 use crate::project::Project;
+use crate::redact;
 use crate::report::Suggestion;
 use crate::run::digest;
 
 const FOLDER: &str = "suggestions";
+const SOURCES_EXTENSION: &str = "sources";
 
 pub struct Stored {
     pub suggestion: Suggestion,
-    /// The digest of the code that gave its output.
-    pub code: String,
+    /// The file beside it that has the [`Provenance`] of its output.
+    pub sources: PathBuf,
     file: Utf8PathBuf,
     /// The absolute path that its input would have.
     fixture: Utf8PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Saved<S> {
-    #[serde(flatten)]
-    suggestion: S,
-    code: String,
-}
-
 /// A file that is not a suggestion for a path inside the root is not goldcov's, and is passed over.
 pub fn load(project: &Project, reports: &Utf8Path) -> Vec<Stored> {
     let read = |entry: camino::Utf8DirEntry| {
-        let Saved::<Suggestion> { suggestion, code } =
+        let suggestion: Suggestion =
             serde_json::from_slice(&std::fs::read(entry.path()).ok()?).ok()?;
         let inside =
             suggestion.fixture.components().all(|part| matches!(part, Utf8Component::Normal(_)));
         inside.then(|| Stored {
             fixture: project.root.join(&suggestion.fixture),
             suggestion,
-            code,
+            sources: entry.path().with_extension(SOURCES_EXTENSION).into(),
             file: entry.into_path(),
         })
     };
@@ -54,38 +49,39 @@ pub fn load(project: &Project, reports: &Utf8Path) -> Vec<Stored> {
     stored
 }
 
-pub fn save(reports: &Utf8Path, suggestion: &Suggestion, code: &str) -> io::Result<()> {
+pub fn save(reports: &Utf8Path, suggestion: &Suggestion, sources: &Provenance) -> io::Result<()> {
     let name = format!(
         "{}-{:.8}.json",
         suggestion.fixture.file_stem().unwrap_or_default(),
         digest(suggestion.fixture.as_str().as_bytes())
     );
-    write_atomically(
-        reports.join(FOLDER).join(name).as_ref(),
-        &serde_json::to_vec_pretty(&Saved { suggestion, code: code.to_owned() })?,
-    )
+    let file = reports.join(FOLDER).join(name);
+    sources.save(file.with_extension(SOURCES_EXTENSION).as_ref())?;
+    write_atomically(file.as_ref(), redact::pretty_json(suggestion)?.as_bytes())
 }
 
 impl Stored {
     /// A file that accepting it would overwrite.
-    pub fn obstacle(&self) -> Option<Utf8PathBuf> {
-        let taken = |suffix: &&str| {
-            Utf8Path::new(&format!("{}{suffix}", self.fixture)).symlink_metadata().is_ok()
-        };
-        ["", ".golden"]
-            .iter()
-            .find(|suffix| taken(suffix))
-            .map(|suffix| format!("{}{suffix}", self.suggestion.fixture).into())
+    pub fn obstacle(&self) -> Option<PathBuf> {
+        let files =
+            ["", ".golden"].map(|suffix| PathBuf::from(format!("{}{suffix}", self.fixture)));
+        files.into_iter().find(|file| file.symlink_metadata().is_ok())
     }
 
     /// The golden goes first, since an input with none would fail the tests.
     pub fn accept(&self) -> io::Result<()> {
-        write_atomically(format!("{}.golden", self.fixture).as_ref(), &self.suggestion.output.0)?;
-        write_atomically(self.fixture.as_ref(), &self.suggestion.input.0)?;
+        let staging = self.file.parent().expect("in the folder of suggestions").as_std_path();
+        write_from(
+            staging,
+            format!("{}.golden", self.fixture).as_ref(),
+            &self.suggestion.output.0,
+        )?;
+        write_from(staging, self.fixture.as_ref(), &self.suggestion.input.0)?;
         self.discard()
     }
 
     pub fn discard(&self) -> io::Result<()> {
-        remove_if_present(self.file.as_ref())
+        remove_if_present(self.file.as_ref())?;
+        remove_if_present(&self.sources)
     }
 }

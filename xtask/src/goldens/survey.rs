@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::protocol::Event;
+use goldcov::internal::unmatched_masks;
 
 use super::{orphans, pending};
+use crate::events::comparisons;
 use crate::git;
 use crate::project::Project;
 use crate::report::Survey;
@@ -20,30 +22,39 @@ pub fn of(
     all_ran: bool,
 ) -> Result<Survey> {
     let mut by_test = BTreeMap::<_, BTreeSet<Utf8PathBuf>>::new();
-    for event in events {
-        if let Event::Compared(comparison) = event {
-            by_test
-                .entry((&comparison.test, comparison.process))
-                .or_default()
-                .insert(project.shown(&comparison.golden));
-        }
+    for comparison in comparisons(events) {
+        by_test
+            .entry((&comparison.test, comparison.process))
+            .or_default()
+            .insert(project.shown(&comparison.golden));
     }
     let used: BTreeSet<&Utf8Path> = by_test.values().flatten().map(AsRef::as_ref).collect();
     let sizes = used.iter().filter_map(|path| {
         Some((path.to_path_buf(), project.root.join(path).metadata().ok()?.len()))
     });
     let unused = orphans::find(project, events, reports.as_ref());
-    // When only some tests ran, most goldens are unused, and that says nothing.
+    // When only some tests ran, most goldens are unused, and that says nothing. A test that failed
+    // may not have come as far as its golden.
     let whole = passed && all_ran;
     Ok(Survey {
         passed,
         used: used.len(),
+        notes: if all_ran {
+            unmatched_masks(comparisons(events).flat_map(|comparison| &comparison.masks))
+        } else {
+            Vec::new()
+        },
         pending: pending::find(project, reports)?
             .waiting
             .into_iter()
             .map(|waiting| waiting.revision.path)
             .collect(),
-        orphaned: unused.orphans.iter().map(|path| project.shown(path)).collect(),
+        orphaned: unused
+            .orphans
+            .iter()
+            .filter(|_| passed)
+            .map(|path| project.shown(path))
+            .collect(),
         doubtful: unused
             .doubtful
             .iter()

@@ -17,6 +17,7 @@ use crate::span::Span;
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 /// Reads a whole file. `place` gives the path to report a source file under, or `None` to drop it.
+/// A last line that is no record is passed over, with a note in the run.
 pub fn read(mut input: impl BufRead, place: impl Fn(&str) -> Option<Utf8PathBuf>) -> Result<Run> {
     let mut reader = Reader {
         place,
@@ -25,6 +26,7 @@ pub fn read(mut input: impl BufRead, place: impl Fn(&str) -> Option<Utf8PathBuf>
         section: Section::default(),
         any_section: false,
         number: 0,
+        stray: None,
     };
     let mut last = Vec::new();
     loop {
@@ -55,6 +57,9 @@ pub fn read(mut input: impl BufRead, place: impl Fn(&str) -> Option<Utf8PathBuf>
     let files: Vec<_> =
         reader.files.into_par_iter().map(|(path, totals)| (path, totals.finish())).collect();
     let mut run = Run { grain: Grain::Lines, ..Run::default() };
+    run.notes.extend(
+        reader.stray.map(|stray| format!("The last line of the LCOV was ignored ({stray}).")),
+    );
     run.regions.reserve_exact(files.iter().map(|(_, (lines, _))| lines.len()).sum());
     for (path, (lines, functions)) in files.into_iter().filter(|(_, (lines, _))| !lines.is_empty())
     {
@@ -79,6 +84,8 @@ struct Reader<Place> {
     any_section: bool,
     /// Of the current line.
     number: u64,
+    /// What is wrong with a line after a section. That is an error only if more follows.
+    stray: Option<String>,
 }
 
 /// An `SF` record whose `end_of_record` is yet to come.
@@ -92,6 +99,9 @@ impl<Place: Fn(&str) -> Option<Utf8PathBuf>> Reader<Place> {
         self.number += 1;
         if line.len() > MAX_LINE_BYTES {
             bail!("line {} is longer than the limit of 1 MiB", self.number);
+        }
+        if let Some(stray) = self.stray.as_ref().filter(|_| !line.trim_ascii().is_empty()) {
+            bail!("{stray}");
         }
         // Files that were joined with `cat` have a byte order mark in the middle.
         self.record(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()).map_err(
@@ -121,7 +131,14 @@ impl<Place: Fn(&str) -> Option<Utf8PathBuf>> Reader<Place> {
         let Some((tag, value)) = split(record, b':')
             .filter(|(tag, _)| !tag.is_empty() && tag.iter().all(u8::is_ascii_uppercase))
         else {
-            bail!("`{}` is not an LCOV record", shown())
+            let problem = format!("`{}` is not an LCOV record", shown());
+            // The start of a section that was cut off is no stray line.
+            let is_cut = [b"SF", b"KF", b"TN"].iter().any(|tag| tag.starts_with(record));
+            if self.open.is_some() || !self.any_section || is_cut {
+                bail!(problem);
+            }
+            self.stray = Some(format!("line {}: {problem}", self.number));
+            return Ok(());
         };
         match (tag, &self.open) {
             (b"SF" | b"KF", Some(open)) => bail!(

@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::project::Project;
 use crate::run::{Run, merge};
-use crate::saved;
+use crate::{saved, ui};
 
 /// Reads and merges LCOV files and saved runs, less the files that the configuration excludes.
 pub fn import(project: &Project, paths: &[Utf8PathBuf]) -> Result<Run> {
@@ -31,11 +31,15 @@ fn read(project: &Project, path: &Utf8Path) -> Result<Run> {
         .starts_with(b"{")
     {
         saved::check_size(input.get_ref())?;
-        return Ok(saved::read_run(input)?.without(|file| project.config.excludes(&file.path)));
+        return Ok(saved::read_run(input)?.without(|path| project.config.excludes(path)));
     }
-    lcov::read(input, |name| {
+    let mut run = lcov::read(input, |name| {
         Some(place(project, name)).filter(|path| !project.config.excludes(path))
-    })
+    })?;
+    for note in run.notes.drain(..) {
+        ui::warn(format_args!("{path}: {note}"));
+    }
+    Ok(run)
 }
 
 /// The path that reports give a source file that LCOV names.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::formula::Formula;
 use super::mapping::{Mappings, Object};
-use super::profile::{Profile, Unreadable, word};
+use super::profile::{Counters, Profile, Record, Unreadable, parse_with_library, word};
 use super::table::Table;
 use crate::run::RegionId;
 
@@ -38,8 +38,7 @@ type LayoutKey = (OsString, u64, Vec<u8>);
 /// Where one binary's profiles keep the counters that matter.
 pub struct Layout {
     pub binary: Utf8PathBuf,
-    /// The bytes of a profile that hold its counters.
-    counters: Range<usize>,
+    counters: Counters,
     /// The bytes of each function's counters, and the index of its formula. In order.
     functions: Vec<(Range<usize>, usize)>,
 }
@@ -47,9 +46,20 @@ pub struct Layout {
 impl Layout {
     /// Fills `counters` from a profile of this layout.
     pub fn read(&self, profile: &mut File, counters: &mut Vec<u8>) -> io::Result<()> {
-        counters.resize(self.counters.len(), 0);
-        profile.seek(SeekFrom::Start(self.counters.start as u64))?;
-        profile.read_exact(counters)
+        match &self.counters {
+            Counters::At(bytes) => {
+                counters.resize(bytes.len(), 0);
+                profile.seek(SeekFrom::Start(bytes.start as u64))?;
+                profile.read_exact(counters)
+            }
+            Counters::Parsed => {
+                let mut bytes = Vec::new();
+                profile.rewind()?;
+                profile.read_to_end(&mut bytes)?;
+                (_, *counters) = parse_with_library(&bytes).ok_or(io::ErrorKind::InvalidData)?;
+                Ok(())
+            }
+        }
     }
 }
 
@@ -96,21 +106,20 @@ impl Decoder {
     }
 
     fn layout(&self, profile: &Profile) -> Option<Arc<Layout>> {
-        let fitting = self
-            .objects
-            .iter()
-            .filter(|object| profile.records().all(|record| object.names.contains(&record.key.0)));
+        let fitting = self.objects.iter().filter(|object| {
+            profile.records.iter().all(|record| object.names.contains(&record.key.0))
+        });
         let object = fitting.min_by_key(|object| object.names.len())?;
-        let function = |record: super::profile::Record| {
+        let function = |record: &Record| {
             Some((
-                record.counters,
+                record.counters.clone(),
                 *object
                     .functions
                     .get(&record.key)
                     .filter(|&&index| self.formulas[index].is_some())?,
             ))
         };
-        let mut functions: Vec<_> = profile.records().filter_map(function).collect();
+        let mut functions: Vec<_> = profile.records.iter().filter_map(function).collect();
         functions.sort_unstable_by_key(|(bytes, _)| bytes.start);
         functions.dedup();
         Some(Arc::new(Layout {

@@ -6,18 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use goldcov::internal::protocol::{EVENTS_VAR, Event, RUN_VAR, SuiteInfo};
-use goldcov::internal::{Limits, ProcessGroup};
+use goldcov::internal::protocol::{
+    Comparison, EVENTS_VAR, Event, NO_VALIDATORS_VAR, RERUN_VAR, RUN_VAR, SuiteInfo, Verdict,
+};
+use goldcov::internal::{Captured, Finished, Limits, ProcessGroup};
 use tempfile::TempDir;
 
 use super::Options;
 use super::launch::TestBinary;
 use crate::events;
 use crate::exit::tool_failure;
+use crate::libtest::{Ending, TestOutput};
 use crate::project::Project;
 use crate::run::{Fixture, Outcome, SizedFile, Test};
-use crate::ui;
 use crate::work_folder::WorkFolder;
+use crate::{parallel, redact, ui};
 
 /// Of each of a failed test's output streams, this much of the end is shown.
 const KEPT_OUTPUT: usize = 16 << 10;
@@ -34,11 +37,35 @@ pub struct Execution {
     pub test: Test,
     pub output: String,
     pub duration: Duration,
+    pub comparisons: Vec<Comparison>,
     /// Holds the profiles, and deletes them when dropped.
     pub folder: TempDir,
 }
 
+/// Why a test is run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// For its result.
+    Result,
+    /// To see if it does the same again. What the first run left for review stays.
+    Repeat,
+    /// To see what it runs without its validators.
+    WithoutValidators,
+}
+
+impl Execution {
+    /// Whether a validator may have run some of the code that the test ran.
+    pub fn was_validated(&self) -> bool {
+        self.comparisons.iter().any(|comparison| comparison.validated)
+    }
+}
+
 impl Executor<'_> {
+    /// How many tests of `binary` may run at once.
+    pub fn jobs_for(&self, binary: &TestBinary) -> usize {
+        self.options.jobs.or(binary.test_threads()).map_or_else(parallel::cores, usize::from)
+    }
+
     /// The binary, set to write its profiles and events into `folder`.
     pub fn command(&self, binary: &TestBinary, wrapper: &[String], folder: &Path) -> Command {
         // With `%m`, all processes of one program add to one file, however many a test starts.
@@ -72,6 +99,8 @@ impl Executor<'_> {
         let finished = group
             .run(self.command(binary, &[], folder.path()).args(arguments), &[], limits)
             .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+        // For the secrets that it declares.
+        events::read(&folder.path().join("events"))?;
         Ok(finished
             .status
             .is_some_and(|status| status.success())
@@ -98,58 +127,83 @@ impl Executor<'_> {
         &self,
         binary: &TestBinary,
         name: Option<&str>,
+        purpose: Purpose,
         timeout: Duration,
         group: &mut ProcessGroup,
     ) -> Result<Execution> {
-        let folder = self.work.temporary()?;
-        let mut command = self.command(binary, &[], folder.path());
-        let passed_on = ["--ignored", "--include-ignored"];
-        match name {
-            Some(name) => command
-                .args(
-                    self.options
-                        .test_args
-                        .iter()
-                        .filter(|argument| passed_on.contains(&argument.as_str())),
-                )
-                .args(["--exact", "--", name]),
-            None => command.args(&self.options.test_args),
+        let (folder, started) = (self.work.temporary()?, Instant::now());
+        let mut start = |name: Option<&str>| {
+            let limits =
+                Limits { time: timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
+            let mut command = self.test_command(binary, name, purpose, folder.path());
+            let finished = group
+                .run(&mut command, &[], limits)
+                .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+            anyhow::Ok((TestOutput::of(&String::from_utf8_lossy(&finished.stdout.bytes)), finished))
         };
-        let started = Instant::now();
-        let limits = Limits { time: timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
-        let finished = group
-            .run(&mut command, &[], limits)
-            .with_context(|| tool_failure!("cannot run {}", binary.path))?;
-        let outcome = match finished.status.map(|status| status.code()) {
-            Some(Some(0)) => Outcome::Passed,
-            Some(Some(_)) => Outcome::Failed,
-            Some(None) => Outcome::Crashed,
-            None => Outcome::TimedOut,
-        };
+        let (mut printed, mut finished) = start(name)?;
+        // libtest-mimic before 0.8 lists a test as `[kind] name`, and finds it only by `name`.
+        if printed.ending == Ending::NoTestRan
+            && let Some((_, bare)) = name.and_then(|name| name.strip_prefix('[')?.split_once("] "))
+        {
+            (printed, finished) = start(Some(bare))?;
+        }
+
+        let comparisons: Vec<_> =
+            events::comparisons(&events::read(&folder.path().join("events"))?).cloned().collect();
+        let (outcome, remark) = judge(&finished, &printed, &comparisons, name.is_some());
         let mut test = Test {
             name: name.map_or_else(|| binary.label(), str::to_owned),
             binary: binary.label(),
             outcome,
             ..Test::default()
         };
-        let pinned = self.read_goldens(&mut test, folder.path(), name.is_some())?;
-        let target = &binary.artifact.target.name;
-        let declared =
-            [test.name.clone(), format!("{target}::{}", name.unwrap_or_default()), target.clone()];
-        let declared = declared[..if name.is_some() { 2 } else { 3 }]
-            .iter()
-            .any(|name| self.project.config.golden_tests.is_match(name));
-        test.golden = outcome == Outcome::Passed && pinned.unwrap_or(declared);
+        let pinned = self.read_goldens(&mut test, folder.path(), &comparisons, name.is_some());
+        let globs = &self.project.config.golden_tests;
+        let is_declared = || binary.names_for_globs(name).iter().any(|name| globs.is_match(name));
+        test.golden = outcome == Outcome::Passed && pinned.unwrap_or_else(is_declared);
         let output = match outcome {
             Outcome::Passed => String::new(),
-            _ => String::from_utf8_lossy(&[finished.stdout.bytes, finished.stderr.bytes].concat())
-                .into_owned(),
+            _ => shown_output(&finished.stdout) + &shown_output(&finished.stderr) + &remark,
         };
-        Ok(Execution { test, output, duration: started.elapsed(), folder })
+        Ok(Execution { test, output, duration: started.elapsed(), comparisons, folder })
+    }
+
+    fn test_command(
+        &self,
+        binary: &TestBinary,
+        name: Option<&str>,
+        purpose: Purpose,
+        folder: &Path,
+    ) -> Command {
+        let mut command = self.command(binary, &[], folder);
+        let arguments = &self.options.test_args;
+        match name {
+            Some(name) => {
+                let is_passed_on = |argument: &&String| {
+                    ["--ignored", "--include-ignored"].contains(&argument.as_str())
+                };
+                command.args(arguments.iter().filter(is_passed_on)).args(["--exact", "--", name])
+            }
+            None => command.args(arguments),
+        };
+        if purpose != Purpose::Result {
+            command.env(RERUN_VAR, "1");
+        }
+        if purpose == Purpose::WithoutValidators {
+            command.env(NO_VALIDATORS_VAR, "1");
+        }
+        command
     }
 
     /// Fills in the goldens that the test used, and says whether one held it, if it used any.
-    fn read_goldens(&self, test: &mut Test, folder: &Path, single: bool) -> Result<Option<bool>> {
+    fn read_goldens(
+        &self,
+        test: &mut Test,
+        folder: &Path,
+        comparisons: &[Comparison],
+        single: bool,
+    ) -> Option<bool> {
         let sized = |path: &Path| {
             let path = Utf8Path::from_path(path)?;
             Some(SizedFile {
@@ -160,17 +214,17 @@ impl Executor<'_> {
         let snapshots = std::fs::read_to_string(folder.join("snapshots")).unwrap_or_default();
         test.goldens = snapshots.lines().filter_map(|line| sized(Path::new(line))).collect();
         let mut pinned = (!test.goldens.is_empty()).then_some(true);
-        for event in events::read(&folder.join("events"))? {
-            let Event::Compared(comparison) = event else { continue };
-            if comparison.updated {
+        for comparison in comparisons {
+            if comparison.verdict == Verdict::Updated {
                 ui::status("Updated", self.project.shown(&comparison.golden));
             }
-            *pinned.get_or_insert(false) |= comparison.pinned;
+            *pinned.get_or_insert(false) |=
+                matches!(comparison.verdict, Verdict::Matched | Verdict::Updated);
             test.masked += comparison.masked as u64;
             test.goldens.extend(sized(&comparison.golden));
-            if let Some(fixture) = comparison.fixture.filter(|_| single) {
+            if single && let Some(fixture) = &comparison.fixture {
                 test.fixture = sized(&fixture.input).map(|input| Fixture {
-                    suite: fixture.suite,
+                    suite: fixture.suite.clone(),
                     input,
                     command: fixture.command,
                     holds_secret: fixture.holds_secret,
@@ -179,8 +233,41 @@ impl Executor<'_> {
         }
         test.goldens.sort();
         test.goldens.dedup();
-        Ok(pinned)
+        pinned
     }
+}
+
+/// How a test ended, and what to add to its output if that alone would look like a pass.
+fn judge(
+    finished: &Finished,
+    printed: &TestOutput,
+    comparisons: &[Comparison],
+    is_listed: bool,
+) -> (Outcome, String) {
+    let outcome = match finished.status.map(|status| status.code()) {
+        Some(Some(0)) => {
+            match printed.ignored_failure(comparisons).or_else(|| printed.ending.hidden_failure()) {
+                Some(failure) => return (Outcome::Failed, failure),
+                None => Outcome::Passed,
+            }
+        }
+        Some(Some(_)) => Outcome::Failed,
+        Some(None) => Outcome::Crashed,
+        None => Outcome::TimedOut,
+    };
+    if outcome == Outcome::Passed && is_listed && printed.ending == Ending::NoTestRan {
+        return (
+            Outcome::Failed,
+            "Its binary lists this test, but runs none when asked for it by name.".to_owned(),
+        );
+    }
+    (outcome, String::new())
+}
+
+fn shown_output(stream: &Captured) -> String {
+    // Where the start was dropped, the first line may have the second half of a secret.
+    let kept = if redact::any_declared() { stream.whole_lines() } else { &stream.bytes };
+    String::from_utf8_lossy(kept).into_owned()
 }
 
 /// The raw profiles in a folder.

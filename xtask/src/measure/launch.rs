@@ -4,7 +4,9 @@
 //! and it prints the folder and environment that it was given instead. So the tests later get
 //! exactly what cargo gives them, with no copy of cargo's rules here.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -30,8 +32,26 @@ pub struct TestBinary {
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
     pub executable: PathBuf,
-    folder: PathBuf,
-    pub env: Vec<(OsString, OsString)>,
+    pub folder: PathBuf,
+    #[serde(with = "pairs")]
+    pub env: BTreeMap<OsString, OsString>,
+}
+
+/// A JSON object's keys must be text, and a variable's name need not be.
+mod pairs {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{BTreeMap, OsString};
+
+    type Env = BTreeMap<OsString, OsString>;
+
+    pub fn serialize<S: Serializer>(env: &Env, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(env)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D::Error> {
+        Vec::deserialize(deserializer).map(Env::from_iter)
+    }
 }
 
 /// What this tool does as the runner.
@@ -88,6 +108,20 @@ impl TestBinary {
         }
     }
 
+    /// What a glob in `goldcov.toml` is matched against, for a test or, with none, the whole binary.
+    pub fn names_for_globs(&self, test: Option<&str>) -> Vec<String> {
+        let target = &self.artifact.target.name;
+        match test {
+            Some(test) => vec![test.to_owned(), format!("{target}::{test}")],
+            None => vec![self.label(), format!("{target}::"), target.clone()],
+        }
+    }
+
+    /// `RUST_TEST_THREADS` as its tests get it, from the shell or from cargo's `[env]`.
+    pub fn test_threads(&self) -> Option<NonZeroUsize> {
+        self.launch.env.get(OsStr::new("RUST_TEST_THREADS"))?.to_str()?.parse().ok()
+    }
+
     /// The binary as cargo would start it, behind the words of `wrapper`, and with no arguments yet.
     pub fn command(&self, wrapper: &[String]) -> Command {
         let runner = self.runner.iter().flat_map(|runner| {
@@ -97,10 +131,7 @@ impl TestBinary {
             wrapper.iter().map(AsRef::as_ref).chain(runner).chain([self.path.as_os_str()]);
         let mut command = Command::new(words.next().expect("the path is there"));
         command.args(words);
-        command
-            .current_dir(&self.launch.folder)
-            .env_clear()
-            .envs(self.launch.env.iter().map(|(name, value)| (name, value)));
+        command.current_dir(&self.launch.folder).env_clear().envs(&self.launch.env);
         command
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use camino::Utf8Path;
 
 use super::decoder::{Decoder, Hits, Layout};
 use super::execute::profiles;
@@ -51,6 +52,14 @@ impl<'a> LiveCounters<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the last look found that a process of `binary` had counted anything. If it has run and
+    /// they are all zero, it keeps its counters to itself until it exits.
+    pub fn has_counts_of(&self, binary: &Utf8Path) -> bool {
+        self.watched.iter().any(|watched| {
+            watched.layout.binary == binary && watched.seen.iter().any(|byte| *byte != 0)
+        })
     }
 
     /// What has run since the last call, with each region once and in order.

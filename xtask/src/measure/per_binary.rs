@@ -5,7 +5,8 @@ use goldcov::internal::ProcessGroup;
 
 use super::build::Build;
 use super::decoder::add;
-use super::execute::{self, Executor};
+use super::execute::{self, Executor, Purpose};
+use super::strays::Strays;
 use super::table::Table;
 use super::{Results, Tools, listing, llvm};
 use crate::run::Test;
@@ -18,7 +19,7 @@ pub fn run(
     note: String,
     table: impl FnOnce(&[llvm::Export]) -> Table,
 ) -> Result<(Table, Results)> {
-    let (mut tests, mut exports) = (Vec::new(), Vec::new());
+    let (mut tests, mut exports, mut comparisons) = (Vec::new(), Vec::new(), Vec::new());
     for (position, binary) in (0..).zip(&build.binaries) {
         if executor.options.partition.is_some_and(|share| !share.takes(position)) {
             continue;
@@ -26,12 +27,10 @@ pub fn run(
         let mut group = ProcessGroup::default();
         let count =
             listing::list(binary, executor, &mut group)?.map_or(1, |names| names.len().max(1));
-        let execution = executor.run(
-            binary,
-            None,
-            executor.options.timeout.saturating_mul(count as u32),
-            &mut group,
-        )?;
+        let (strays, timeout) =
+            (Strays::watch(build, binary)?, executor.options.timeout.saturating_mul(count as u32));
+        let execution = executor.run(binary, None, Purpose::Result, timeout, &mut group)?;
+        strays.move_into(execution.folder.path())?;
         let objects: Vec<_> =
             std::iter::once(&binary.path).chain(&build.others).map(AsRef::as_ref).collect();
         exports.push(llvm::export(
@@ -40,8 +39,11 @@ pub fn run(
             &execute::profiles(execution.folder.path())?,
             execution.folder.path(),
         )?);
-        // Only in a binary of suites is every test known to be golden.
-        let golden = execution.test.golden && (count == 1 || !listing::has_harness(binary)?);
+        // Only in a binary of suites without validators is all the code known to be pinned.
+        let golden = execution.test.golden
+            && !execution.was_validated()
+            && (count == 1 || !listing::has_harness(binary)?);
+        comparisons.extend(execution.comparisons);
         tests.push((Test { golden, ..execution.test }, execution.output));
     }
     let table = table(&exports);
@@ -53,5 +55,8 @@ pub fn run(
     }
     let macros = (!build.proc_macros.is_empty())
         .then(|| "What proc macros run at compile time is not counted.".to_owned());
-    Ok((table, Results { counts, tests, notes: [note].into_iter().chain(macros).collect() }))
+    Ok((
+        table,
+        Results { counts, tests, comparisons, notes: [note].into_iter().chain(macros).collect() },
+    ))
 }

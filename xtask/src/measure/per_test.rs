@@ -1,41 +1,28 @@
-//! One pass over the tests, each in a process of its own, folding each profile as it comes.
+//! One pass over the tests of all binaries.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 
 use super::build::Build;
 use super::decoder::add;
 use super::execute::Executor;
-use super::launch::TestBinary;
 use super::listing::list;
 use super::reader::{Measured, Reader};
-use super::{Results, name_some, together};
-use crate::run::{Outcome, Test};
+use super::runner::Runner;
+use super::{Results, failures, name_some};
+use crate::run::Test;
 use crate::units::count;
 use crate::{parallel, ui};
-
-/// What it takes to run and read the tests of one binary.
-pub struct Runner<'a> {
-    pub executor: &'a Executor<'a>,
-    pub reader: &'a Reader<'a>,
-    pub binary: &'a TestBinary,
-}
-
-/// Some tests that have run, with the counts of those that passed apart from those of the others.
-pub struct Batch {
-    pub tests: Vec<Measured>,
-    pub passed: Vec<u64>,
-    pub failed: Vec<u64>,
-}
 
 /// Runs the binaries one after another, as cargo does, and the tests of each side by side.
 pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Results> {
     let (binaries, options) = (&build.binaries, executor.options);
-    let listings =
-        parallel::map(binaries, options.jobs, |group, binary| list(binary, executor, group))?;
+    let listings = parallel::map(
+        binaries,
+        options.jobs.map_or_else(parallel::cores, usize::from),
+        |group, binary| list(binary, executor, group),
+    )?;
     // Over all shares, so that a test has the same name in each.
     let mut uses = HashMap::<&str, usize>::new();
     listings.iter().flatten().flatten().for_each(|name| *uses.entry(name).or_default() += 1);
@@ -60,17 +47,15 @@ pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Result
     let mut results = Results { counts: reader.zeros(), ..Results::default() };
     let mut remarked = BTreeMap::<_, Vec<_>>::new();
     for (binary, (own, others)) in binaries.iter().zip(shares) {
-        let runner = Runner { executor, reader, binary };
-        let mut batch = runner.each_alone(&own, &progress)?;
-        if own.len() + others.len() > 1 {
-            results.notes.extend(together::retry(&runner, &mut batch, &others)?);
+        let runner = Runner::new(executor, reader, build, binary)?;
+        let mut batch = runner.run_each(&own, &progress)?;
+        results.notes.extend(failures::explain(&runner, &mut batch, &others)?);
+        for (total, passed) in results.counts.iter_mut().zip(batch.passed) {
+            *total = total.saturating_add(passed);
         }
-        for ((total, passed), failed) in
-            results.counts.iter_mut().zip(batch.passed).zip(batch.failed)
-        {
-            *total = total.saturating_add(passed).saturating_add(failed);
-        }
-        for Measured { mut test, output, remarks, .. } in batch.tests {
+        for Measured { mut test, output, remarks, hits, comparisons, .. } in batch.tests {
+            add(&mut results.counts, &hits);
+            results.comparisons.extend(comparisons);
             if uses.get(test.name.as_str()).is_some_and(|uses| *uses > 1) {
                 test.name = format!("{} ({})", test.name, test.binary);
             }
@@ -87,26 +72,36 @@ pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Result
     results
         .notes
         .extend(remarked.iter().map(|(remark, tests)| format!("{} {remark}.", name_some(tests))));
+    if options.is_whole {
+        results.notes.extend(unmatched_globs(executor, build, &listings));
+    }
     Ok(results)
 }
 
-impl Runner<'_> {
-    /// A name is `None` for the whole of a binary that cannot list its tests.
-    pub fn each_alone(&self, names: &[Option<&str>], progress: &ProgressBar) -> Result<Batch> {
-        let options = self.executor.options;
-        let [passed, failed] = [(); 2].map(|()| Mutex::new(self.reader.zeros()));
-        let tests = parallel::map(names, options.jobs, |group, name| {
-            progress.set_message(ui::printable(name.unwrap_or_default()));
-            let execution = self.executor.run(self.binary, *name, options.timeout, group)?;
-            let (measured, hits) = self.reader.read(self.binary, execution)?;
-            let counts = if measured.test.outcome == Outcome::Passed { &passed } else { &failed };
-            add(&mut counts.lock().unwrap(), &hits);
-            progress.inc(1);
-            Ok(measured)
-        })?;
-        let [passed, failed] = [passed, failed].map(|counts| counts.into_inner().unwrap());
-        Ok(Batch { tests, passed, failed })
+/// A note for each glob of tests in `goldcov.toml` that names none.
+fn unmatched_globs(
+    executor: &Executor,
+    build: &Build,
+    listings: &[Option<Vec<String>>],
+) -> Vec<String> {
+    let config = &executor.project.config;
+    if config.golden_tests.is_empty() && config.serial_tests.is_empty() {
+        return Vec::new();
     }
+    let mut names = Vec::new();
+    for (binary, listing) in build.binaries.iter().zip(listings) {
+        match listing {
+            Some(tests) => {
+                names.extend(tests.iter().flat_map(|test| binary.names_for_globs(Some(test))))
+            }
+            None => names.extend(binary.names_for_globs(None)),
+        }
+    }
+    [
+        config.golden_tests.unmatched("golden-tests", &names),
+        config.serial_tests.unmatched("serial-tests", &names),
+    ]
+    .concat()
 }
 
 /// What the workspace's proc macros ran during the build counts as a test of its own.

@@ -7,6 +7,7 @@ use cargo_metadata::Metadata;
 
 use crate::paths::normalize;
 use crate::project::Project;
+use crate::run::{FunctionWithoutData, Run};
 use crate::sources::{Source, Sources};
 use crate::span::Pos;
 
@@ -110,6 +111,39 @@ impl Product {
             !is_product && (self.test_files.contains(&path) || in_test_folder(&path, package));
         ((self.packages.contains(package) || shared) && (self.include_tests || !is_test))
             .then_some(path)
+    }
+
+    /// The functions that count and whose bodies have no regions in `run`.
+    pub fn functions_without_data(
+        &self,
+        project: &Project,
+        run: &Run,
+        sources: &Sources,
+    ) -> Vec<FunctionWithoutData> {
+        let mut functions = Vec::new();
+        for (path, source) in sources.iter() {
+            let (Some(syntax), file) = (&source.syntax, run.file(path)) else { continue };
+            if file.is_none() && self.path_of(project, &project.root.join(path)).is_none() {
+                continue;
+            }
+            for function in syntax.functions.iter().filter(|function| !function.is_macro) {
+                let start = function.span.start;
+                let has_data =
+                    file.is_some_and(|file| run.has_data(file, function.span, function.body));
+                if !has_data
+                    && self.counts(Some(source), start)
+                    && !source.excluded.contains(&start.line)
+                {
+                    functions.push(FunctionWithoutData {
+                        file: path.clone(),
+                        name: function.title(),
+                        span: function.span,
+                        body: function.body,
+                    });
+                }
+            }
+        }
+        functions
     }
 
     /// Whether the code at `pos`, in a file that counts, counts too.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
+use goldcov::internal::protocol::{Comparison, Verdict};
 
 use super::build::Build;
 use super::decoder::{Decoder, Hits};
@@ -53,6 +54,14 @@ pub struct Measured {
     pub output: String,
     pub duration: Duration,
     pub remarks: Vec<&'static str>,
+    pub comparisons: Vec<Comparison>,
+    pub hits: Hits,
+}
+
+impl Measured {
+    pub fn has_failed_comparison(&self) -> bool {
+        self.comparisons.iter().any(|comparison| matches!(comparison.verdict, Verdict::Failed(_)))
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -79,8 +88,8 @@ impl<'a> Reader<'a> {
         Ok(hits)
     }
 
-    pub fn read(&self, binary: &TestBinary, execution: Execution) -> Result<(Measured, Hits)> {
-        let Execution { mut test, output, duration, folder } = execution;
+    pub fn read(&self, binary: &TestBinary, execution: Execution) -> Result<Measured> {
+        let Execution { mut test, output, duration, comparisons, folder } = execution;
         let (mut hits, mut own, mut foreign, mut damaged) = (Hits::new(), false, false, false);
         for path in profiles(folder.path())? {
             let (mut file, layout) = match self.decoder.open(&path)? {
@@ -128,7 +137,7 @@ impl<'a> Reader<'a> {
         let remarks =
             remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, remark)| remark).collect();
         test.regions = crate::run::for_keeping(hits.iter().map(|(id, _)| *id).collect());
-        Ok((Measured { test, output, duration, remarks }, hits))
+        Ok(Measured { test, output, duration, remarks, comparisons, hits })
     }
 
     /// Holds one profile's counts to those that `llvm-cov` gives.

@@ -7,6 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::product::Product;
+use crate::exclusions::without_marked_lines;
 use crate::project::Project;
 use crate::run::{Function, Region, RegionId, Run};
 use crate::sources::{Source, Sources};
@@ -62,6 +63,7 @@ impl Table {
                 );
             }
         }
+        let run = without_marked_lines(run, sources);
         let index =
             |path: Utf8PathBuf| run.files.binary_search_by(|file| file.path.cmp(&path)).ok();
         let files =

@@ -19,7 +19,7 @@ const INSTALL_CARGO_LLVM_COV: [&str; 3] = ["install", "cargo-llvm-cov", "--locke
 pub struct Tools {
     pub llvm: Llvm,
     /// The output of `rustc -vV`.
-    pub rustc: String,
+    pub version: String,
     pub cargo_config: cargo_config2::Config,
 }
 
@@ -28,13 +28,8 @@ impl Tools {
     pub fn find(project: &Project, install: bool) -> Result<Self> {
         let cargo_config = cargo_config2::Config::load_with_cwd(project.folder())
             .context("cannot read cargo's configuration")?;
-        let rustc = |argument: &str| {
-            stdout(
-                Command::new(cargo_config.build.rustc.as_deref().unwrap_or("rustc".as_ref()))
-                    .arg(argument)
-                    .current_dir(project.folder()),
-            )
-        };
+        let program = cargo_config.build.rustc.as_deref();
+        let rustc = |argument: &str| stdout(rustc(program, project).arg(argument));
         // Each of these starts a process, and every run waits for them.
         let ((version, libraries), has_wrapper) = rayon::join(
             || (rustc("-vV"), rustc("--print=target-libdir")),
@@ -78,7 +73,14 @@ impl Tools {
             ));
         }
         if !has_wrapper {
-            run_installer(project.cargo().args(INSTALL_CARGO_LLVM_COV))?;
+            // With the default toolchain, since the one that a project pins may be too old to build it.
+            let mut cargo = Command::new("cargo");
+            run_installer(
+                cargo
+                    .args(INSTALL_CARGO_LLVM_COV)
+                    .env_remove("RUSTUP_TOOLCHAIN")
+                    .current_dir(std::env::temp_dir()),
+            )?;
         }
         if found.is_none() {
             if let Err(error) = run_installer(
@@ -97,8 +99,19 @@ impl Tools {
             found = llvm()?;
         }
         let (cov, profdata) = found.context(tool_failure!("cannot install LLVM {major}. Install it yourself, and name its tools in LLVM_COV and LLVM_PROFDATA"))?;
-        Ok(Self { llvm: Llvm { cov, profdata }, rustc: version, cargo_config })
+        Ok(Self { llvm: Llvm { cov, profdata }, version, cargo_config })
     }
+
+    /// The compiler that cargo uses for the project.
+    pub fn rustc(&self, project: &Project) -> Command {
+        rustc(self.cargo_config.build.rustc.as_deref(), project)
+    }
+}
+
+fn rustc(configured: Option<&Path>, project: &Project) -> Command {
+    let mut rustc = Command::new(configured.unwrap_or("rustc".as_ref()));
+    rustc.current_dir(project.folder());
+    rustc
 }
 
 /// Looks in `variable`, then in the toolchain, then on PATH.

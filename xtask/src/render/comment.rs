@@ -69,7 +69,7 @@ fn document(report: &Report, findings: usize, rows: usize) -> Doc {
             );
         }
     }
-    folded.lines(report.notes.iter().take(2 * findings).map(Line::from));
+    folded.lines(summary::notes(report).into_iter().take(2 * findings).map(Line::from));
     doc.fold("Tables and notes", folded);
     doc
 }

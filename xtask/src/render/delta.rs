@@ -1,7 +1,9 @@
 //! A delta, in words and tables.
 
+use std::collections::BTreeSet;
+
 use super::{Doc, Line, Table, edits, gaps};
-use crate::report::{Change, Delta, FileDelta, Moved, Reach, Report, Tally};
+use crate::report::{Change, Delta, FileDelta, Moved, Reach, Reason, Report, Tally};
 use crate::units::{HumanBytes, Percent, Points, count};
 
 /// One line that says whether there is anything to look at.
@@ -19,6 +21,13 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
         (goldens(&|group| group.edits.iter().any(|edit| edit.number)), goldens(&|_| true));
     let patch = count(delta.patch.total, "changed line");
     let partly = delta.patch_regions.map_or(0, Tally::missed);
+    let unmeasured_lines =
+        delta.unmeasured.iter().map(|each| each.lines).fold(0, u64::saturating_add);
+    let submodules =
+        delta.unmeasured.iter().filter(|each| each.reason == Reason::Submodule).count() as u64;
+    let whole =
+        delta.unmeasured.iter().filter(|each| each.lines == 0 && each.reason != Reason::Submodule);
+    let uncompared = whole.map(|each| &each.file).collect::<BTreeSet<_>>().len() as u64;
     let parts = [
         (!report.tests.failed.is_empty())
             .then(|| format!("{} did not pass", count(report.tests.failed.len() as u64, "test"))),
@@ -31,8 +40,18 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
         (!delta.no_longer_golden.is_empty())
             .then(|| format!("{} no longer golden", lines(&delta.no_longer_golden))),
         (!delta.gained.is_empty()).then(|| format!("{} gained coverage", lines(&delta.gained))),
-        (!delta.not_measured.is_empty())
-            .then(|| format!("{} not measured", count(delta.not_measured.len() as u64, "file"))),
+        (unmeasured_lines > 0)
+            .then(|| format!("{} not measured", count(unmeasured_lines, "changed line"))),
+        (uncompared > 0).then(|| format!("{} not measured", count(uncompared, "changed file"))),
+        (submodules > 0)
+            .then(|| format!("{} not measured", count(submodules, "changed submodule"))),
+        (delta.excluded_lines > 0).then(|| {
+            format!("{} excluded by a comment", count(delta.excluded_lines, "changed line"))
+        }),
+        (delta.declaration_lines > 0)
+            .then(|| format!("{} of declarations added", count(delta.declaration_lines, "line"))),
+        (delta.removed_lines > 0)
+            .then(|| format!("{} removed", count(delta.removed_lines, "line"))),
         (touched > 0).then(|| {
             format!(
                 "{} changed{}",
@@ -106,7 +125,7 @@ pub fn findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
         stretches(&delta.no_longer_golden, "was pinned by"),
         limit,
     );
-    doc.list("Changed, but never compiled", never_compiled(delta), limit);
+    doc.list("Changed, but not measured", unmeasured(delta), limit);
 
     let of = |change| delta.goldens.iter().filter(move |group| group.change == change);
     if !delta.goldens.is_empty() {
@@ -141,6 +160,7 @@ pub fn findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
 
 pub fn gained(doc: &mut Doc, delta: &Delta, limit: usize) {
     doc.list("Newly covered", stretches(&delta.gained, "is run by"), limit);
+    doc.list("Run only by chance", stretches(&delta.unsteady, "is sometimes run by"), limit);
 }
 
 /// The files whose code or coverage changed, those with the most untested first.
@@ -206,9 +226,26 @@ pub fn stretches<'a>(lines: &'a [Moved], verb: &'a str) -> impl Iterator<Item = 
         })
 }
 
-fn never_compiled(delta: &Delta) -> impl Iterator<Item = Line> {
-    delta.never_compiled.iter().map(|each| {
-        let place = Line::new().place(&each.file, each.line, each.line);
-        each.function.iter().fold(place, |line, function| line.text(" in ").name(function))
+/// Each piece of changed code that has no coverage data, with the reason.
+pub fn unmeasured(delta: &Delta) -> impl Iterator<Item = Line> {
+    delta.unmeasured.iter().map(|each| {
+        let mut line = match each.line {
+            0 => Line::new().name(&each.file),
+            first => Line::new().place(&each.file, first, each.end_line.max(first)),
+        };
+        if let Some(function) = &each.function {
+            line = line.text(" in ").name(function);
+        }
+        line.text(match each.reason {
+            Reason::NotCompiled => " was not compiled in this build",
+            Reason::NoData => " has no coverage data",
+            Reason::Macro => " is in a macro, and has no coverage data",
+            Reason::Constant => " is a constant, which the compiler computes",
+            Reason::Declaration => " is a declaration, which has no code of its own to run",
+            Reason::Unparsed => " could not be parsed as Rust",
+            Reason::Embedded => " is data that the code embeds",
+            Reason::Submodule => " is a submodule, whose lines are not compared",
+            Reason::Untracked => " differs from the base, but git does not track it",
+        })
     })
 }

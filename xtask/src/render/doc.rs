@@ -2,6 +2,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::redact;
+
 #[derive(Default, Clone)]
 pub struct Doc {
     pub blocks: Vec<Block>,
@@ -63,7 +65,7 @@ impl Doc {
     }
 
     pub fn diff(&mut self, text: String) {
-        self.blocks.push(Block::Diff(text));
+        self.blocks.push(Block::Diff(redact::text(&text).into_owned()));
     }
 
     pub fn fold(&mut self, title: &'static str, content: Self) {
@@ -99,7 +101,7 @@ impl Line {
     }
 
     fn with(mut self, style: Style, text: impl ToString) -> Self {
-        self.0.push((style, text.to_string()));
+        self.0.push((style, redact::text(&text.to_string()).into_owned()));
         self
     }
 
@@ -155,6 +157,14 @@ impl Line {
     /// A command of this tool.
     pub fn command(self, arguments: impl std::fmt::Display) -> Self {
         self.code(format!("{} {arguments}", crate::ui::invocation()))
+    }
+
+    /// The same, with each place as a plain name.
+    pub fn without_links(mut self) -> Self {
+        for (style, _) in self.0.iter_mut().filter(|(style, _)| matches!(style, Style::Place(..))) {
+            *style = Style::Name;
+        }
+        self
     }
 
     pub fn then(mut self, other: Self) -> Self {

@@ -68,6 +68,13 @@ pub fn decisions(decisions: &Decisions) -> Doc {
     if doc.blocks.is_empty() {
         doc.line("Nothing was changed.");
     }
+    if decisions.suggestions_left > 0 {
+        let left = Line::from(format!(
+            "{} left waiting. To add their inputs: ",
+            count(decisions.suggestions_left, "suggestion")
+        ));
+        doc.line(left.command("accept --suggestions"));
+    }
     doc
 }
 

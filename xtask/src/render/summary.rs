@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use super::{Doc, Line, Table, gaps};
 use crate::report::{Gap, Reach, Report, Tally};
 use crate::ui::shell_word;
-use crate::units::{HumanBytes, Percent, count};
+use crate::units::{HumanBytes, Percent, count, name_some};
 
 /// How many rows each part gets.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ pub fn summary(report: &Report, rows: Rows) -> Doc {
         [headline(report)]
             .into_iter()
             .chain(alerts(report))
-            .chain(report.notes.iter().map(Line::from)),
+            .chain(notes(report).into_iter().map(Line::from)),
     );
     if let Some(delta) = &report.delta {
         if rows.files == usize::MAX {
@@ -83,6 +83,31 @@ pub fn headline(report: &Report) -> Line {
             tests.golden
         ),
     })
+}
+
+/// What the totals leave out, and what else a reader should know of how they were measured.
+pub fn notes(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
+    if !report.functions_without_data.is_empty() {
+        let names: Vec<_> = report
+            .functions_without_data
+            .iter()
+            .map(|function| format!("{} ({}:{})", function.name, function.file, function.line))
+            .collect();
+        let functions = count(names.len() as u64, "function");
+        notes.push(format!(
+            "The totals leave out {functions} for which rustc gave no data: {}.",
+            name_some(&names)
+        ));
+    }
+    if report.excluded_lines > 0 {
+        notes.push(format!(
+            "The totals leave out {} marked with LCOV_EXCL.",
+            count(report.excluded_lines, "line")
+        ));
+    }
+    notes.extend(report.notes.iter().cloned());
+    notes
 }
 
 /// What went wrong.

@@ -18,6 +18,7 @@ pub fn tested(survey: &Survey, config: &Config) -> Doc {
             .alarm("Some tests failed")
             .text(format!("; cargo names them above. The run used {goldens}.")),
     });
+    doc.lines(survey.notes.iter().map(Line::from));
     doc.list(
         Line::from("Pending; ").command("review").text(" goes through them"),
         names(&survey.pending),
@@ -57,6 +58,11 @@ pub fn tested(survey: &Survey, config: &Config) -> Doc {
 pub fn pruned(survey: &Survey, dry_run: bool) -> Doc {
     let mut doc = Doc::default();
     match survey.orphaned.len() as u64 {
+        _ if !survey.passed => doc.line(
+            Line::new()
+                .alarm("Nothing was deleted:")
+                .text(" some tests failed, so it is not known which goldens they use."),
+        ),
         0 => doc.line("No golden is orphaned."),
         number => doc.heading(format!(
             "{} {}",

@@ -32,11 +32,23 @@ pub struct Delta {
     pub points: Option<f64>,
     /// The files whose code or coverage changed.
     pub files: Vec<FileDelta>,
-    /// Files with changes in functions that were never compiled.
+    /// The files with changed product code that has no coverage data.
     pub not_measured: Vec<Utf8PathBuf>,
-    /// Those functions.
+    /// That code, with the reasons.
+    #[serde(default, alias = "never_compiled")]
+    pub unmeasured: Vec<Unmeasured>,
+    /// How many new lines only declare a type, an import or a module, and so have nothing to run.
     #[serde(default)]
-    pub never_compiled: Vec<NeverCompiled>,
+    pub declaration_lines: u64,
+    /// How many changed lines are left out by an `LCOV_EXCL` comment.
+    #[serde(default)]
+    pub excluded_lines: u64,
+    /// How many lines of product code were removed, with nothing in their place.
+    #[serde(default)]
+    pub removed_lines: u64,
+    /// Unchanged lines that a test runs in some runs and not in others, each with that test.
+    #[serde(default)]
+    pub unsteady: Vec<Moved>,
     pub goldens: Vec<EditGroup>,
     /// New and changed goldens that are over budget, with their sizes.
     pub oversized: BTreeMap<Utf8PathBuf, u64>,
@@ -44,12 +56,50 @@ pub struct Delta {
     pub uncommitted: Vec<Utf8PathBuf>,
 }
 
+/// Changed lines of which nothing says whether they ran.
 #[derive(Serialize, Deserialize, Clone, Debug)]
-pub struct NeverCompiled {
+pub struct Unmeasured {
     pub file: Utf8PathBuf,
+    /// 0 where it is the whole file or submodule, whose lines were not compared.
     pub line: u32,
-    /// `None` for a whole file that could not be parsed.
+    #[serde(default)]
+    pub end_line: u32,
+    /// How many lines between those two changed.
+    #[serde(default)]
+    pub lines: u64,
     pub function: Option<String>,
+    #[serde(default)]
+    pub reason: Reason,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// A `cfg` or a feature left it out of the build.
+    #[default]
+    NotCompiled,
+    /// It was compiled, and the coverage has no count for it.
+    NoData,
+    /// It is in a macro, and has no count.
+    Macro,
+    Constant,
+    /// It edits a type, an import or an attribute.
+    Declaration,
+    /// The file is not Rust that goldcov can parse.
+    Unparsed,
+    /// The product takes the file in with `include_str!` or `include_bytes!`.
+    Embedded,
+    /// It is a submodule, and is at another commit or has changes of its own.
+    Submodule,
+    /// The file differs from the base's, but git does not have it.
+    Untracked,
+}
+
+impl Unmeasured {
+    /// For a file or a submodule as a whole.
+    pub fn whole(file: Utf8PathBuf, reason: Reason) -> Self {
+        Self { file, line: 0, end_line: 0, lines: 0, function: None, reason }
+    }
 }
 
 /// Consecutive lines with code.

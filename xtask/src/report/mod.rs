@@ -13,7 +13,7 @@ mod why;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use delta::{Delta, FileDelta, Lines, Moved, NeverCompiled};
+pub use delta::{Delta, FileDelta, Lines, Moved, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Place, Reach};
 pub use search::{
@@ -42,6 +42,12 @@ pub struct Report {
     pub files: Vec<FileRow>,
     /// By file and line.
     pub functions: Vec<FunctionRow>,
+    /// The functions that are in no figure, since rustc gave no data for them.
+    #[serde(default)]
+    pub functions_without_data: Vec<FunctionPlace>,
+    /// How many lines with code are in no figure, since `LCOV_EXCL` comments mark them.
+    #[serde(default)]
+    pub excluded_lines: u64,
     /// The golden tests, by name.
     pub fixtures: Vec<FixtureRow>,
     /// The most rewarding first.
@@ -79,6 +85,13 @@ pub struct Coverage {
     pub lines: Tally,
     /// `None` for LCOV input.
     pub regions: Option<Tally>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct FunctionPlace {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub name: String,
 }
 
 /// Golden items are covered too.

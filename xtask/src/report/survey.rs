@@ -10,7 +10,10 @@ use serde::Serialize;
 pub struct Survey {
     pub passed: bool,
     pub used: usize,
+    /// About masks that match nothing.
+    pub notes: Vec<String>,
     pub pending: Vec<Utf8PathBuf>,
+    /// None unless the tests passed.
     pub orphaned: Vec<Utf8PathBuf>,
     /// Unused, but a test might own them.
     pub doubtful: Vec<Utf8PathBuf>,

@@ -49,7 +49,9 @@ impl Run {
                 Line { number, count: 0, starting: first..next, open: open.last().copied() };
             line.count =
                 line.regions().map(|id| self.regions[id as usize].count).max().unwrap_or(0);
-            lines.push(line);
+            if !file.excluded.contains(&number) {
+                lines.push(line);
+            }
             open.extend(first..next);
         }
     }

@@ -1,10 +1,10 @@
 //! Adding runs together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use super::{File, Function, Grain, Outcome, Region, RegionId, Regions, Run, Test};
+use super::{File, Function, FunctionWithoutData, Grain, Outcome, Region, RegionId, Run, Test};
 use crate::span::Span;
 
 /// Sums the counts of named runs and keeps their attribution. Counts saturate.
@@ -57,15 +57,24 @@ pub fn merge(mut runs: Vec<(String, Run)>) -> Result<Run> {
         let functions = sum_functions(
             versions.iter().flat_map(|(_, file)| file.functions.iter().cloned()).collect(),
         );
-        merged.push_file(path.clone(), first.map(|(_, digest)| digest.clone()), regions, functions);
+        let file = merged.push_file(
+            path.clone(),
+            first.map(|(_, digest)| digest.clone()),
+            regions,
+            functions,
+        );
+        file.excluded.extend(versions.iter().flat_map(|(_, version)| &version.excluded));
     }
 
     let mut tests: BTreeMap<String, Test> = BTreeMap::new();
+    let mut without_data = BTreeSet::new();
     for ((_, run), new_ids) in runs.into_iter().zip(new_ids) {
         for mut test in run.tests {
-            test.regions = test.regions.iter().map(|id| new_ids[id as usize]).collect();
+            test.renumber(|regions| regions.iter().map(|id| new_ids[id as usize]).collect());
             if let Some(earlier) = tests.remove(&test.name) {
+                let for_output = &*test.output_regions() | &*earlier.output_regions();
                 test.regions |= earlier.regions;
+                test.validator_regions = &test.regions - for_output;
                 test.golden &= earlier.golden;
                 if earlier.outcome != Outcome::Passed {
                     test.outcome = earlier.outcome;
@@ -73,6 +82,8 @@ pub fn merge(mut runs: Vec<(String, Run)>) -> Result<Run> {
             }
             tests.insert(test.name.clone(), test);
         }
+        without_data.extend(run.without_data);
+        merged.secret_files.extend(run.secret_files);
         for note in run.notes {
             if !merged.notes.contains(&note) {
                 merged.notes.push(note);
@@ -87,6 +98,13 @@ pub fn merge(mut runs: Vec<(String, Run)>) -> Result<Run> {
         }
     }
     merged.tests = tests.into_values().collect();
+    // One run may have compiled what another left out.
+    without_data.retain(|function: &FunctionWithoutData| {
+        merged
+            .file(&function.file)
+            .is_none_or(|file| !merged.has_data(file, function.span, function.body))
+    });
+    merged.without_data = without_data.into_iter().collect();
     Ok(merged)
 }
 
@@ -151,6 +169,8 @@ fn by_line(run: Run) -> Run {
         grain: Grain::Lines,
         origin: run.origin.clone(),
         notes: run.notes.clone(),
+        without_data: run.without_data.clone(),
+        secret_files: run.secret_files.clone(),
         ..Run::default()
     };
     let mut lines_of: Vec<Vec<RegionId>> = vec![Vec::new(); run.regions.len()];
@@ -166,12 +186,13 @@ fn by_line(run: Run) -> Run {
             span: Span::lines(f.span.start.line, f.span.end.line),
             ..f.clone()
         });
-        coarse.push_file(file.path.clone(), file.digest.clone(), regions, functions.collect());
+        coarse
+            .push_file(file.path.clone(), file.digest.clone(), regions, functions.collect())
+            .excluded = file.excluded.clone();
     }
     coarse.tests = run.tests;
     for test in &mut coarse.tests {
-        test.regions =
-            test.regions.iter().flat_map(|id| &lines_of[id as usize]).collect::<Regions>();
+        test.renumber(|regions| regions.iter().flat_map(|id| &lines_of[id as usize]).collect());
     }
     coarse
 }

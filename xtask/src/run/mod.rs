@@ -3,6 +3,8 @@
 mod lines;
 mod merge;
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -39,6 +41,22 @@ pub struct Run {
     pub origin: Origin,
     /// What a reader should know about how it was measured.
     pub notes: Vec<String>,
+    /// By file and place.
+    pub without_data: Vec<FunctionWithoutData>,
+    /// The sources, inputs and goldens that hold a declared secret, or may have held one before.
+    pub secret_files: BTreeSet<Utf8PathBuf>,
+    /// Whether this process ran its tests, and so can hide their secrets wherever they are.
+    pub knows_secrets: bool,
+}
+
+/// A function of the product for whose body rustc made no regions.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FunctionWithoutData {
+    pub file: Utf8PathBuf,
+    pub span: Span,
+    /// Where its body starts.
+    pub body: Pos,
+    pub name: String,
 }
 
 /// What a region is.
@@ -79,6 +97,8 @@ pub struct File {
     pub regions: Range<RegionId>,
     /// Sorted by span. Closures are part of the function around them.
     pub functions: Vec<Function>,
+    /// The lines with code that comments in the source leave out.
+    pub excluded: BTreeSet<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,6 +129,8 @@ pub struct Test {
     /// How many values its masks replaced.
     pub masked: u64,
     pub regions: Regions,
+    /// Those of the regions that only its validators ran, which its golden does not pin.
+    pub validator_regions: Regions,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,6 +140,8 @@ pub enum Outcome {
     Failed,
     Crashed,
     TimedOut,
+    /// It failed in one run, and passed in another.
+    Flaky,
     /// It passed, but its profile was missing or damaged.
     Unmeasured,
 }
@@ -146,6 +170,14 @@ impl Run {
             .map(|index| &self.files[index])
     }
 
+    pub fn test(&self, name: &str) -> Option<&Test> {
+        self.test_index(name).map(|index| &self.tests[index])
+    }
+
+    pub fn test_index(&self, name: &str) -> Option<usize> {
+        self.tests.binary_search_by(|test| test.name.as_str().cmp(name)).ok()
+    }
+
     pub fn file_of(&self, id: RegionId) -> &File {
         &self.files[self.files.partition_point(|file| file.regions.end <= id)]
     }
@@ -163,6 +195,17 @@ impl Run {
         id(span.start)..id(span.end.max(span.start))
     }
 
+    /// Whether the function at `span`, whose body starts at `body`, has regions for its code. Where an
+    /// attribute macro has replaced the body, only its braces are left with any.
+    pub fn has_data(&self, file: &File, span: Span, body: Pos) -> bool {
+        if self.grain == Grain::Lines {
+            return !self.regions_in(file, Span::lines(span.start.line, span.end.line)).is_empty();
+        }
+        let closing_brace = Pos { column: span.end.column.saturating_sub(1), ..span.end };
+        self.regions_in(file, span)
+            .any(|id| ![body, closing_brace].contains(&self.regions[id as usize].span.start))
+    }
+
     /// Adds a file after the last one. Its regions must be in order.
     pub fn push_file(
         &mut self,
@@ -170,40 +213,51 @@ impl Run {
         digest: Option<String>,
         regions: impl IntoIterator<Item = Region>,
         functions: Vec<Function>,
-    ) {
+    ) -> &mut File {
         let start = self.regions.len() as RegionId;
         self.regions.extend(regions);
-        self.files.push(File {
-            path,
-            digest,
-            regions: start..self.regions.len() as RegionId,
-            functions,
-        });
+        let regions = start..self.regions.len() as RegionId;
+        self.files.push_mut(File { path, digest, regions, functions, excluded: BTreeSet::new() })
     }
 
     /// The run less some of its files.
-    pub fn without(self, is_dropped: impl Fn(&File) -> bool) -> Self {
-        if !self.files.iter().any(&is_dropped) {
+    pub fn without(mut self, is_dropped: impl Fn(&Utf8Path) -> bool) -> Self {
+        let dropped = self
+            .files
+            .iter()
+            .filter(|file| is_dropped(&file.path))
+            .flat_map(|file| file.regions.clone())
+            .collect();
+        self.without_data.retain(|function| !is_dropped(&function.file));
+        let mut run = self.without_regions(&dropped);
+        run.files.retain(|file| !is_dropped(&file.path));
+        run
+    }
+
+    /// The run less some regions, and less the functions that had only those.
+    pub fn without_regions(mut self, dropped: &Regions) -> Self {
+        if dropped.is_empty() {
             return self;
         }
-        let mut kept = Self { files: Vec::new(), regions: Vec::new(), ..self.clone() };
-        let mut new_ids = vec![None; self.regions.len()];
-        for file in self.files.iter().filter(|file| !is_dropped(file)) {
-            file.regions
-                .clone()
-                .zip(kept.regions.len() as RegionId..)
-                .for_each(|(old, new)| new_ids[old as usize] = Some(new));
-            kept.push_file(
-                file.path.clone(),
-                file.digest.clone(),
-                self.regions_of(file).iter().copied(),
-                file.functions.clone(),
-            );
+        let new_id = |id: RegionId| id - dropped.range_cardinality(..id) as RegionId;
+        let mut files = std::mem::take(&mut self.files);
+        for file in &mut files {
+            let mut functions = std::mem::take(&mut file.functions);
+            functions.retain(|function| {
+                let regions = self.regions_in(file, function.span);
+                regions.is_empty() || !dropped.contains_range(regions)
+            });
+            file.functions = functions;
+            file.regions = new_id(file.regions.start)..new_id(file.regions.end);
         }
-        for test in &mut kept.tests {
-            test.regions = test.regions.iter().filter_map(|id| new_ids[id as usize]).collect();
+        self.files = files;
+        let numbered = (0..).zip(self.regions);
+        self.regions =
+            numbered.filter(|(id, _)| !dropped.contains(*id)).map(|(_, region)| region).collect();
+        for test in &mut self.tests {
+            test.renumber(|regions| (regions - dropped).iter().map(new_id).collect());
         }
-        kept
+        self
     }
 
     pub fn covered(&self) -> Regions {
@@ -212,9 +266,9 @@ impl Run {
     }
 
     pub fn golden(&self) -> Regions {
-        roaring::MultiOps::union(
-            self.tests.iter().filter(|test| test.golden).map(|test| &test.regions),
-        )
+        let pinned: Vec<_> =
+            self.tests.iter().filter(|test| test.golden).map(Test::output_regions).collect();
+        roaring::MultiOps::union(pinned.iter().map(AsRef::as_ref))
     }
 
     /// The regions that exactly one test runs.
@@ -250,6 +304,29 @@ impl File {
 }
 
 impl Test {
+    /// Its regions, less those that only its validators ran.
+    pub fn output_regions(&self) -> Cow<'_, Regions> {
+        if self.validator_regions.is_empty() {
+            Cow::Borrowed(&self.regions)
+        } else {
+            Cow::Owned(&self.regions - &self.validator_regions)
+        }
+    }
+
+    /// Carries its regions over to another numbering.
+    pub fn renumber(&mut self, convert: impl Fn(&Regions) -> Regions) {
+        if !self.validator_regions.is_empty() {
+            self.validator_regions = convert(&self.regions) - convert(&self.output_regions());
+        }
+        self.regions = convert(&self.regions);
+    }
+
+    /// What its binary calls it. `None` if it is the whole binary.
+    pub fn name_in_binary(&self) -> Option<&str> {
+        let plain = self.name.strip_suffix(&format!(" ({})", self.binary)).unwrap_or(&self.name);
+        (self.name != self.binary).then_some(plain)
+    }
+
     /// The size of its input or, where it has none, of its goldens.
     pub fn size(&self) -> Option<u64> {
         let goldens = self.goldens.iter().map(|golden| golden.bytes).reduce(u64::saturating_add);
@@ -270,6 +347,7 @@ impl Outcome {
             Self::Failed => "failed",
             Self::Crashed => "crashed",
             Self::TimedOut => "timed out",
+            Self::Flaky => "is flaky: it both failed and passed",
             Self::Unmeasured => "left no readable profile",
         }
     }

@@ -29,33 +29,30 @@ pub fn confirm(
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
     let breakers: Vec<_> = breakers.into_iter().take(MAX_FINDINGS).collect();
-    let confirmed =
-        parallel::map(&breakers, lab.executor.options.jobs, |_, (first_seen, input)| {
-            let alone =
-                |input: &Input| probe(&mut Runner::new(lab, &[]), input, timeout * HANG_FACTOR);
-            // One that was only slow, or that needs what an earlier input left behind, is no finding.
-            let original = alone(input)?;
-            let Some(expected) = signature(run, &original) else { return Ok(None) };
-            let (mut runner, mut runs, mut slow) = (Runner::new(lab, &[]), 0..SHRINK_RUNS, 0);
-            let smaller = input.with(shrink(input.bytes.clone(), |bytes| {
-                if runs.next().is_none() || slow == SLOW_ATTEMPTS {
-                    return Ok(None);
-                }
-                let seen =
-                    signature(run, &probe(&mut runner, &input.with(bytes.to_vec()), timeout)?);
-                slow += usize::from(seen.as_ref().is_some_and(|(kind, _)| {
-                    matches!(kind, FindingKind::Hang | FindingKind::OutOfMemory)
-                }));
-                Ok(Some(seen.is_some_and(|seen| seen == expected || seen == *first_seen)))
-            })?);
-            let again = (smaller.bytes != input.bytes)
-                .then(|| alone(&smaller))
-                .transpose()?
-                .filter(|trial| signature(run, trial).as_ref() == Some(&expected));
-            Ok(Some(again.map_or((expected.clone(), input.clone(), original), |trial| {
-                (expected, smaller, trial)
-            })))
-        })?;
+    let confirmed = parallel::map(&breakers, lab.jobs, |_, (first_seen, input)| {
+        let alone = |input: &Input| probe(&mut Runner::new(lab, &[]), input, timeout * HANG_FACTOR);
+        // One that was only slow, or that needs what an earlier input left behind, is no finding.
+        let original = alone(input)?;
+        let Some(expected) = signature(run, &original) else { return Ok(None) };
+        let (mut runner, mut runs, mut slow) = (Runner::new(lab, &[]), 0..SHRINK_RUNS, 0);
+        let smaller = input.with(shrink(input.bytes.clone(), |bytes| {
+            if runs.next().is_none() || slow == SLOW_ATTEMPTS {
+                return Ok(None);
+            }
+            let seen = signature(run, &probe(&mut runner, &input.with(bytes.to_vec()), timeout)?);
+            slow += usize::from(seen.as_ref().is_some_and(|(kind, _)| {
+                matches!(kind, FindingKind::Hang | FindingKind::OutOfMemory)
+            }));
+            Ok(Some(seen.is_some_and(|seen| seen == expected || seen == *first_seen)))
+        })?);
+        let again = (smaller.bytes != input.bytes)
+            .then(|| alone(&smaller))
+            .transpose()?
+            .filter(|trial| signature(run, trial).as_ref() == Some(&expected));
+        Ok(Some(again.map_or((expected.clone(), input.clone(), original), |trial| {
+            (expected, smaller, trial)
+        })))
+    })?;
 
     let mut findings = BTreeMap::new();
     for ((kind, place), input, trial) in confirmed.into_iter().flatten() {

@@ -67,8 +67,7 @@ pub fn suggest(
         })
         .collect();
 
-    let mut runners: Vec<_> =
-        (0..lab.executor.options.jobs).map(|_| Runner::new(lab, &warm_up)).collect();
+    let mut runners: Vec<_> = (0..lab.jobs).map(|_| Runner::new(lab, &warm_up)).collect();
     let search = search::Search::new(
         run,
         Frontier::new(run, sources),
@@ -84,7 +83,6 @@ pub fn suggest(
     let mut selection = select::select(
         lab,
         harvest.finds,
-        &wanted,
         aim.gaps,
         aim.max,
         &with_newline,

@@ -8,6 +8,7 @@ use goldcov::internal::InputGlob;
 use goldcov::internal::protocol::SuiteKind;
 
 use super::worker::Lab;
+use crate::redact;
 use crate::run::Run;
 
 /// A larger fixture makes every edit of it slow, and no suggestion should be as large.
@@ -87,6 +88,7 @@ pub fn load(lab: &Lab, run: &Run) -> Result<Vec<Input>> {
             }
             let bytes = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
             match info.kind {
+                _ if redact::holds_secret(&bytes) => {}
                 SuiteKind::Commands => seeds.extend(
                     parts_of_case(&bytes, &path).into_iter().flatten().map(|(case, text)| Input {
                         origin: origin(&name, Some(case)),

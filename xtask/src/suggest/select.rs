@@ -35,7 +35,7 @@ pub struct Selection {
 pub fn select(
     lab: &Lab,
     mut finds: Vec<Find>,
-    wanted: &Regions,
+
     gaps: &[Found],
     max: usize,
     with_newline: &[bool],
@@ -49,8 +49,8 @@ pub fn select(
         if unconfirmed.is_empty() {
             break chosen;
         }
-        let confirmed = parallel::map(&unconfirmed, lab.executor.options.jobs, |_, &index| {
-            confirm(lab, &finds[index], wanted, with_newline, timeout)
+        let confirmed = parallel::map(&unconfirmed, lab.jobs, |_, &index| {
+            confirm(lab, &finds[index], with_newline, timeout)
         })?;
         for (index, (verdict, gain)) in unconfirmed.into_iter().zip(confirmed) {
             (verdicts[index], finds[index].gain) = (Some(verdict), gain);
@@ -154,7 +154,7 @@ fn fewest(finds: &[Find], max: usize) -> Vec<usize> {
 fn confirm(
     lab: &Lab,
     find: &Find,
-    wanted: &Regions,
+
     with_newline: &[bool],
     timeout: Duration,
 ) -> Result<(Verdict, Regions)> {
@@ -167,7 +167,8 @@ fn confirm(
                 .hits
                 .iter()
                 .map(|(id, _)| *id)
-                .filter(|&id| wanted.contains(id))
+                // This run has the validators too, and what only they run is not pinned.
+                .filter(|&id| find.gain.contains(id))
                 .collect::<Regions>(),
         ))
     };

@@ -22,7 +22,8 @@ pub fn try_input(
 ) -> Result<Tried> {
     let mut trial = lab.run_fresh(suite, Tag::Probe, input, timeout)?;
     if trial.outcome.is_sound() {
-        trial = lab.run_fresh(suite, Tag::Pin, input, timeout)?;
+        // The first run's counts stay, since this one's include what the validators run.
+        trial.outcome = lab.run_fresh(suite, Tag::Pin, input, timeout)?.outcome;
     }
     let mut ran: Regions = trial.hits.iter().map(|(id, _)| *id).collect();
     let verdict = match trial.outcome {

@@ -1,6 +1,6 @@
 //! Long-lived processes that run a suite's function, and what each input did in one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::BufReader;
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -8,8 +8,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use goldcov::internal::protocol::{SuiteInfo, SuiteKind, Tag, WORKER_VAR, read_frame, write_frame};
-use goldcov::internal::{Captured, ProcessGroup, capture, describe_status, memory_limiter};
+use camino::Utf8PathBuf;
+use goldcov::internal::protocol::{
+    SuiteInfo, SuiteKind, Tag, WORKER_INPUT_VAR, WORKER_VAR, read_frame, write_frame,
+};
+use goldcov::internal::{
+    Captured, ProcessGroup, Provenance, capture, describe_status, memory_limiter,
+};
 
 use crate::events;
 use crate::exit::tool_failure;
@@ -24,6 +29,10 @@ pub struct Lab<'a> {
     pub decoder: &'a Decoder,
     pub suites: Vec<(SuiteInfo, &'a TestBinary)>,
     pub memory_bytes: u64,
+    /// How many workers run at once.
+    pub jobs: usize,
+    /// The file that the inputs are read from, if they are.
+    pub input_file: Option<Utf8PathBuf>,
 }
 
 /// What one input did.
@@ -74,6 +83,16 @@ impl Outcome {
 }
 
 impl<'a> Lab<'a> {
+    /// What each suite's binary was built from, by the suite's name.
+    pub fn provenance(&self) -> BTreeMap<String, Provenance> {
+        let of = |binary: &TestBinary| {
+            let package =
+                binary.artifact.manifest_path.parent().expect("a manifest is in a folder");
+            Provenance::of(binary.path.as_ref(), package.as_ref())
+        };
+        self.suites.iter().map(|(suite, binary)| (suite.name.clone(), of(binary))).collect()
+    }
+
     /// Runs an input in a process that runs nothing else.
     pub fn run_fresh(
         &self,
@@ -95,6 +114,7 @@ impl<'a> Lab<'a> {
             .env("RUST_BACKTRACE", "0");
         // So that what a killed worker leaves in a temporary folder goes with the worker's.
         command.env("TMPDIR", folder.path());
+        command.envs(self.input_file.iter().map(|file| (WORKER_INPUT_VAR, file)));
         let mut group = ProcessGroup::default();
         let mut child = group
             .spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
@@ -128,6 +148,14 @@ impl<'a> Lab<'a> {
         }
         worker.counters.discover()?;
         worker.counters.take()?;
+        // Its `main` has run by now.
+        if !worker.counters.has_counts_of(&binary.path) {
+            bail!(tool_failure!(
+                "a search reads the counters of a running process, and {} does not share them on this system. {}",
+                binary.path,
+                String::from_utf8_lossy(&worker.stderr.lock().unwrap().bytes).trim()
+            ));
+        }
         Ok(worker)
     }
 }

@@ -17,14 +17,13 @@ pub struct Word {
 /// `Deserialize`, in the spellings that serde gives them.
 pub fn words(text: &Text) -> Vec<Word> {
     let mut words = Vec::new();
-    collect(text.as_str().parse().unwrap_or_default(), false, &mut |span, bytes| {
-        words.extend(
-            (1..=MAX_LENGTH)
-                .contains(&bytes.len())
-                .then(|| Word { at: text.pos(span.byte_range().start), bytes }),
-        );
+    super::with_tokens(text.as_str(), |tokens| {
+        collect(tokens, false, &mut |span, bytes| {
+            if (1..=MAX_LENGTH).contains(&bytes.len()) {
+                words.push(Word { at: text.pos(span.byte_range().start), bytes });
+            }
+        })
     });
-    proc_macro2::extra::invalidate_current_thread_spans();
     words
 }
 

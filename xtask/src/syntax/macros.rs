@@ -21,6 +21,11 @@ impl Outline<'_> {
         if name == "include" {
             return self.item_macro(mac);
         }
+        if (name == "include_str" || name == "include_bytes")
+            && let Ok(path) = mac.parse_body::<syn::LitStr>()
+        {
+            return self.syntax.embeds.push((self.span(mac).start, path.value()));
+        }
         let dull = name.contains("assert")
             || ["trace", "debug", "info", "warn", "error", "log", "panic", "unreachable"]
                 .contains(&name.as_str());
@@ -122,7 +127,7 @@ impl Outline<'_> {
 }
 
 /// Turns `$name` into an identifier with the same span, and `$(…),*` into one repetition.
-fn without_variables(tokens: TokenStream) -> TokenStream {
+pub fn without_variables(tokens: TokenStream) -> TokenStream {
     let mut out = Vec::new();
     let mut tokens = tokens.into_iter();
     while let Some(token) = tokens.next() {

@@ -5,10 +5,15 @@ mod guard;
 mod hint;
 mod literals;
 mod macros;
+mod markers;
 mod outline;
 mod scopes;
+mod serial;
 mod shapes;
 mod term;
+pub mod tree;
+
+use std::sync::LazyLock;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -16,6 +21,8 @@ use crate::report::{GapKind, Needs};
 use crate::span::{Pos, Span, Text};
 pub use hint::Hint;
 pub use literals::{Word, words};
+pub use markers::marked_lines;
+pub use serial::SerialItems;
 pub use term::{Constants, Term};
 
 /// Deeper source is left unparsed, since the parser recurses. Each token of an unfinished
@@ -39,6 +46,8 @@ pub struct Syntax {
     pub modules: Vec<Module>,
     /// Files that `include!` names.
     pub includes: Vec<(Pos, String)>,
+    /// Files that `include_str!` and `include_bytes!` name.
+    pub embeds: Vec<(Pos, String)>,
     pub constants: Vec<(String, Term)>,
 }
 
@@ -50,6 +59,8 @@ pub struct FunctionItem {
     /// The trait that it implements.
     pub implements: Option<String>,
     pub span: Span,
+    /// Where its body starts.
+    pub body: Pos,
     /// The inline module that it is in.
     pub module: Option<String>,
     pub is_macro: bool,
@@ -139,18 +150,8 @@ pub struct Module {
 impl Syntax {
     /// `None` if the text is not Rust that this version of goldcov can parse.
     pub fn parse(text: &Text) -> Option<Self> {
-        let mut source = text.as_str().to_owned();
-        // Blank out a shebang, so that offsets stay as they are.
-        if source.starts_with("#!") && !source[2..].trim_start().starts_with('[') {
-            source.replace_range(..2, "//");
-        }
-        let tokens =
-            source.parse().ok().filter(|tokens| within_nesting_limit(Clone::clone(tokens)));
-        let syntax =
-            tokens.and_then(|tokens| syn::parse2(tokens).ok()).map(|file| outline::of(&file, text));
-        // The parser keeps a copy of every text that it has seen on this thread.
-        proc_macro2::extra::invalidate_current_thread_spans();
-        syntax
+        let outline = |tokens| syn::parse2(tokens).ok().map(|file| outline::of(&file, text));
+        with_tokens(text.as_str(), outline).flatten()
     }
 
     pub fn is_test_code(&self, pos: Pos) -> bool {
@@ -175,6 +176,30 @@ impl FunctionItem {
             (None, _) => self.name.clone(),
         }
     }
+}
+
+/// Runs `work` on threads with the stack that the deepest source allowed will take.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().expect("threads for parsing")
+    });
+    POOL.install(work)
+}
+
+/// Lends the tokens of a file to `read`. `None` if the text is not made of Rust's tokens, or is nested too deeply.
+fn with_tokens<T: Send>(source: &str, read: impl FnOnce(TokenStream) -> T + Send) -> Option<T> {
+    let mut source = source.to_owned();
+    // Blank out a shebang, so that offsets stay as they are.
+    if source.starts_with("#!") && !source[2..].trim_start().starts_with('[') {
+        source.replace_range(..2, "//");
+    }
+    with_deep_stack(|| {
+        let tokens = source.parse::<TokenStream>().ok();
+        let result = tokens.filter(|tokens| within_nesting_limit(tokens.clone())).map(read);
+        // The parser keeps a copy of every text that it has seen on this thread.
+        proc_macro2::extra::invalidate_current_thread_spans();
+        result
+    })
 }
 
 fn within_nesting_limit(tokens: TokenStream) -> bool {

@@ -33,10 +33,66 @@ fn the_golden_holds_all_that_happened_whatever_the_output_looks_like() {
     );
 
     sample.write("cases/a.toml", format!("\u{feff}\r\n{}", case.replace('\n', "\r\n")));
-    sample.write("cases/a.toml.golden", sample.read("cases/a.toml.golden").replace('\n', "\r\n"));
+
     sample.test("0", "").exits(0);
     sample.replace("cases/a.toml", "exit 3", "seq 500 >> out/nothing; touch zz-junk.tmp; exit 3");
     sample.test("0", "").exits(101).says("unexpected: file zz-junk.tmp");
+}
+
+#[test]
+fn the_executable_bit_is_part_of_a_written_file() {
+    let sample = sample("modes_of_files", &[("a", &shell("echo x > run.sh; chmod +x run.sh", ""))]);
+    sample.test("1", "").exits(0);
+    assert_eq!(sample.read("cases/a.toml.golden"), "status: 0\n--- executable run.sh\n| x\n");
+    sample.replace("cases/a.toml", "+x", "-x");
+    sample.test("0", "").exits(101).says("missing: executable run.sh").says("UPDATE_GOLDEN=1");
+}
+
+#[test]
+fn a_binary_of_the_package_is_always_the_one_of_this_build() {
+    let sample =
+        sample("mytool", &[("direct", "run = ['mytool']"), ("piped", &shell("mytool | cat", ""))]);
+    sample.write("src/main.rs", "fn main() { println!(\"ours\") }");
+    sample.replace("Cargo.toml", "[dev-dependencies]", "[features]\ncli = []\n[[bin]]\nname = \"mytool\"\nrequired-features = [\"cli\"]\n[dev-dependencies]");
+    sample.script("bin/mytool", "echo ours");
+    let path = format!("{}/bin:{}", sample.root.display(), std::env::var("PATH").unwrap());
+    let with_rival = |mut command: std::process::Command| run(command.env("PATH", &path));
+    sample.test("1", "--features cli").exits(0);
+
+    // The old build is still there.
+    let reason = "a feature that it requires is off. Pass `--features cli`";
+    with_rival(sample.cargo("test --test golden"))
+        .exits(101)
+        .says("0 passed; 2 failed")
+        .says(reason);
+    with_rival(sample.tool("coverage --features cli")).exits(0);
+    with_rival(sample.tool("coverage")).exits(1).says(reason);
+
+    sample.script("bin/mytool", "echo theirs");
+    with_rival(sample.cargo("test --test golden --features cli")).exits(0).says("2 passed");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_case_that_writes_too_much_is_refused_within_a_small_memory() {
+    let sample = sample("bulky", &[("a", &shell("head -c 200M /dev/zero > big", ""))]);
+    let runner = sample.script("run", "ulimit -v 2000000; exec \"$@\"");
+    sample
+        .test("0", &format!("--config 'target.\"cfg(unix)\".runner={runner:?}'"))
+        .exits(101)
+        .says("wrote more to its folder than the limit of 64 MiB");
+}
+
+#[test]
+fn try_gives_a_case_its_folder() {
+    let sample = sample("trial_case", &[("a", "run = ['true']")]);
+    sample.test("1", "").exits(0);
+    sample.write("idea.toml", "run = ['cat', 'given']");
+    sample.write("idea.in/given", "from the folder\n");
+    assert_eq!(
+        sample.json("try cli idea.toml")["output"],
+        "status: 0\n--- stdout\n| from the folder\n"
+    );
 }
 
 #[test]

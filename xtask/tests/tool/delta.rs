@@ -332,8 +332,16 @@ fn changed_code_that_was_never_compiled_is_not_measured() {
     .iter()
     .for_each(|(path, text)| sample.write(path, text));
     assert_eq!(delta(&sample)["not_measured"], json!(["src/gated.rs"]));
-    assert!(sample.read("reports/comment.md").contains("- `src/gated.rs:1` in `f`\n"));
-    assert!(sample.read("reports/comment.md").starts_with("**1 file not measured.**\n"));
+    assert!(
+        sample
+            .read("reports/comment.md")
+            .contains("- `src/gated.rs:1` in `f` was not compiled in this build\n")
+    );
+    assert!(
+        sample
+            .read("reports/comment.md")
+            .starts_with("**1 changed line not measured, 4 lines of declarations added.**\n")
+    );
 }
 
 #[test]

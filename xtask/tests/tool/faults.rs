@@ -81,7 +81,7 @@ fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
 }
 
 /// The tool behind a shell's `ulimit`.
-fn limited(sample: &Sample, limit: &str, arguments: &str) -> crate::sample::Ran {
+pub fn limited(sample: &Sample, limit: &str, arguments: &str) -> crate::sample::Ran {
     run(sample.command("sh").args(["-c", &format!("{limit}; exec \"$0\" {arguments}"), TOOL]))
 }
 

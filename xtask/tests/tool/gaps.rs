@@ -274,3 +274,26 @@ fn what_a_derive_leaves_in_its_attribute_is_dull() {
     let report = Sample::folder(&files).json("coverage --from in.info");
     assert_eq!(column(&report["gaps"], "reach"), json!(["dull"]));
 }
+
+#[test]
+fn the_idle_subject_of_a_match_stands_for_the_alternative_that_rustc_counts_it_with() {
+    let source = "#[derive(Clone, Copy)] pub enum K { A, B, C }
+pub fn peeks(peek: [Option<K>; 2]) -> u8 {
+    match peek {
+        [Some(K::A), Some(K::B)] | [Some(K::B), Some(K::C)] => 1,
+        _ => 2,
+    }
+}
+#[test] fn t() { peeks([Some(K::B), Some(K::C)]); peeks([None, None]); }";
+    check(
+        &measured(source).1["gaps"],
+        "peeks",
+        json!([["match-arm", "[Some(K::A), Some(K::B)]", "match", []]]),
+    );
+    let never = source.replace("peeks([Some(K::B), Some(K::C)]);", "");
+    check(
+        &measured(&never).1["gaps"],
+        "peeks",
+        json!([["match-arm", "[Some(K::A), Some(K::B)] | [Some(K::B), Some(K::C)]", "match", []]]),
+    );
+}

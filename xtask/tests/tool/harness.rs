@@ -1,6 +1,6 @@
 //! `assert_golden!` and suites, under real `cargo test`.
 
-use crate::sample::{Sample, run};
+use crate::sample::{Sample, committed, run};
 
 /// A suite whose output is its input.
 const ECHO: &str = r#"Suite::text("echo", "in/*.txt", |input: &str| input.to_owned())"#;
@@ -10,7 +10,7 @@ fn sample(name: &str, suites: &str, files: &[(&str, &str)]) -> Sample {
 }
 
 #[test]
-fn comparison_is_exact_but_for_crlf_in_text() {
+fn comparison_is_exact() {
     let suites =
         format!(r#"{ECHO}, Suite::bytes("raw", "in/*.bin", |input: &[u8]| input.to_vec())"#);
     let sample = sample(
@@ -27,8 +27,6 @@ fn comparison_is_exact_but_for_crlf_in_text() {
     sample.test("1", "").exits(0).says("goldcov: created in/crlf.txt.golden");
     sample.test("0", "").exits(0).says("4 passed");
     assert_eq!(sample.read("in/cr.txt.golden"), "50%\r\r\n");
-    sample.write("in/a.txt.golden", "ok\r\n");
-    sample.test("1", "").exits(0).never_says("goldcov: updated");
 
     let mut messages = String::new();
     for golden in ["ok\n\n\n", "ok", "ok \n", "o\\k\n", "ok\r\r\n", "\u{feff}ok\n", "\tok\u{a0}\n"]
@@ -49,6 +47,73 @@ fn comparison_is_exact_but_for_crlf_in_text() {
         sample.write("in/a.bin.golden", golden);
         sample.test("0", "raw").exits(101).says(r"\x");
     }
+}
+
+#[test]
+fn line_ends_count_unless_git_converted_the_golden_or_a_mask_does() {
+    let suites = format!(
+        "{ECHO}, {}.mask(Mask::line_ends())",
+        ECHO.replace("echo", "any").replace("in/", "any/")
+    );
+    let files = [
+        ("in/a.txt", "x\n"),
+        ("in/a.txt.golden", "x\n"),
+        ("any/a.txt", "x\r\n"),
+        ("any/a.txt.golden", "x\n"),
+    ];
+    let sample = committed(sample("endings", &suites, &files));
+    for (output, golden) in [("x\r\n", "x\n"), ("x\n", "x\r\n")] {
+        sample.write("in/a.txt", output);
+        sample.write("in/a.txt.golden", golden);
+        sample
+            .test("0", "")
+            .exits(101)
+            .says("1 passed; 1 failed")
+            .says("Only the line ends differ")
+            .says("UPDATE_GOLDEN=1");
+    }
+    sample.git("config core.autocrlf true");
+    sample.remove("in/a.txt.golden");
+    sample.git("checkout in/a.txt.golden");
+    assert_eq!(sample.read("in/a.txt.golden"), "x\r\n");
+    sample.test("1", "").exits(0).never_says("goldcov: updated");
+}
+
+#[test]
+fn a_float_that_is_not_finite_is_not_null() {
+    let suite = r#"Suite::text("s", "in/*.txt", |input: &str| Output::json(&(input.parse::<f64>().ok(), [input.parse::<f32>().ok().map(|n| -n)])))"#;
+    let sample = sample("floats", suite, &[("in/a.txt", "none")]);
+    sample.test("1", "").exits(0);
+    sample.write("in/a.txt", "NaN");
+    sample.test("0", "").exits(101).says("a float that is not finite").says("UPDATE_GOLDEN=1");
+    sample.write("in/a.txt", "inf");
+    sample.test("1", "").exits(0);
+    assert_eq!(sample.read("in/a.txt.golden"), "[\n  \"<inf>\",\n  [\n    \"<-inf>\"\n  ]\n]\n");
+}
+
+#[test]
+fn a_mask_or_a_glob_that_matches_nothing_at_all_is_said_with_the_nearest_name() {
+    let suite = format!(r#"{ECHO}.mask(Mask::json(".idd")).mask(Mask::json(".rare"))"#);
+    let test = r#"#[test] fn parser_tests() { goldcov::assert_golden!("t.golden", "{\"name\": 1}", goldcov::Rules::new().mask(goldcov::Mask::json(".nmae"))) }"#;
+    let files = [
+        ("in/a.txt", r#"{"id": 1}"#),
+        ("in/b.txt", r#"{"id": 1, "rare": 2}"#),
+        ("tests/it.rs", test),
+        ("goldcov.toml", "golden-tests = ['parsre_*']"),
+    ];
+    let sample = sample("typos", &suite, &files);
+    for ran in [
+        sample.test("1", ""),
+        sample.run("test"),
+        sample.run("coverage").says("The nearest name is `parser_tests`"),
+    ] {
+        ran.exits(0)
+            .says("The mask `.idd` (tests/golden.rs:4:")
+            .says("The nearest path is `.id`")
+            .says("The nearest path is `.name`")
+            .never_says("`.rare` (");
+    }
+    sample.run("coverage -- a.txt").exits(0).never_says("matches nothing");
 }
 
 #[test]

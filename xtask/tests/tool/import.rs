@@ -122,3 +122,19 @@ fn a_saved_run_gives_the_report_that_it_came_with() {
     assert_eq!(sample.json("coverage --from reports/coverage.json --out again"), report);
     assert_eq!(sample.read("again/coverage.json"), sample.read("reports/coverage.json"));
 }
+
+#[test]
+fn a_stray_last_line_is_passed_over_with_a_warning() {
+    let section = "SF:a.c\nDA:1,1\nend_of_record\n";
+    let sample = Sample::folder(&[
+        ("last.info", &format!("{section}EOF\n\n")),
+        ("inner.info", &format!("{section}EOF\n{section}")),
+    ]);
+    sample
+        .run("coverage --from last.info")
+        .exits(0)
+        .says("warning: last.info")
+        .says("line 4: `EOF`")
+        .says("100.0% of 1 line");
+    sample.run("coverage --from inner.info").exits(2).says("line 4: `EOF` is not an LCOV record");
+}

@@ -1,5 +1,6 @@
 //! The tool, run as its users run it: on real projects, with real cargo, LLVM and git.
 
+mod accounting;
 mod architecture;
 mod bad_input;
 mod bot;
@@ -16,7 +17,14 @@ mod import;
 mod init;
 mod layouts;
 mod measuring;
+mod outdated;
 mod reviewing;
 mod sample;
 #[cfg(target_os = "linux")]
 mod searching;
+#[cfg(unix)]
+mod secrets;
+#[cfg(unix)]
+mod terminal;
+mod toolchains;
+mod verdicts;

@@ -150,13 +150,80 @@ fn a_child_process_belongs_to_its_test_and_a_stranger_is_named() {
     assert_eq!(sample.json("why src/main.rs:2")["tests"], json!(["runs_child"]));
 }
 
+const GREETER: (&str, &str) = ("src/main.rs", "fn main() {\n    println!(\"hi\");\n}\n");
+
+#[test]
+fn a_test_that_runs_cargo_gets_this_build_and_leaves_the_users_alone() {
+    let test = r#"#[test] fn t() { assert!(std::process::Command::new("cargo").arg("run").status().unwrap().success()) }"#;
+    let sample = Sample::package(&[GREETER, ("tests/it.rs", test)]);
+    assert_eq!(sample.json("coverage")["totals"]["lines"]["covered"], 3);
+    assert!(!sample.exists("target/debug"));
+    run(&mut sample.cargo("build")).exits(0);
+    let built = sample.all_text("target/debug");
+    assert_eq!(sample.json("coverage")["totals"]["lines"]["covered"], 3);
+    assert!(sample.all_text("target/debug") == built);
+}
+
+#[test]
+fn a_program_that_is_started_with_no_environment_counts_with_its_test() {
+    let tests = r#"fn start(folder: &str) {
+    assert!(std::process::Command::new(env!("CARGO_BIN_EXE_sample")).env_clear().current_dir(folder).status().unwrap().success());
+}
+#[test] fn a_idle() { std::thread::sleep(std::time::Duration::from_millis(200)) }
+#[test] fn b_here() { start(".") }
+#[test] fn c_elsewhere() { start(if cfg!(target_os = "linux") { "src" } else { "." }) }
+#[test] fn d_idle() {}"#;
+    let sample = Sample::package(&[GREETER, ("tests/it.rs", tests)]);
+    sample.run("coverage --jobs 2").exits(0);
+    let why = sample.json("why src/main.rs:2");
+    assert_eq!((&why["tests"], &why["count"]), (&json!(["b_here", "c_elsewhere"]), &json!(2)));
+    let files = walkdir::WalkDir::new(&sample.root).into_iter().flatten();
+    assert_eq!(
+        files.filter(|entry| entry.path().extension() == Some("profraw".as_ref())).count(),
+        0
+    );
+}
+
+#[test]
+fn code_that_only_a_validator_runs_is_covered_and_not_golden() {
+    let library = "pub fn print(text: &str) -> String { text.to_owned() }\npub fn parse(text: &str) -> Result<String, String> { Ok(print(text)) }\n";
+    let suite = r#"Suite::text("s", "in/*.txt", validated::print).validate(validated::parse)"#;
+    let sample = Sample::with_harness(
+        "validated",
+        suite,
+        &[("src/lib.rs", library), ("in/a.txt", ""), ("in/a.txt.golden", "")],
+    );
+    for command in ["coverage", "coverage --from reports/coverage.json --out target/again"] {
+        assert_eq!(
+            sample.json(command)["totals"]["lines"],
+            json!({ "total": 2, "covered": 2, "golden": 1 })
+        );
+    }
+    let why = sample.json("why src/lib.rs:2");
+    assert_eq!(
+        (&why["tests"], &why["golden"], &why["count"]),
+        (&json!(["s::a.txt"]), &json!([]), &json!(1))
+    );
+}
+
+#[test]
+fn a_branch_after_a_panic_has_the_count_that_llvm_derives_for_it() {
+    // docs/coverage.md states this limit. If the count becomes right, that is to be deleted.
+    let library = "fn check() -> bool { panic!() }\npub fn f() -> u8 {\n    if check() {\n        1\n    } else {\n        2\n    }\n}\n#[test] #[should_panic] fn t() { f(); }";
+    let sample = Sample::package(&[("src/lib.rs", library)]);
+    sample.run("coverage").exits(0);
+    let lines = sample.lines("src/lib.rs");
+    assert_eq!(lines[&4] + lines[&6], 1);
+}
+
 #[test]
 fn a_test_that_needs_its_neighbours_falls_back_to_the_binary() {
     let tests = r#"use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 static READY: AtomicBool = AtomicBool::new(false);
 #[test] fn a_first() { sample::sign(1); READY.store(true, SeqCst); }
 #[test] fn b_second() {
-    assert!((0..100).any(|_| { std::thread::sleep(std::time::Duration::from_millis(10)); READY.load(SeqCst) }));
+    if !std::env::args().any(|word| word == "--exact") { while !READY.load(SeqCst) { std::thread::yield_now() } }
+    assert!(READY.load(SeqCst));
     sample::sign(-1);
 }"#;
     let sample = Sample::package(&[("src/lib.rs", SIGN), ("tests/it.rs", tests)]);

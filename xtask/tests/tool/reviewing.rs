@@ -83,14 +83,14 @@ fn an_outdated_pending_file_is_never_accepted() {
     sample.write("in/c.txt.golden", "total pulled");
     sample.run("review").exits(0).says("Outdated: in/b.txt.golden, since in/b.txt has changed");
     sample.run("accept in/b.txt.golden.new").exits(2);
-    sample.run("accept --all").exits(0).says("Accepted 1 golden: in/d.txt.golden");
+    sample.run("accept --all").exits(2).says("Accepted 1 golden: in/d.txt.golden");
     assert_eq!(
         ["a", "b", "c", "d"].map(|name| sample.read(&format!("in/{name}.txt.golden"))),
         ["total old", "total old", "total pulled", "total new"]
     );
     sample.test("0", "").exits(101);
     sample.write("src/lib.rs", "// A fix.");
-    sample.run("accept --all").exits(0).never_says("Accepted");
+    sample.run("accept --all").exits(2).never_says("Accepted");
     sample.run("reject --all").exits(0);
     assert!(
         sample.exists("other/x.golden.new")
@@ -142,6 +142,38 @@ fn prune_deletes_only_what_no_test_can_own() {
     sample.write("pins/1.golden", "");
     sample.run("prune").exits(0).says("No golden is orphaned").says("but kept");
     assert!(sample.exists("pins/1.golden"));
+}
+
+#[test]
+fn prune_deletes_nothing_while_a_suites_inputs_are_missing() {
+    let files = [("src/lib.rs", "#[test] fn other() {}"), ("in/a.txt.golden", "")];
+    let sample =
+        Sample::with_harness("unfetched", r#"Suite::text("s", "in/*.txt", |_: &str| "")"#, &files);
+    sample.run("prune").exits(1).says("Nothing was deleted");
+    sample.run("prune -- other").exits(0);
+    assert!(sample.exists("in/a.txt.golden"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ten_thousand_orphans_among_as_many_fixtures_are_found_within_a_limit_of_work() {
+    let sample = Sample::with_harness(
+        "orphanage",
+        r#"Suite::text("s", "in/*.txt", |_: &str| "")"#,
+        &[("src/lib.rs", "")],
+    );
+    for number in 0..10_000 {
+        for name in ["@.txt", "@.txt.golden", "gone@.txt.golden"] {
+            sample.write(format!("in/{name}").replace('@', &number.to_string()), "");
+        }
+    }
+    sample.run("test -- nothing").exits(0);
+    // Holding each orphan to each file takes minutes of CPU time in this build, and the limit is no close call.
+    let survey =
+        crate::faults::limited(&sample, "ulimit -t 20", "prune --dry-run --format json -- nothing")
+            .exits(0)
+            .json();
+    assert_eq!(survey["orphaned"].as_array().unwrap().len(), 10_000);
 }
 
 #[test]

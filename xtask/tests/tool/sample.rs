@@ -126,6 +126,15 @@ impl Sample {
         self.root.join(path).exists()
     }
 
+    pub fn set_modified(&self, path: &str, time: std::time::SystemTime) {
+        fs::File::options()
+            .append(true)
+            .open(self.root.join(path))
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
+    }
+
     pub fn remove(&self, path: &str) {
         fs::remove_file(self.root.join(path)).unwrap();
     }

@@ -45,7 +45,10 @@ fn the_boundary_value_closes_the_gap_once_a_person_accepts_it() {
     assert_eq!(sample.json("coverage")["gaps"].as_array().unwrap().len(), 1);
 
     goldcov::assert_golden!("testdata/search/review.golden", sample.run("review").exits(0).stdout);
-    sample.run("accept --all").exits(0).says("Accepted 1 golden");
+    sample.run("accept --all").exits(0).says("1 suggestion left waiting");
+    sample.run("accept testdata").exits(2);
+    assert_eq!(sample.all_text("testdata"), fixtures);
+    sample.run("accept --suggestions").exits(0).says("Accepted 1 golden");
     assert_eq!(sample.read("testdata/sizes/human_bytes_gib.txt.golden"), suggestion["output"]);
     assert_eq!(sample.json("coverage")["gaps"], json!([]));
     sample.run("review").exits(0).says("Nothing to review");
@@ -100,7 +103,7 @@ fn nested_guards_fall_one_by_one_and_a_seed_fixes_the_result() {
     assert_eq!(pending.as_array().unwrap().len(), 3);
     let taken = pending[0]["goldens"][0].as_str().unwrap().trim_end_matches(".golden");
     sample.write(taken, "mine");
-    sample.run("accept --all").exits(0).says("Accepted 2 goldens");
+    sample.run("accept --suggestions").exits(2).says("Accepted 2 goldens");
     assert_eq!(sample.read(taken), "mine");
 }
 
@@ -128,7 +131,7 @@ pub fn f(text: &str) -> String {
     assert_eq!(inputs(&search, "suggestions"), ["fine"]);
     let file = search["findings"][0]["file"].as_str().unwrap();
     sample.run(&format!("try s {file}")).exits(0).says("panicked at src/lib.rs:3").says("planted");
-    sample.run("accept --all").exits(0).says("Accepted 1 golden");
+    sample.run("accept --suggestions").exits(0).says("Accepted 1 golden");
     sample.test("0", "").exits(0);
 }
 
@@ -223,7 +226,7 @@ fn commands_are_searched_only_by_consent_and_only_through_their_input() {
         cases.len() == 2 && cases.iter().all(|case| expected.contains(&json!(case))),
         "{cases:?}"
     );
-    sample.run("accept --all").exits(0);
+    sample.run("accept --suggestions").exits(0);
     assert_eq!(sample.json("coverage")["tests"]["golden"], 3);
 }
 
@@ -307,5 +310,5 @@ fn an_error_goes_beside_the_errors_and_waits_as_long_as_the_code_is_the_same() {
     sample.replace("src/lib.rs", "unsure", "doubt");
     sample.run("review").exits(0).says("since src/lib.rs has changed");
     sample.write("src/lib.rs", library);
-    sample.run("accept --all").exits(0).says("Accepted 1 golden");
+    sample.run("accept --suggestions").exits(0).says("Accepted 1 golden");
 }

@@ -75,6 +75,9 @@ impl Writer<'_> {
                         ),
                     );
                 }
+                (None, _) if self.site.run.secret_files.contains(path) => {
+                    "The source holds a declared secret, so it is not shown."
+                }
                 (_, Some(_)) => "The source is larger than 2 MiB, so it is not shown.",
                 (Some(_), None) => "The source has changed since the run, so it is not shown.",
                 (None, _) => {

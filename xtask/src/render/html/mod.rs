@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use super::doc::{Line, Style};
 use super::{delta, edits, gaps, summary};
+use crate::redact;
 use crate::report::{EditGroup, FileRow, Gap, Reach, Report, Suggestion, Tally};
 use crate::run::{Regions, Run};
 use crate::sources::Sources;
@@ -89,7 +90,7 @@ impl Site<'_> {
 impl Writer<'_> {
     fn data(&self, name: &str, data: &impl Serialize) -> Result<()> {
         let mut script = format!("goldcov({name:?},").into_bytes();
-        serde_json::to_writer(&mut script, data)?;
+        redact::write_json(&mut script, data)?;
         script.extend(b");\n");
         (self.site.write)(&format!("html/data/{name}.js"), &script)
     }
@@ -113,7 +114,7 @@ impl Writer<'_> {
                 "commit": report.commit.as_ref().map(|commit| format!("{commit:.8}{changes}")),
                 "headline": words(&summary::headline(report)),
                 "alerts": all_words(summary::alerts(report)),
-                "notes": report.notes,
+                "notes": summary::notes(report),
                 "lines": tally(report.totals.lines),
                 "regions": report.totals.regions.map(tally),
                 "attributed": report.tests.total > 0,
@@ -141,11 +142,8 @@ impl Writer<'_> {
         };
         let misses = (change.misses.iter())
             .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line));
-        let not_measured = change.never_compiled.iter().map(|each| {
-            // The file may have no page to link to.
-            let place = Line::new().name(format!("{}:{}", each.file, each.line));
-            each.function.iter().fold(place, |line, function| line.text(" in ").name(function))
-        });
+        // The file may have no page to link to.
+        let not_measured = delta::unmeasured(change).map(Line::without_links);
         let oversized = (change.oversized.iter())
             .map(|(path, bytes)| Line::new().name(path).text(format!(" {}", HumanBytes(*bytes))));
         self.data(
@@ -160,7 +158,8 @@ impl Writer<'_> {
                     ("Lost", moved(&change.lost, "was run by")),
                     ("No longer golden", moved(&change.no_longer_golden, "was pinned by")),
                     ("Gained", moved(&change.gained, "is run by")),
-                    ("Changed, but never compiled", all_words(not_measured)),
+                    ("Changed, but not measured", all_words(not_measured)),
+("Run only by chance", moved(&change.unsteady, "is sometimes run by")),
                     ("Goldens over budget", all_words(oversized)),
                 ],
                 "goldens": change.goldens.iter().map(group).collect::<Vec<_>>(),
@@ -187,7 +186,7 @@ impl Writer<'_> {
     }
 
     fn test_index(&self, name: &str) -> Option<usize> {
-        self.site.run.tests.binary_search_by(|test| test.name.as_str().cmp(name)).ok()
+        self.site.run.test_index(name)
     }
 }
 
@@ -229,7 +228,7 @@ fn shown(content: Content) -> Value {
             .filter(|text| !text.contains('\0'))
             .ok_or("It is binary, so it is not shown.")
     }) {
-        Ok(text) => json!({ "text": text }),
+        Ok(text) => json!({ "text": redact::text(&text) }),
         Err(note) => json!({ "note": note }),
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use camino::Utf8Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -93,7 +94,7 @@ impl Writer<'_> {
             if is_secret && !test.golden {
                 Err(SECRET)
             } else {
-                (self.site.read)(&file.path, MAX_SHOWN_BYTES)
+                self.read(&file.path, MAX_SHOWN_BYTES)
             }
         };
         let in_file = |&index: &usize| {
@@ -124,10 +125,15 @@ impl Writer<'_> {
     }
 
     pub(super) fn input(&self, fixture: &Fixture, limit: u64) -> Content {
-        if fixture.holds_secret {
+        if fixture.holds_secret { Err(SECRET) } else { self.read(&fixture.input.path, limit) }
+    }
+
+    fn read(&self, path: &Utf8Path, limit: u64) -> Content {
+        let run = self.site.run;
+        if run.secret_files.contains(path) && !run.knows_secrets {
             Err(SECRET)
         } else {
-            (self.site.read)(&fixture.input.path, limit)
+            (self.site.read)(path, limit)
         }
     }
 }

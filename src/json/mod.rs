@@ -3,11 +3,17 @@
 //! `serde_json::Value` would round long numbers and drop repeated keys, unless it were given
 //! features that also change how the code under test behaves.
 
+mod floats;
+
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Serialize;
 use serde::de::IgnoredAny;
+
+use floats::KeepFloats;
+pub use floats::PLACEHOLDERS as FLOAT_PLACEHOLDERS;
 
 /// Deeper JSON is refused, since everything here recurses.
 const MAX_DEPTH: usize = 512;
@@ -25,8 +31,8 @@ pub enum Json {
 
 impl Json {
     pub fn of(value: &(impl Serialize + ?Sized)) -> Result<Self, String> {
-        Ok(Self::parse(&serde_json::to_string(value).map_err(|error| error.to_string())?)?
-            .remove(0))
+        let text = serde_json::to_string(&KeepFloats(value)).map_err(|error| error.to_string())?;
+        Ok(Self::parse(&text)?.remove(0))
     }
 
     /// Reads one value, or several in a row as in JSON Lines.
@@ -123,6 +129,22 @@ impl Json {
             Self::Array(items) => items.iter_mut().collect(),
             Self::Object(fields) => fields.iter_mut().map(|(_, item)| item).collect(),
             Self::Leaf(_) | Self::Numbered(..) => Vec::new(),
+        }
+    }
+
+    /// Adds the path of each value inside this one, which is itself at `path`.
+    pub fn add_paths(&self, path: &str, paths: &mut BTreeSet<String>) {
+        let children: Vec<_> = match self {
+            Self::Array(items) => items.iter().map(|item| (format!("{path}[]"), item)).collect(),
+            Self::Object(fields) => fields
+                .iter()
+                .map(|(key, item)| (format!("{path}.{}", unquote(key)), item))
+                .collect(),
+            Self::Leaf(_) | Self::Numbered(..) => return,
+        };
+        for (path, child) in children {
+            child.add_paths(&path, paths);
+            paths.insert(path);
         }
     }
 

@@ -1,0 +1,231 @@
+//! What a test binary was built from, by content. An output is outdated once any of that changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cargo::crate_name;
+use crate::cargo::dep_info::{DepInfo, Output, watched_by_build_script};
+use crate::cargo::workspace::{Kind, Package, Workspace};
+use crate::files::{digest, relative_to, write_atomically};
+
+/// The sources of a test binary, of the project's crates that it links, and of the programs that it may run.
+#[derive(Serialize, Deserialize)]
+pub struct Provenance {
+    /// The root of the workspace.
+    pub(crate) root: PathBuf,
+    /// By path, which is relative to the root where it lies below that.
+    files: BTreeMap<PathBuf, Content>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+enum Content {
+    Digest(u64),
+    Missing,
+    /// What the compiler read is no longer there to be looked at.
+    EditedAfterBuild,
+}
+
+/// A member of the workspace that a test depends on.
+struct Member<'a> {
+    package: &'a Package,
+    /// Whether cargo is sure to have brought it up to date for this test.
+    always_built: bool,
+}
+
+#[derive(Default)]
+struct Collector {
+    /// For each file, when the compiler last read it.
+    files: BTreeMap<PathBuf, Option<SystemTime>>,
+    /// The files that cargo would have compiled again, had they changed before the build.
+    up_to_date: BTreeSet<PathBuf>,
+}
+
+impl Provenance {
+    /// Of `binary`, which is a test of the package in the folder `package`.
+    pub fn of(binary: &Path, package: &Path) -> Self {
+        let workspace = Workspace::of(package);
+        let root = workspace.as_ref().map_or(package, |workspace| &workspace.root);
+        let mut collector = Collector::default();
+        collector.add_path(&root.join("Cargo.toml"));
+        collector.add_path(&root.join("Cargo.lock"));
+        let own_package = workspace
+            .as_ref()
+            .and_then(|workspace| Some((workspace, workspace.package_in(package)?)));
+        match (own_package, DepInfo::read(&binary.with_extension("d"))) {
+            (Some((workspace, package)), Some(own)) => {
+                collector.add_crate(root, &own, true);
+                collector.add_dependencies(workspace, package, binary);
+            }
+            // A doctest has no dependency file, so any file could be its source.
+            (Some((workspace, package)), None) => {
+                for member in members(workspace, package) {
+                    collector.add_path(member.package.folder());
+                }
+            }
+            (None, _) => collector.add_path(package),
+        }
+        let files =
+            collector.files.keys().map(|path| (relative_to(path, root), collector.content(path)));
+        Self { root: root.to_owned(), files: files.collect() }
+    }
+
+    /// Writes it to the file `record`.
+    pub fn save(&self, record: &Path) -> std::io::Result<()> {
+        write_atomically(record, &serde_json::to_vec(self)?)
+    }
+
+    pub(crate) fn read(record: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(record).ok()?).ok()
+    }
+}
+
+/// Holds saved [`Provenance`]s to the files as they are now, each only once.
+#[derive(Default)]
+pub struct CheckedSources(BTreeMap<PathBuf, Option<PathBuf>>);
+
+impl CheckedSources {
+    /// A file that is no longer as `record` has it, or `record` itself if that is gone. `root` is
+    /// where the workspace is now.
+    pub fn first_changed(&mut self, record: &Path, root: &Path) -> Option<PathBuf> {
+        let check = || {
+            let Some(sources) = Provenance::read(record) else { return Some(record.to_owned()) };
+            let changed =
+                sources.files.iter().find(|(path, then)| Content::of(&root.join(path)) != **then);
+            changed.map(|(path, _)| root.join(path))
+        };
+        self.0.entry(record.to_owned()).or_insert_with(check).clone()
+    }
+}
+
+impl Content {
+    fn of(path: &Path) -> Self {
+        std::fs::read(path).map_or(Self::Missing, |bytes| Self::Digest(digest(&bytes)))
+    }
+}
+
+impl Collector {
+    fn add_dependencies(&mut self, workspace: &Workspace, own: &Package, binary: &Path) {
+        let root = &workspace.root;
+        let mut crates = DepInfo::all_beside(binary);
+        crates.retain(|info| info.output != Output::Metadata);
+        crates.sort_by_key(|info| std::cmp::Reverse(info.written));
+        let main_file = |info: &DepInfo| info.sources.first().map(|source| root.join(source));
+
+        for Member { package, always_built } in members(workspace, own) {
+            self.add_path(&package.manifest_path);
+            let runs_binaries = package.name == own.name && own.has_integration_test(binary);
+            for target in &package.targets {
+                let output = match target.kind() {
+                    Kind::Library => Output::Library,
+                    Kind::Binary if runs_binaries => Output::Executable,
+                    Kind::BuildScript => {
+                        let watched = watched_by_build_script(binary, &package.name);
+                        for path in watched.unwrap_or(vec![PathBuf::new()]) {
+                            self.add_path(&package.folder().join(path));
+                        }
+                        Output::Executable
+                    }
+                    _ => continue,
+                };
+                // It may have been built with several sets of features. The last is probably ours.
+                let name = target.crate_name();
+                let builds = crates.iter().filter(|info| {
+                    info.output == output
+                        && crate_name(&info.path) == Some(&name)
+                        && main_file(info).as_ref() == Some(&target.src_path)
+                });
+                let is_sure = always_built && target.required_features.is_empty();
+                for (index, info) in builds.enumerate() {
+                    self.add_crate(root, info, is_sure && index == 0);
+                }
+            }
+        }
+
+        // Path dependencies and patches from outside the workspace.
+        let targets = workspace.packages.iter().flat_map(|package| &package.targets);
+        let of_members: BTreeSet<_> = targets.map(|target| &target.src_path).collect();
+        for info in crates.iter().filter(|info| info.output == Output::Library) {
+            if main_file(info).is_some_and(|file| !of_members.contains(&file) && is_editable(&file))
+            {
+                self.add_crate(root, info, false);
+            }
+        }
+    }
+
+    fn add_crate(&mut self, root: &Path, info: &DepInfo, is_up_to_date: bool) {
+        for path in info.sources.iter().map(|source| root.join(source)) {
+            if is_up_to_date {
+                self.up_to_date.insert(path.clone());
+            }
+            let last_read = self.files.entry(path).or_default();
+            *last_read = Some(info.written).max(*last_read);
+        }
+    }
+
+    /// Adds a file, or the files of a folder less what tests and tools write there.
+    fn add_path(&mut self, path: &Path) {
+        let is_input = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_output = name.starts_with('.')
+                || name == "node_modules"
+                || name == "target" && entry.depth() == 1
+                || [".golden", ".new"].iter().any(|suffix| name.ends_with(suffix));
+            let is_foreign = || {
+                ["CACHEDIR.TAG", "Cargo.toml", ".goldcov-lock"]
+                    .iter()
+                    .any(|mark| entry.path().join(mark).exists())
+            };
+            entry.depth() == 0 || !(is_output || entry.file_type().is_dir() && is_foreign())
+        };
+        for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(is_input).flatten() {
+            if entry.path().is_file() {
+                self.files.entry(entry.into_path()).or_default();
+            }
+        }
+    }
+
+    /// No content is known of a file that was edited between the build and now. Times decide only
+    /// that, as they do for cargo, which builds the file again on the next run.
+    fn content(&self, path: &Path) -> Content {
+        let content = Content::of(path);
+        let modified = path.metadata().and_then(|about| about.modified()).ok();
+        let edited = modified > self.files[path] && modified <= Some(SystemTime::now());
+        if edited && self.up_to_date.contains(path) { Content::EditedAfterBuild } else { content }
+    }
+}
+
+/// `own`, and the members that its tests depend on.
+fn members<'a>(workspace: &'a Workspace, own: &'a Package) -> Vec<Member<'a>> {
+    let mut members = vec![Member { package: own, always_built: true }];
+    let mut next = 0;
+    while let Some(&Member { package, always_built }) = members.get(next) {
+        for dependency in &package.dependencies {
+            let Some(package) =
+                dependency.path.as_ref().and_then(|path| workspace.package_in(path))
+            else {
+                continue;
+            };
+            let is_new = members.iter().all(|known| known.package.name != package.name);
+            if is_new && (next == 0 || !dependency.is_for_tests()) {
+                members.push(Member {
+                    package,
+                    always_built: always_built && !dependency.is_conditional(),
+                });
+            }
+        }
+        next += 1;
+    }
+    members
+}
+
+/// Whether a source file is the user's. Cargo marks what it downloads or vendors, and the lock file covers that.
+fn is_editable(source: &Path) -> bool {
+    let is_marked = |folder: &Path| {
+        [".cargo-ok", ".cargo-checksum.json"].iter().any(|mark| folder.join(mark).exists())
+    };
+    !source.ancestors().skip(1).any(is_marked) && source.exists()
+}

@@ -1,0 +1,200 @@
+//! No false pass: a failure that goldcov saw stays one, and a test that compared nothing did not pass.
+
+use serde_json::json;
+
+use crate::sample::{Sample, column, manifest, run};
+
+const LIBRARY: (&str, &str) = ("src/lib.rs", "pub fn f() {}\n");
+
+#[test]
+fn a_fixture_whose_output_varies_fails_every_run_in_which_it_differed() {
+    // Which of the two orders comes is left to a hash set, and each output is logged.
+    let function = r#"|input: &str| {
+        let words: std::collections::HashSet<_> = input.split(' ').collect();
+        let output = Vec::from_iter(words).join(" ");
+        let mut log = std::fs::File::options().append(true).create(true).open("log").unwrap();
+        std::io::Write::write_all(&mut log, format!("{output}\n").as_bytes()).unwrap();
+        output
+    }"#;
+    let files = [
+        LIBRARY,
+        ("in/one.txt", "x"),
+        ("in/one.txt.golden", "x"),
+        ("in/two.txt", "a b"),
+        ("in/two.txt.golden", "a b"),
+    ];
+    let sample = Sample::with_harness(
+        "varies",
+        &format!(r#"Suite::text("s", "in/*.txt", {function})"#),
+        &files,
+    );
+    let mut mismatches = 0;
+    while mismatches < 6 {
+        sample.write("log", "");
+        let ran = run(sample.tool("coverage").env("CI", "true"));
+        if sample.read("log").contains("b a") {
+            let stderr =
+                ran.exits(1).says("differs from in/two.txt.golden").says("@@ line 1 @@").stderr;
+            assert_eq!(
+                sample.read(stderr.split("Full output: ").nth(1).unwrap().lines().next().unwrap()),
+                "b a"
+            );
+            mismatches += 1;
+        } else {
+            ran.exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_test_that_passes_the_second_time_is_flaky_and_shows_its_first_output() {
+    let tests = r#"#[test] fn other() {}
+        #[test] fn warms() { if std::fs::File::create_new("warm").is_ok() { panic!("the cache was cold") } }"#;
+    let report = Sample::package(&[LIBRARY, ("tests/it.rs", tests)])
+        .run("coverage --format json")
+        .exits(1)
+        .says("the cache was cold")
+        .json();
+    assert_eq!(
+        report["tests"]["failed"],
+        json!([{ "name": "warms", "outcome": "is flaky: it both failed and passed" }])
+    );
+}
+
+/// Two tests that fail if they overlap, each with `attribute` and starting with `first`.
+fn rivals(attribute: &str, first: &str) -> String {
+    let body = r#"std::fs::create_dir("busy").unwrap(); std::thread::sleep(std::time::Duration::from_millis(300)); std::fs::remove_dir("busy").unwrap();"#;
+    ["a", "b"]
+        .map(|name| format!("#[test] {attribute} fn {name}() {{ {first} sample::f(); {body} }}\n"))
+        .concat()
+}
+
+#[test]
+fn tests_that_must_not_overlap_do_not_however_that_is_declared() {
+    let sample = Sample::package(&[LIBRARY, ("tests/it.rs", &rivals("", ""))]);
+    let both_pass_alone = |arguments: &str| {
+        sample.run(arguments).exits(0).never_says("falls back");
+        assert_eq!(sample.json("why src/lib.rs:1")["tests"], json!(["a", "b"]));
+    };
+    let advice = sample.run("coverage --jobs 2").exits(1).says("is flaky").stderr;
+    let nextest = "[test-groups]\none = { max-threads = 1 }\n[[profile.default.overrides]]\nfilter = 'binary(it) & test(/^[ab]$/)'\ntest-group = 'one'";
+    for (path, text, arguments) in [
+        (
+            "goldcov.toml",
+            advice.lines().find(|line| line.starts_with("serial-tests")).unwrap(),
+            "coverage --jobs 2",
+        ),
+        (".config/nextest.toml", nextest, "coverage --jobs 2"),
+        (".cargo/config.toml", "[env]\nRUST_TEST_THREADS = '1'", "coverage"),
+    ] {
+        sample.write(path, text);
+        both_pass_alone(arguments);
+        sample.remove(path);
+    }
+    let lock = "static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());\n";
+    sample.write("tests/it.rs", rivals("", "let _turn = TURN.lock();") + lock);
+    both_pass_alone("coverage --jobs 2");
+    sample.write(
+        "Cargo.toml",
+        manifest(
+            "sample",
+            "[dev-dependencies]\nserial_test = { version = \"3\", default-features = false }",
+        ),
+    );
+    sample.write("tests/it.rs", rivals("#[serial_test::serial]", ""));
+    both_pass_alone("coverage --jobs 2");
+}
+
+#[test]
+fn a_fixture_that_ends_the_process_does_not_pass_nor_hide_another() {
+    let function = r#"|input: &str| match input {
+        "exit" => std::process::exit(0),
+        "exit elsewhere" => std::thread::spawn(|| std::process::exit(0)).join().unwrap(),
+        other => other.to_owned(),
+    }"#;
+    let files = [
+        LIBRARY,
+        ("in/a.txt", "exit"),
+        ("in/a.txt.golden", ""),
+        ("in/b.txt", "new"),
+        ("in/b.txt.golden", "old"),
+    ];
+    let sample = Sample::with_harness(
+        "exiting",
+        &format!(r#"Suite::text("s", "in/*.txt", {function})"#),
+        &files,
+    );
+    let failed =
+        || column(&sample.run("coverage --format json").exits(1).json()["tests"]["failed"], "name");
+    if cfg!(unix) {
+        for threads in [1, 2] {
+            sample
+                .test("0", &format!("-- --test-threads {threads}"))
+                .exits(101)
+                .says("s::a.txt FAILED: it ended the process");
+        }
+    }
+    for input in ["exit", "exit elsewhere"] {
+        sample.write("in/a.txt", input);
+        sample.run("test").exits(1).says("Some tests failed");
+        assert_eq!(failed(), json!(["s::a.txt", "s::b.txt"]));
+    }
+}
+
+#[test]
+fn a_failed_comparison_counts_though_its_panic_is_ignored() {
+    let tests = r#"#[test] fn ignores() { let _ = std::thread::spawn(|| goldcov::assert_golden!("a.golden", "new")).join(); }
+        #[test] #[should_panic] fn expects() { goldcov::assert_golden!("b.golden", "new") }"#;
+    let sample = Sample::with_harness(
+        "ignoring",
+        "",
+        &[LIBRARY, ("tests/it.rs", tests), ("a.golden", "old"), ("b.golden", "old")],
+    );
+    let report = sample
+        .run("coverage --format json")
+        .exits(1)
+        .says("its panic was ignored")
+        .says("+ new")
+        .json();
+    assert_eq!(column(&report["tests"]["failed"], "name"), json!(["ignores"]));
+    sample.run("test").exits(1).says("its panic was ignored");
+    sample.run("test -- expects").exits(0);
+}
+
+#[test]
+fn a_listed_trial_runs_or_is_an_error() {
+    // This version lists a trial as `[kind] name`, and `--exact` finds it only by `name`.
+    let extra =
+        "[dev-dependencies]\nlibtest-mimic = \"=0.7.0\"\n[[test]]\nname = \"it\"\nharness = false";
+    let main = r#"use libtest_mimic::*;
+        fn main() {
+            let arguments = Arguments::from_args();
+            let mut trials = vec![Trial::test("kinded", || Ok(sample::f())).with_kind("kind")];
+            if arguments.list && std::path::Path::new("ghost").exists() { trials.push(Trial::test("ghost", || Ok(()))); trials.remove(0); }
+            run(&arguments, trials).exit()
+        }"#;
+    let sample = Sample::folder(&[
+        LIBRARY,
+        ("Cargo.toml", &manifest("sample", extra)),
+        ("tests/it.rs", main),
+    ]);
+    assert_eq!(sample.json("coverage")["totals"]["lines"]["covered"], 1);
+    sample.write("ghost", "");
+    sample.run("coverage").exits(1).says("lists this test, but runs none");
+}
+
+#[test]
+fn a_checkout_that_shares_a_target_folder_gets_its_own_result() {
+    let test = |holds: bool| {
+        Sample::package(&[
+            LIBRARY,
+            ("tests/it.rs", &format!("#[test] fn t() {{ assert!({holds}) }}")),
+        ])
+    };
+    // The second is the older, so cargo takes the first one's binaries to be up to date for it.
+    let (failing, passing, target) = (test(false), test(true), Sample::folder(&[]));
+    for command in ["coverage", "test"] {
+        run(passing.tool(command).env("CARGO_TARGET_DIR", &target.root)).exits(0);
+        run(failing.tool(command).env("CARGO_TARGET_DIR", &target.root)).exits(1);
+    }
+}

@@ -4,8 +4,6 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
-
 use crate::files::{TEMPORARY_PREFIX, failed};
 use crate::pending::Pending;
 
@@ -17,8 +15,8 @@ pub struct InputGlob {
     pub pattern: String,
     /// How many parts a name can have.
     depth: usize,
-    /// A set of one, since only a set matches `*.txt` without a regex, and tests are unoptimised.
-    matcher: GlobSet,
+    /// The pattern for `fast_glob`, to which a leading `!` would mean "not".
+    escaped: String,
 }
 
 /// What is below a glob's folder.
@@ -37,13 +35,11 @@ impl InputGlob {
         let (folder, pattern) = glob.split_at(glob[..wild].rfind('/').map_or(0, |slash| slash + 1));
         let depth =
             if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() + 1 };
-        let matcher = GlobBuilder::new(pattern)
-            .literal_separator(depth > 1)
-            .build()
-            .and_then(|glob| GlobSet::builder().add(glob).build())
-            .map_err(|error| format!("bad glob `{glob}`: {}", error.kind()))?;
+        let escaped =
+            if pattern.starts_with('!') { format!("\\{pattern}") } else { pattern.to_owned() };
+        fast_glob::validate(&escaped).map_err(|error| format!("bad glob `{glob}`: {error}"))?;
         let folder = base.join(folder).components().collect();
-        Ok(Self { folder, pattern: pattern.to_owned(), depth, matcher })
+        Ok(Self { folder, pattern: pattern.to_owned(), depth, escaped })
     }
 
     /// Whether a file of this name, below the folder, is an input.
@@ -69,7 +65,8 @@ impl InputGlob {
 
     fn is_match(&self, name: &str) -> bool {
         // A command case keeps its input files in a folder named `<case>.in`.
-        !(name.ends_with(".toml") && name.contains(".in/")) && self.matcher.is_match(name)
+        !(name.ends_with(".toml") && name.contains(".in/"))
+            && fast_glob::glob_match(&self.escaped, name)
     }
 
     /// Walks the folder, which need not exist.

@@ -45,16 +45,23 @@ pub fn search_path() -> Result<OsString, String> {
 }
 
 fn binaries() -> BTreeMap<String, Result<PathBuf, String>> {
+    let package = settings::package();
+    let manifest = std::fs::read_to_string(package.join("Cargo.toml")).unwrap_or_default();
+    // A test that runs another project's tests passes its own variables on to them.
+    let is_own = |name: &&str| {
+        let file = package.join("src/bin").join(name);
+        manifest.contains(name) || file.exists() || file.with_extension("rs").exists()
+    };
     let mut binaries = BTreeMap::new();
     for (variable, path) in env::vars_os() {
-        if let Some(name) = variable.to_str().and_then(|name| name.strip_prefix("CARGO_BIN_EXE_")) {
+        if let Some(name) =
+            variable.to_str().and_then(|name| name.strip_prefix("CARGO_BIN_EXE_")).filter(is_own)
+        {
             binaries.insert(name.to_owned(), Ok(path.into()));
         }
     }
     // Cargo sets those variables only from 1.94 on, and also for a binary that it did not build.
     // Asking it takes longer than most cases do, so that is left to where the manifest gives cause.
-    let package = settings::package();
-    let manifest = std::fs::read_to_string(package.join("Cargo.toml")).unwrap_or_default();
     let may_have_some = manifest.contains("[[bin]]")
         || ["src/main.rs", "src/bin"].iter().any(|path| package.join(path).exists());
     if binaries.is_empty() && may_have_some || manifest.contains("required-features") {

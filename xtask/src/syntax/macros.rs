@@ -134,6 +134,12 @@ pub fn without_variables(tokens: TokenStream) -> TokenStream {
         match token {
             TokenTree::Punct(dollar) if dollar.as_char() == '$' => match tokens.next() {
                 Some(TokenTree::Ident(mut name)) => {
+                    // A variable may be called `$type`.
+                    if name != "crate"
+                        && syn::parse2::<syn::Ident>(TokenTree::from(name.clone()).into()).is_err()
+                    {
+                        name = proc_macro2::Ident::new(&format!("{name}_"), name.span());
+                    }
                     name.set_span(dollar.span().join(name.span()).unwrap_or(name.span()));
                     out.push(name.into());
                 }

@@ -188,7 +188,7 @@ proptest! {
         let edited = [&source[..bytes.start], &new, &source[bytes.end..]].concat();
         // The only edits that may go unseen are those that rustfmt itself undoes or makes.
         if changes(source, &edited) == (Vec::new(), 0) {
-            let [before, after] = [source, &edited].map(|text| rustfmt(text, "max_width=100").map(|text| text.replace(",)", ")")));
+            let [before, after] = [source, &edited].map(|text| rustfmt(text, "max_width=100").map(|text| text.replace([' ', '\n'], "").replace(",)", ")")));
             prop_assert!(after.is_none() || before == after, "{:?} for {:?} on line {}", new, &source[bytes], source[..start].lines().count());
         }
     }

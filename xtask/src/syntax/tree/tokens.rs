@@ -11,7 +11,7 @@ use crate::span::{Span, Text};
 /// Each with its bytes. Pairs of brackets are added to the ranges of `marks`.
 pub fn leaves(stream: TokenStream, text: &Text, marks: &mut Marks) -> Vec<(Range<usize>, Node)> {
     let mut reader = Reader { text, marks, leaves: Vec::new() };
-    reader.read(stream, false);
+    reader.read(stream, Commas::Rust);
     reader.leaves
 }
 
@@ -21,9 +21,19 @@ struct Reader<'a> {
     leaves: Vec<(Range<usize>, Node)>,
 }
 
+/// What a comma at the end of a list means.
+#[derive(Clone, Copy, PartialEq)]
+enum Commas {
+    /// Nothing, but in a tuple of one.
+    Rust,
+    /// Whatever the macro makes of it, unless it ends a line, where rustfmt adds one.
+    Macro,
+    /// It separates the turns of a `$(…)*`.
+    Repetition,
+}
+
 impl Reader<'_> {
-    /// `verbatim` says that the tokens are a macro's own language, in which every comma may count.
-    fn read(&mut self, stream: TokenStream, verbatim: bool) {
+    fn read(&mut self, stream: TokenStream, commas: Commas) {
         let (source, mut tokens) = (self.text.as_str(), stream.into_iter().peekable());
         while let Some(token) = tokens.next() {
             let bytes = token.span().byte_range();
@@ -38,12 +48,18 @@ impl Reader<'_> {
                 continue;
             }
             match token {
-                TokenTree::Group(group) => self.group(&group, verbatim),
-                TokenTree::Punct(_) if code == "," && !verbatim => {
+                TokenTree::Group(group) => self.group(&group, commas),
+                TokenTree::Punct(_) if code == "," => {
                     let ends_list = tokens.peek().is_none_or(
                         |next| matches!(next, TokenTree::Punct(sign) if sign.as_char() == '>'),
                     );
-                    if !ends_list || self.marks.needed_commas.contains(&bytes.start) {
+                    let is_optional = match commas {
+                        Commas::Rust => true,
+                        Commas::Macro => source[bytes.end..].starts_with(['\r', '\n']),
+                        Commas::Repetition => false,
+                    };
+                    if !ends_list || !is_optional || self.marks.needed_commas.contains(&bytes.start)
+                    {
                         self.add(bytes, code);
                     }
                 }
@@ -53,11 +69,17 @@ impl Reader<'_> {
         }
     }
 
-    fn group(&mut self, group: &Group, verbatim: bool) {
+    fn group(&mut self, group: &Group, outer: Commas) {
         let (open, close) = (group.span_open().byte_range(), group.span_close().byte_range());
-        let verbatim = verbatim || self.marks.verbatim.contains(&open.start);
+        let commas = if self.text.as_str()[..open.start].ends_with('$') {
+            Commas::Repetition
+        } else if outer != Commas::Rust || self.marks.verbatim.contains(&open.start) {
+            Commas::Macro
+        } else {
+            Commas::Rust
+        };
         if self.marks.ignored.contains(&open.start) {
-            return self.read(group.stream(), verbatim);
+            return self.read(group.stream(), commas);
         }
         let brackets = match group.delimiter() {
             _ if self.marks.any_brackets.contains(&open.start) => ["(", ")"],
@@ -67,7 +89,7 @@ impl Reader<'_> {
         };
         self.marks.ranges.push((open.start..close.end, Role::Node(NodeKind::Group)));
         self.add(open, brackets[0]);
-        self.read(group.stream(), verbatim);
+        self.read(group.stream(), commas);
         self.add(close, brackets[1]);
     }
 

@@ -11,9 +11,9 @@ use goldcov::internal::ProcessGroup;
 use indicatif::ProgressBar;
 
 use super::execute::Purpose;
-use super::name_some;
 use super::reader::Measured;
 use super::runner::{Batch, Runner};
+use super::{name_some, nextest};
 use crate::config;
 use crate::run::{Outcome, Regions, Test};
 
@@ -63,6 +63,28 @@ pub fn explain(
         Some(binary) => report_binary_instead(runner, batch, others, binary),
         None => Ok(None),
     }
+}
+
+/// Runs the whole binary of a batch that passed, and adds the binary to it if that fails.
+pub fn check_together(runner: &Runner, batch: &mut Batch) -> Result<()> {
+    let (timeout, mut group) = (Whole::new(runner, batch).timeout, ProcessGroup::default());
+    let mut binary = runner.run_alone(None, Purpose::Repeat, timeout, &mut group)?;
+    if binary.test.outcome != Outcome::Passed {
+        // Its tests have been counted already.
+        binary.hits.clear();
+        binary.test = Test {
+            name: binary.test.name,
+            binary: binary.test.binary,
+            outcome: binary.test.outcome,
+            ..Test::default()
+        };
+        binary.output += &format!(
+            "\nIts tests pass in processes of their own, but not in one, as `cargo test` runs them. If they are meant only for nextest, add {}.",
+            nextest::CONFIG_PATH
+        );
+        batch.tests.push(binary);
+    }
+    Ok(())
 }
 
 fn has_failed(measured: &Measured) -> bool {

@@ -11,8 +11,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Artifact;
+use goldcov::internal::DepInfo;
 use serde::{Deserialize, Serialize};
 
 /// Set when this tool is started as the runner.
@@ -115,6 +116,16 @@ impl TestBinary {
             Some(test) => vec![test.to_owned(), format!("{target}::{test}")],
             None => vec![self.label(), format!("{target}::"), target.clone()],
         }
+    }
+
+    /// The texts of the Rust files of its own crate.
+    pub fn sources(&self, root: &Utf8Path) -> Vec<String> {
+        let files = DepInfo::read(self.path.with_extension("d").as_ref())
+            .map(|info| info.sources)
+            .unwrap_or_default();
+        let code =
+            files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
+        code.flat_map(|file| std::fs::read_to_string(root.as_std_path().join(file))).collect()
     }
 
     /// `RUST_TEST_THREADS` as its tests get it, from the shell or from cargo's `[env]`.

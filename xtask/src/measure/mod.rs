@@ -21,6 +21,7 @@ mod reader;
 mod rerun;
 mod runner;
 mod serial;
+mod shared_state;
 mod strays;
 mod table;
 
@@ -53,6 +54,7 @@ pub use product::TEST_FOLDERS;
 use reader::{Distrust, Reader};
 pub use rerun::Rerunner;
 pub use serial::SerialTests;
+use shared_state::SharedState;
 use table::Table;
 pub use tools::Tools;
 
@@ -142,8 +144,12 @@ pub fn measure(
     let mut prepared = Prepared::new(project, metadata, tools, work, options)?;
     let executor = Executor { project, work, options };
     let per_test = prepared.decode(project).and_then(|(table, decoder)| {
-        let results =
-            per_test::run(&executor, &Reader::new(&decoder, &table, &tools.llvm), &prepared.build)?;
+        let results = per_test::run(
+            &executor,
+            &Reader::new(&decoder, &table, &tools.llvm),
+            &prepared.build,
+            &SharedState::of(project, &prepared.sources),
+        )?;
         Ok((table, results, Some(decoder)))
     });
     let Prepared { build, product, mut sources, head } = prepared;

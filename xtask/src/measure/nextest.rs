@@ -9,6 +9,8 @@ use toml::Value;
 
 use super::filterset::Filter;
 
+pub const CONFIG_PATH: &str = ".config/nextest.toml";
+
 #[derive(Deserialize, Default)]
 #[serde(default, rename_all = "kebab-case")]
 struct Config {
@@ -39,7 +41,7 @@ struct Override {
 
 /// The filters of the tests that nextest would not run `jobs` at a time, in any profile.
 pub fn serial_filters(root: &Utf8Path, jobs: usize) -> Result<Vec<Filter>> {
-    let path = root.join(".config/nextest.toml");
+    let path = root.join(CONFIG_PATH);
     if !path.exists() {
         return Ok(Vec::new());
     }

@@ -10,13 +10,19 @@ use super::execute::Executor;
 use super::listing::list;
 use super::reader::{Measured, Reader};
 use super::runner::Runner;
+use super::shared_state::SharedState;
 use super::{Results, failures, name_some};
-use crate::run::Test;
+use crate::run::{Outcome, Test};
 use crate::units::count;
 use crate::{parallel, ui};
 
 /// Runs the binaries one after another, as cargo does, and the tests of each side by side.
-pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Results> {
+pub fn run(
+    executor: &Executor,
+    reader: &Reader,
+    build: &Build,
+    shared_state: &SharedState,
+) -> Result<Results> {
     let (binaries, options) = (&build.binaries, executor.options);
     let listings = parallel::map(
         binaries,
@@ -45,11 +51,17 @@ pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Result
     let progress = ui::progress("Testing", total);
 
     let mut results = Results { counts: reader.zeros(), ..Results::default() };
+    let is_first_share = options.partition.is_none_or(|share| share.takes(0));
     let mut remarked = BTreeMap::<_, Vec<_>>::new();
     for (binary, (own, others)) in binaries.iter().zip(shares) {
         let runner = Runner::new(executor, reader, build, binary)?;
         let mut batch = runner.run_each(&own, &progress)?;
-        results.notes.extend(failures::explain(&runner, &mut batch, &others)?);
+        if batch.tests.iter().any(|measured| measured.test.outcome != Outcome::Passed) {
+            results.notes.extend(failures::explain(&runner, &mut batch, &others)?);
+        } else if is_first_share && own.len() + others.len() > 1 && shared_state.may_affect(binary)
+        {
+            failures::check_together(&runner, &mut batch)?;
+        }
         for (total, passed) in results.counts.iter_mut().zip(batch.passed) {
             *total = total.saturating_add(passed);
         }
@@ -66,7 +78,7 @@ pub fn run(executor: &Executor, reader: &Reader, build: &Build) -> Result<Result
         }
     }
     progress.finish_and_clear();
-    if options.partition.is_none_or(|share| share.takes(0)) {
+    if is_first_share {
         add_compile_time(reader, build, &mut results)?;
     }
     results

@@ -5,7 +5,6 @@
 
 use anyhow::Result;
 use cargo_metadata::Target;
-use goldcov::internal::DepInfo;
 
 use super::filterset::{Filter, Subject};
 use super::launch::TestBinary;
@@ -23,18 +22,10 @@ pub struct SerialTests<'a> {
 
 impl<'a> SerialTests<'a> {
     pub fn of(project: &'a Project, binary: &'a TestBinary, jobs: usize) -> Result<Self> {
-        let files = DepInfo::read(binary.path.with_extension("d").as_ref())
-            .map(|info| info.sources)
-            .unwrap_or_default();
-        let code =
-            files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "rs"));
-        let sources: Vec<_> = code
-            .flat_map(|file| std::fs::read_to_string(project.root.as_std_path().join(file)))
-            .collect();
         Ok(Self {
             project,
             binary,
-            in_source: SerialItems::of(&sources),
+            in_source: SerialItems::of(&binary.sources(&project.root)),
             in_nextest: nextest::serial_filters(&project.root, jobs)?,
         })
     }

@@ -61,6 +61,17 @@ fn a_test_that_passes_the_second_time_is_flaky_and_shows_its_first_output() {
     );
 }
 
+#[test]
+fn tests_that_fail_only_in_one_process_fail_unless_the_project_is_for_nextest() {
+    let library = "static CALLS: std::sync::Mutex<u8> = std::sync::Mutex::new(0);\npub fn next() -> u8 { let mut calls = CALLS.lock().unwrap(); *calls += 1; *calls }";
+    let tests = "#[test] fn a() { assert_eq!(sample::next(), 1) }\n#[test] fn b() { assert_eq!(sample::next(), 1) }";
+    let sample = Sample::package(&[("src/lib.rs", library), ("tests/it.rs", tests)]);
+    sample.run("coverage").exits(1).says("sample/tests/it failed").says("left: 2");
+    assert_eq!(sample.lines("src/lib.rs")[&2], 2);
+    sample.write(".config/nextest.toml", "");
+    sample.run("coverage").exits(0);
+}
+
 /// Two tests that fail if they overlap, each with `attribute` and starting with `first`.
 fn rivals(attribute: &str, first: &str) -> String {
     let body = r#"std::fs::create_dir("busy").unwrap(); std::thread::sleep(std::time::Duration::from_millis(300)); std::fs::remove_dir("busy").unwrap();"#;

@@ -11,6 +11,16 @@ use crate::cargo::dep_info::{DepInfo, Output, watched_by_build_script};
 use crate::cargo::workspace::{Kind, Package, Workspace};
 use crate::files::{digest, relative_to, write_atomically};
 
+/// What decides how cargo builds. One of these that appears is a change too.
+const BUILD_SETTINGS: [&str; 6] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    ".cargo/config.toml",
+    ".cargo/config",
+    "rust-toolchain.toml",
+    "rust-toolchain",
+];
+
 /// The sources of a test binary, of the project's crates that it links, and of the programs that it may run.
 #[derive(Serialize, Deserialize)]
 pub struct Provenance {
@@ -50,8 +60,10 @@ impl Provenance {
         let workspace = Workspace::of(package);
         let root = workspace.as_ref().map_or(package, |workspace| &workspace.root);
         let mut collector = Collector::default();
-        collector.add_path(&root.join("Cargo.toml"));
-        collector.add_path(&root.join("Cargo.lock"));
+        for name in BUILD_SETTINGS {
+            collector.files.insert(root.join(name), None);
+            collector.files.insert(package.join(name), None);
+        }
         let own_package = workspace
             .as_ref()
             .and_then(|workspace| Some((workspace, workspace.package_in(package)?)));
@@ -102,7 +114,12 @@ impl CheckedSources {
 }
 
 impl Content {
+    /// A folder's content is the names of its files.
     fn of(path: &Path) -> Self {
+        if path.is_dir() {
+            let names: Vec<_> = input_files(path).map(|file| relative_to(&file, path)).collect();
+            return Self::Digest(digest(format!("{names:?}").as_bytes()));
+        }
         std::fs::read(path).map_or(Self::Missing, |bytes| Self::Digest(digest(&bytes)))
     }
 }
@@ -123,10 +140,7 @@ impl Collector {
                     Kind::Library => Output::Library,
                     Kind::Binary if runs_binaries => Output::Executable,
                     Kind::BuildScript => {
-                        let watched = watched_by_build_script(binary, &package.name);
-                        for path in watched.unwrap_or(vec![PathBuf::new()]) {
-                            self.add_path(&package.folder().join(path));
-                        }
+                        self.add_build_script_inputs(package, binary);
                         Output::Executable
                     }
                     _ => continue,
@@ -166,25 +180,21 @@ impl Collector {
         }
     }
 
-    /// Adds a file, or the files of a folder less what tests and tools write there.
-    fn add_path(&mut self, path: &Path) {
-        let is_input = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            let is_output = name.starts_with('.')
-                || name == "node_modules"
-                || name == "target" && entry.depth() == 1
-                || [".golden", ".new"].iter().any(|suffix| name.ends_with(suffix));
-            let is_foreign = || {
-                ["CACHEDIR.TAG", "Cargo.toml", ".goldcov-lock"]
-                    .iter()
-                    .any(|mark| entry.path().join(mark).exists())
-            };
-            entry.depth() == 0 || !(is_output || entry.file_type().is_dir() && is_foreign())
+    fn add_build_script_inputs(&mut self, package: &Package, binary: &Path) {
+        let Some(watched) = watched_by_build_script(binary, &package.name) else {
+            return self.add_path(package.folder());
         };
-        for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(is_input).flatten() {
-            if entry.path().is_file() {
-                self.files.entry(entry.into_path()).or_default();
-            }
+        for path in watched.iter().map(|path| package.folder().join(path)) {
+            self.add_path(&path);
+            // So that a file which appears there is noticed.
+            self.files.entry(path).or_default();
+        }
+    }
+
+    /// Adds a file, or the files of a folder.
+    fn add_path(&mut self, path: &Path) {
+        for file in input_files(path) {
+            self.files.entry(file).or_default();
         }
     }
 
@@ -196,6 +206,25 @@ impl Collector {
         let edited = modified > self.files[path] && modified <= Some(SystemTime::now());
         if edited && self.up_to_date.contains(path) { Content::EditedAfterBuild } else { content }
     }
+}
+
+/// The file `path`, or the files of that folder less what tests and tools write there, in order.
+fn input_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_input = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_output = name.starts_with('.')
+            || name == "node_modules"
+            || name == "target" && entry.depth() == 1
+            || [".golden", ".new", ".log"].iter().any(|suffix| name.ends_with(suffix));
+        let is_foreign = || {
+            let marks = ["CACHEDIR.TAG", "Cargo.toml", ".goldcov-lock"];
+            marks.iter().any(|mark| entry.path().join(mark).exists())
+        };
+        entry.depth() == 0 || !(is_output || entry.file_type().is_dir() && is_foreign())
+    };
+    let entries =
+        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_input);
+    entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.is_file())
 }
 
 /// `own`, and the members that its tests depend on.

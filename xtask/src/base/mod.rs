@@ -14,7 +14,7 @@ use crate::delta::{self, Histories, NewLines, Versions};
 use crate::git::{self, conversion};
 use crate::goldens::edits::group;
 use crate::goldens::revision::{Revision, without_renames};
-use crate::measure::TEST_FOLDERS;
+use crate::measure::{Product, Role, TEST_FOLDERS};
 use crate::paths::normalize;
 use crate::project::Project;
 use crate::report::{Delta, Reason, Report, Unmeasured};
@@ -60,7 +60,7 @@ impl<'a> Base<'a> {
         report: &Report,
         base: Option<&Run>,
         sources: &mut Sources,
-        test_files: &HashSet<Utf8PathBuf>,
+        product: Option<&Product>,
     ) -> Result<Delta> {
         let config = &self.project.config;
         let tests = || head.tests.iter().chain(base.iter().flat_map(|base| &base.tests));
@@ -72,12 +72,13 @@ impl<'a> Base<'a> {
             |path: &Utf8Path| known_goldens.contains(path) || config.golden_files.is_match(path);
         let is_measured = |path: &Utf8Path| head.file(path).or_else(|| base?.file(path)).is_some();
         let is_product = |path: &Utf8Path| {
-            let is_for_tests = test_files.contains(path)
-                || inputs.contains(path)
-                || is_golden(path)
-                || self.is_in_test_place(path);
+            let is_for_tests = || {
+                self.role_of(path, product) == Role::Tests
+                    || inputs.contains(path)
+                    || is_golden(path)
+            };
             is_measured(path)
-                || path.extension() == Some("rs") && !is_for_tests && !config.excludes(path)
+                || path.extension() == Some("rs") && !is_for_tests() && !config.excludes(path)
         };
 
         let changed = self.revisions(is_product)?;
@@ -90,6 +91,15 @@ impl<'a> Base<'a> {
         let withheld = delta::reason_to_withhold(&self.commit, head, report, base, sources);
         let mut delta =
             delta::compare(head, report, base.filter(|_| withheld.is_none()), &histories, sources);
+        for each in &mut delta.unmeasured {
+            match self.role_of(&each.file, product) {
+                Role::BuildScript => each.reason = Reason::BuildScript,
+                Role::OtherPackage if each.reason == Reason::NotCompiled => {
+                    each.reason = Reason::NoData
+                }
+                _ => {}
+            }
+        }
         self.add_uncompared(&mut delta.unmeasured, sources, is_product)?;
         let not_measured =
             BTreeSet::from_iter(delta.unmeasured.iter().map(|each| each.file.clone()));
@@ -119,12 +129,19 @@ impl<'a> Base<'a> {
         Ok(NewLines::of(&follow(&texts(&changed))))
     }
 
-    /// Whether `path` is a package's build script, or is in its folder of tests, examples or benchmarks.
-    fn is_in_test_place(&self, path: &Utf8Path) -> bool {
-        path.ancestors().any(|part| {
-            part.file_name().is_some_and(|name| name == "build.rs" || TEST_FOLDERS.contains(&name))
-                && self.project.root.join(part).with_file_name("Cargo.toml").is_file()
-        })
+    /// Cargo's usual places decide first, since they are known for deleted files and saved runs too.
+    fn role_of(&self, path: &Utf8Path, product: Option<&Product>) -> Role {
+        for part in path.ancestors() {
+            let role = match part.file_name() {
+                Some("build.rs") => Role::BuildScript,
+                Some(name) if TEST_FOLDERS.contains(&name) => Role::Tests,
+                _ => continue,
+            };
+            if self.project.root.join(part).with_file_name("Cargo.toml").is_file() {
+                return role;
+            }
+        }
+        product.map_or(Role::Product, |product| product.role_of(self.project, path))
     }
 
     /// Adds the parts of the product whose lines are not compared: submodules, and files that it embeds.
@@ -141,12 +158,12 @@ impl<'a> Base<'a> {
         let mut embedded = HashSet::new();
         for (path, source) in sources.iter().filter(|(path, _)| is_product(path)) {
             let Some(syntax) = &source.syntax else { continue };
-            let in_product = syntax.embeds.iter().filter(|(at, _)| !syntax.is_test_code(*at));
+            let named = syntax.embeds.iter().chain(&syntax.includes);
+            let in_product = named.filter(|(at, _)| !syntax.is_test_code(*at));
             embedded.extend(in_product.map(|(_, name)| normalize(&path.with_file_name(name))));
         }
-        for revision in
-            self.revisions(|path| embedded.contains(path) && !self.project.config.excludes(path))?
-        {
+        embedded.retain(|path| !is_product(path) && !self.project.config.excludes(path));
+        for revision in self.revisions(|path| embedded.contains(path))? {
             unmeasured.push(Unmeasured::whole(revision.path, Reason::Embedded));
         }
         Ok(())

@@ -43,7 +43,7 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
         .map(|commit| Base::new(project, commit, &out.path))
         .transpose()
         .or_else(|error| excuse(error).map(|()| None))?;
-    let Measurement { mut run, mut sources, test_files, instruments } =
+    let Measurement { mut run, mut sources, product, instruments } =
         measured.map_or_else(|| imported(context, args, base.as_ref()), Ok)?;
     let mut report =
         Report { prefix: git::prefix(&project.root), ..figures::report(&run, &sources) };
@@ -51,7 +51,7 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
         match base::run(context, args, &base, &run.origin.flags) {
             Ok(base_run) => {
                 let mut delta =
-                    base.compare(&run, &report, base_run.as_ref(), &mut sources, &test_files)?;
+                    base.compare(&run, &report, base_run.as_ref(), &mut sources, product.as_ref())?;
                 if let Some(base_run) = &base_run
                     && let Some(flaky) = base::check_chance(
                         context,
@@ -64,8 +64,13 @@ pub fn run(context: &Context, args: &cli::Coverage) -> Result<Exit> {
                     let index = run.test_index(&flaky.name).expect("it is one of the run's");
                     run.tests[index] = flaky;
                     report = Report { prefix: report.prefix, ..figures::report(&run, &sources) };
-                    delta =
-                        base.compare(&run, &report, Some(base_run), &mut sources, &test_files)?;
+                    delta = base.compare(
+                        &run,
+                        &report,
+                        Some(base_run),
+                        &mut sources,
+                        product.as_ref(),
+                    )?;
                 }
                 report.delta = Some(delta);
             }
@@ -138,5 +143,5 @@ fn imported(context: &Context, args: &cli::Coverage, base: Option<&Base>) -> Res
             (run.origin.commit, run.origin.dirty) = (Some(head.commit), head.dirty);
         }
     }
-    Ok(Measurement { run, sources, test_files: Default::default(), instruments: None })
+    Ok(Measurement { run, sources, product: None, instruments: None })
 }

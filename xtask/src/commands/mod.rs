@@ -108,6 +108,7 @@ impl Context {
         Options {
             cargo_args: selection.cargo_args(false),
             some_packages: selection.is_of_some_packages(),
+            default_targets: selection.cargo_args(true) != selection.cargo_args(false),
             target: selection.target.clone(),
             test_args: selection.test_args.clone(),
             include_tests: false,

@@ -35,7 +35,8 @@ fn first_tokens(node: &Node) -> u64 {
 fn shape(node: &Node) -> u64 {
     match node.kind {
         NodeKind::Token | NodeKind::Comma | NodeKind::Group => node.first_leaf().hash,
-        NodeKind::Expression | NodeKind::Statement { .. } => u64::from(node.is_statement()),
+        NodeKind::Expression | NodeKind::Conditional => 0,
+        NodeKind::Statement { .. } => 1,
     }
 }
 

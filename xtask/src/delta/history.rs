@@ -57,6 +57,8 @@ pub struct Edit {
     pub around: Vec<Span>,
     /// The statements around it that have a `cfg` attribute.
     pub gates: Vec<Span>,
+    /// The innermost code around it that need not run with the rest of its statement, such as a closure.
+    pub conditional: Option<Span>,
 }
 
 impl<'a> History<'a> {

@@ -129,8 +129,10 @@ fn compare_items<'a>(
         (0..old.len()).filter(|index| !taken.contains(index)).map(|index| &old[index]).collect();
     let replaced: HashSet<_> =
         dropped.iter().map(|each| (each.lineage, each.item.about.keyword)).collect();
-    let remaining_owners: HashSet<_> =
-        new.iter().map(|each| (each.lineage, each.item.about.owner)).collect();
+    let owners = |items: &[Located]| -> HashSet<_> {
+        items.iter().map(|each| (each.lineage, each.item.about.owner_inside)).collect()
+    };
+    let (old_owners, new_owners) = (owners(old), owners(new));
 
     let mut kept = HashMap::<(usize, u32), KeptTokens>::new();
     let mut removed = HashSet::new();
@@ -146,10 +148,10 @@ fn compare_items<'a>(
             Some(then) => {
                 alignment.pair(&then.item.node, &now.item.node);
                 // The same code does something else in another `impl`, unless that was only renamed.
-                let owner = then.item.about.owner;
-                if owner != now.item.about.owner
-                    && remaining_owners.contains(&(then.lineage, owner))
-                {
+                let (from, to) = (then.item.about.owner, now.item.about.owner);
+                let is_rename = !new_owners.contains(&(then.lineage, from))
+                    && !old_owners.contains(&(now.lineage, to));
+                if from != to && (!is_rename || from == 0 || to == 0) {
                     alignment.changed.push(now.item.node.first_leaf().span.start);
                 }
                 note_removed(then, &alignment.removed);
@@ -206,7 +208,7 @@ fn compare_items<'a>(
 
 /// What is around the token of `item` that starts `at`.
 fn describe(item: &Item, at: Pos, is_addition: bool) -> Edit {
-    let (mut around, mut gates) = (Vec::new(), Vec::new());
+    let (mut around, mut gates, mut conditional) = (Vec::new(), Vec::new(), None);
     let mut inner: Option<&Node> = Some(&item.node);
     while let Some(node) = inner {
         match node.kind {
@@ -215,12 +217,24 @@ fn describe(item: &Item, at: Pos, is_addition: bool) -> Edit {
                 gates.extend(gated.then_some(node.span));
             }
             NodeKind::Expression => around.insert(0, node.span),
+            NodeKind::Conditional => {
+                around.insert(0, node.span);
+                conditional = Some(node.span);
+            }
             NodeKind::Token | NodeKind::Comma | NodeKind::Group => {}
         }
         inner =
             node.children[..node.children.partition_point(|child| child.span.start <= at)].last();
     }
-    Edit { at, item: item.about.kind, item_span: item.node.span, is_addition, around, gates }
+    Edit {
+        at,
+        item: item.about.kind,
+        item_span: item.node.span,
+        is_addition,
+        around,
+        gates,
+        conditional,
+    }
 }
 
 #[cfg(test)]

@@ -62,6 +62,9 @@ pub fn compare(
         delta.unmeasured.extend(patch.unmeasured);
         delta.declaration_lines += patch.declarations;
         delta.excluded_lines += patch.excluded;
+        if let Some((file, base)) = file.zip(base.as_ref()) {
+            delta.excluded_lines += newly_marked_lines(file, history, base);
+        }
     }
 
     let mut succeeded = HashSet::new();
@@ -102,6 +105,17 @@ pub fn compare(
     let new_lines = NewLines::of(histories);
     delta.gaps = report.gaps.iter().filter(|gap| new_lines.touch(gap)).cloned().collect();
     delta
+}
+
+/// How many unchanged lines of `file` were counted in the base, and are now left out by a comment.
+fn newly_marked_lines(file: &File, history: &History, base: &Side) -> u64 {
+    let was_counted = |line: &&u32| match history.origin(**line) {
+        Some(Origin::Same(path, number)) => {
+            base.run.file(path).is_some_and(|old| !old.excluded.contains(&number))
+        }
+        _ => false,
+    };
+    file.excluded.iter().filter(was_counted).count() as u64
 }
 
 /// The lines that a change added or edited, by file.

@@ -120,6 +120,10 @@ impl Changed<'_> {
         if edit.gates.iter().any(|gate| self.first_region(*gate).is_none()) {
             return Account::Unmeasured(Reason::NotCompiled);
         }
+        // rustc gives no region to a closure such as `|_| Error::Empty`, so its line's count is not its own.
+        if edit.conditional.is_some_and(|span| self.first_region(span).is_none()) {
+            return Account::Unmeasured(no_data);
+        }
         if let Some(line) = line {
             return Account::Measured(line.regions().collect());
         }

@@ -95,16 +95,22 @@ impl Waiting {
         if let Kind::Suggestion(stored) = &self.kind { Some(&stored.suggestion) } else { None }
     }
 
-    /// Whether it can still be accepted. A review can take a while, and an editor or a test run may
-    /// have been at work since it was found.
-    pub fn is_current(&self, project: &Project, checked: &mut CheckedSources) -> Result<bool> {
-        let is_as_shown = match &self.kind {
-            Kind::Output(pending) => read_if_present(&pending.output())? == self.revision.new,
-            Kind::Suggestion(_) => true,
-        };
-        Ok(is_as_shown
-            && self.outdated_by.is_none()
-            && self.changed_file(project, checked)?.is_none())
+    /// The file whose change keeps it from being accepted. A review can take a while, and an editor or a
+    /// test run may have been at work since it was found.
+    pub fn outdated_now_by(
+        &self,
+        project: &Project,
+        checked: &mut CheckedSources,
+    ) -> Result<Option<Utf8PathBuf>> {
+        if self.outdated_by.is_some() {
+            return Ok(self.outdated_by.clone());
+        }
+        if let Kind::Output(pending) = &self.kind
+            && read_if_present(&pending.output())? != self.revision.new
+        {
+            return Ok(Some(project.shown(&pending.output())));
+        }
+        self.changed_file(project, checked)
     }
 
     fn changed_file(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::internal::CheckedSources;
 use serde::Serialize;
 
@@ -27,6 +27,9 @@ pub struct Decisions<'a> {
     pub rejected: Vec<&'a Utf8Path>,
     /// Asked for, but left as they are.
     pub outdated: Vec<&'a Utf8Path>,
+    /// For each of those, the file that has changed.
+    #[serde(skip)]
+    pub outdated_by: Vec<Utf8PathBuf>,
     /// How many suggestions `accept --all` left waiting.
     pub suggestions_left: u64,
 }
@@ -95,11 +98,12 @@ impl<'a> Decisions<'a> {
     pub fn accept(&mut self, project: &Project, chosen: &[&'a Waiting]) -> Result<()> {
         let mut checked = CheckedSources::default();
         for waiting in chosen {
-            if waiting.is_current(project, &mut checked)? {
+            if let Some(changed) = waiting.outdated_now_by(project, &mut checked)? {
+                self.outdated.push(&waiting.revision.path);
+                self.outdated_by.push(changed);
+            } else {
                 waiting.accept()?;
                 self.accepted.push(&waiting.revision.path);
-            } else {
-                self.outdated.push(&waiting.revision.path);
             }
         }
         Ok(())

@@ -70,14 +70,16 @@ pub fn build(
         format!("CARGO_TARGET_{}_RUNNER", target.triple().to_uppercase().replace(['-', '.'], "_"));
     let profiles = work.scratch().join("build");
     empty(&profiles)?;
-    let mut cargo_test = cargo("test");
-    cargo_test
-        .args(&options.cargo_args)
-        .envs(instrumentation.env)
-        .env("LLVM_PROFILE_FILE", profiles.join("%m.profraw"))
-        .env(RUNNER_VAR, "1")
-        .envs(as_runner(&runner_variable)?);
-    let Built { mut artifacts, launches } = run_cargo(cargo_test, metadata)?;
+    let cargo_test = || {
+        let mut cargo = cargo("test");
+        cargo
+            .envs(instrumentation.env.clone())
+            .env("LLVM_PROFILE_FILE", profiles.join("%m.profraw"));
+        cargo
+    };
+    let mut launcher = cargo_test();
+    launcher.args(&options.cargo_args).env(RUNNER_VAR, "1").envs(as_runner(&runner_variable)?);
+    let Built { mut artifacts, launches } = run_cargo(launcher, metadata)?;
 
     let runner = tools.cargo_config.runner(target)?;
     let mut binaries = Vec::new();
@@ -93,6 +95,14 @@ pub fn build(
         let package = metadata[&artifact.package_id].name.to_string();
         binaries.push(TestBinary { artifact, path, package, launch, runner: runner.clone() });
     }
+    if options.default_targets && may_run_examples(project, metadata, &binaries) {
+        let mut builder = cargo_test();
+        builder.arg("--no-run").args(options.cargo_args.iter().filter(|flag| *flag != "--tests"));
+        let built = run_cargo(builder, metadata)?.artifacts.into_iter();
+        artifacts.extend(
+            built.filter(|artifact| artifact.target.is_example() && !artifact.profile.test),
+        );
+    }
     artifacts.retain(|artifact| !artifact.target.is_custom_build());
     let (proc_macros, others) =
         artifacts.into_iter().partition(|artifact| artifact.target.is_proc_macro());
@@ -104,6 +114,16 @@ pub fn build(
         profiles,
         stray_profiles: instrumentation.stray_profiles,
     })
+}
+
+/// `cargo test` builds the examples, so a test can count on finding them. That can take as long as the
+/// rest of the build, so it is done only where a test's source names their folder.
+fn may_run_examples(project: &Project, metadata: &Metadata, binaries: &[TestBinary]) -> bool {
+    let names_folder = |source: &String| {
+        ["examples\"", "\"examples", "/examples/{"].iter().any(|name| source.contains(name))
+    };
+    metadata.packages.iter().flat_map(|package| &package.targets).any(Target::is_example)
+        && binaries.iter().any(|binary| binary.sources(&project.root).iter().any(names_folder))
 }
 
 fn cargo_in_build_folder(

@@ -27,7 +27,7 @@ mod table;
 
 mod tools;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -49,8 +49,7 @@ pub use execute::Executor;
 pub use launch::{RUNNER_VAR, TestBinary, report_launch};
 pub use live::LiveCounters;
 use mapping::Mappings;
-use product::Product;
-pub use product::TEST_FOLDERS;
+pub use product::{Product, Role, TEST_FOLDERS};
 use reader::{Distrust, Reader};
 pub use rerun::Rerunner;
 pub use serial::SerialTests;
@@ -67,6 +66,8 @@ pub struct Options {
     pub cargo_args: Vec<String>,
     /// Whether those leave out some of the workspace's packages.
     pub some_packages: bool,
+    /// Whether those name no target.
+    pub default_targets: bool,
     /// Whether every test is asked for.
     pub is_whole: bool,
     pub target: Option<String>,
@@ -102,8 +103,8 @@ impl Options {
 pub struct Measurement {
     pub run: Run,
     pub sources: Sources,
-    /// The source files outside the usual folders that only tests and build scripts use.
-    pub test_files: HashSet<Utf8PathBuf>,
+    /// `None` where the run was read from a file.
+    pub product: Option<Product>,
     /// What it takes to watch the binaries run further inputs, where that can be done.
     pub instruments: Option<Instruments>,
 }
@@ -191,7 +192,7 @@ pub fn measure(
     let (commit, dirty) = head.map_or((None, false), |head| (Some(head.commit), head.dirty));
     run.origin = Origin { commit, dirty, flags: options.flags(), partition: options.partition };
     let instruments = decoder.map(|decoder| Instruments { build, decoder, table });
-    Ok(Measurement { run, sources, test_files: product.test_files, instruments })
+    Ok(Measurement { run, sources, product: Some(product), instruments })
 }
 
 /// Builds the tests, and runs none. `None` where goldcov cannot read their profiles itself.

@@ -18,11 +18,23 @@ pub struct Product {
     /// The files that a library or a program reaches without `cfg(test)`.
     files: HashSet<Utf8PathBuf>,
     /// The files that are reached only otherwise.
-    pub test_files: HashSet<Utf8PathBuf>,
+    test_files: HashSet<Utf8PathBuf>,
+    /// Those of them that build scripts reach.
+    build_files: HashSet<Utf8PathBuf>,
     /// The folders of the packages that count.
     packages: HashSet<Utf8PathBuf>,
     target_folder: Utf8PathBuf,
     include_tests: bool,
+}
+
+/// What a Rust file is part of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Product,
+    Tests,
+    BuildScript,
+    /// A package that is not measured, such as a path dependency from outside the workspace.
+    OtherPackage,
 }
 
 /// A file that is part of a crate.
@@ -31,7 +43,7 @@ struct Reached {
     path: Utf8PathBuf,
     /// Where its `mod` declarations look.
     folder: Utf8PathBuf,
-    by_tests: bool,
+    role: Role,
 }
 
 impl Product {
@@ -47,13 +59,17 @@ impl Product {
         for package in &metadata.packages {
             for target in &package.targets {
                 let path = project.relative(&target.src_path);
-                let by_tests = target.is_test()
-                    || target.is_bench()
-                    || target.is_example()
-                    || target.is_custom_build();
+                let role = if target.is_custom_build() {
+                    Role::BuildScript
+                } else if target.is_test() || target.is_bench() || target.is_example() {
+                    Role::Tests
+                } else {
+                    Role::Product
+                };
                 // What lies in these folders needs no reading to be told apart.
-                if !(by_tests && in_test_folder(&path, &folder(&package.manifest_path))) {
-                    level.push(Reached { folder: path.with_file_name(""), path, by_tests });
+                if !(role == Role::Tests && in_test_folder(&path, &folder(&package.manifest_path)))
+                {
+                    level.push(Reached { folder: path.with_file_name(""), path, role });
                 }
             }
         }
@@ -63,15 +79,17 @@ impl Product {
             sources.load(project, level.iter().map(|file| file.path.as_path()));
             level = level.iter().flat_map(|file| children(file, sources)).collect();
         }
-        let paths = |by_tests| {
+        let paths = |role| -> HashSet<_> {
             seen.iter()
-                .filter(|file| file.by_tests == by_tests && sources.get(&file.path).is_some())
+                .filter(|file| file.role == role && sources.get(&file.path).is_some())
                 .map(|file| file.path.clone())
                 .collect()
         };
-        let files: HashSet<_> = paths(false);
+        let files = paths(Role::Product);
+        let build_files = &paths(Role::BuildScript) - &files;
         Self {
-            test_files: &paths(true) - &files,
+            test_files: &(&paths(Role::Tests) - &files) | &build_files,
+            build_files,
             files,
             packages: metadata
                 .packages
@@ -100,17 +118,27 @@ impl Product {
         if path.starts_with(&self.target_folder) || project.config.excludes(&path) {
             return None;
         }
-        // Vendored crates and a cargo home inside the root have manifests of their own.
-        let package = path
-            .ancestors()
-            .skip(1)
-            .find(|folder| project.root.join(folder).join("Cargo.toml").is_file())?;
+        let package = package_of(project, &path)?;
         let is_product = self.files.contains(&path);
         let shared = is_product && package == "" && !project.root.join("src").is_dir();
         let is_test =
             !is_product && (self.test_files.contains(&path) || in_test_folder(&path, package));
         ((self.packages.contains(package) || shared) && (self.include_tests || !is_test))
             .then_some(path)
+    }
+
+    /// Of the file at `path`, which is relative to the root and need not exist.
+    pub fn role_of(&self, project: &Project, path: &Utf8Path) -> Role {
+        if self.build_files.contains(path) {
+            Role::BuildScript
+        } else if self.test_files.contains(path) {
+            Role::Tests
+        } else if package_of(project, path).is_some_and(|package| !self.packages.contains(package))
+        {
+            Role::OtherPackage
+        } else {
+            Role::Product
+        }
     }
 
     /// The functions that count and whose bodies have no regions in `run`.
@@ -155,6 +183,11 @@ impl Product {
     }
 }
 
+/// The folder of the nearest manifest. Vendored crates and a cargo home inside the root have their own.
+fn package_of<'a>(project: &Project, path: &'a Utf8Path) -> Option<&'a Utf8Path> {
+    path.ancestors().skip(1).find(|folder| project.root.join(folder).join("Cargo.toml").is_file())
+}
+
 fn in_test_folder(path: &Utf8Path, package: &Utf8Path) -> bool {
     TEST_FOLDERS.iter().any(|folder| path.starts_with(package.join(folder)))
 }
@@ -171,7 +204,7 @@ fn children(file: &Reached, sources: &Sources) -> Vec<Reached> {
         children.push(Reached {
             folder: normalize(&folder.unwrap_or_else(|| path.with_file_name(""))),
             path,
-            by_tests: file.by_tests || syntax.is_test_code(at),
+            role: if syntax.is_test_code(at) { Role::Tests } else { file.role },
         });
     };
     for module in &syntax.modules {

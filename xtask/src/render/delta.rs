@@ -244,6 +244,7 @@ pub fn unmeasured(delta: &Delta) -> impl Iterator<Item = Line> {
             Reason::Declaration => " is a declaration, which has no code of its own to run",
             Reason::Unparsed => " could not be parsed as Rust",
             Reason::Embedded => " is data that the code embeds",
+            Reason::BuildScript => " is in a build script, whose effect is not measured",
             Reason::Submodule => " is a submodule, whose lines are not compared",
             Reason::Untracked => " differs from the base, but git does not track it",
         })

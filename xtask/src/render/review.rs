@@ -58,12 +58,14 @@ pub fn decisions(decisions: &Decisions) -> Doc {
                 .some_names(paths, 3),
         );
     }
-    doc.lines(decisions.outdated.iter().map(|path| {
+    doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, changed)| {
         Line::new()
             .alarm("Not accepted:")
             .text(" ")
             .name(path)
-            .text(", whose input, code or golden has changed since. Run the tests again.")
+            .text(", since ")
+            .name(changed)
+            .text(" has changed. Run the tests again.")
     }));
     if doc.blocks.is_empty() {
         doc.line("Nothing was changed.");

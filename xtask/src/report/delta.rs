@@ -87,8 +87,10 @@ pub enum Reason {
     Declaration,
     /// The file is not Rust that goldcov can parse.
     Unparsed,
-    /// The product takes the file in with `include_str!` or `include_bytes!`.
+    /// The product takes the file in with `include_str!`, `include_bytes!` or `include!`.
     Embedded,
+    /// It is part of a build script, which may change the code that is compiled.
+    BuildScript,
     /// It is a submodule, and is at another commit or has changes of its own.
     Submodule,
     /// The file differs from the base's, but git does not have it.

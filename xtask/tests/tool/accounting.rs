@@ -70,6 +70,48 @@ http://example.invalid/a"
 }
 
 #[test]
+fn code_does_not_borrow_the_count_of_the_line_or_the_file_around_it() {
+    let library = r#"pub struct Flags { pub on: bool }
+pub static TABLE: [u8; 1] = include!("table.in");
+pub fn f(parsed: Result<u8, ()>) -> (Result<u8, &'static str>, Flags) {
+    let flags = Flags {
+        #[cfg(all())]
+        on: true,
+        #[cfg(any())]
+        on: false,
+    };
+    (parsed.map_err(|_| "empty"), flags)
+}
+#[test] fn t() { drop(f(Ok(vendored::one()))); }
+"#;
+    let more =
+        "[workspace]\nexclude = [\"vendored\"]\n[dependencies]\nvendored = { path = \"vendored\" }";
+    let sample = committed(Sample::folder(&[
+        ("Cargo.toml", &manifest("sample", more)),
+        ("src/lib.rs", library),
+        ("src/table.in", "[1]"),
+        ("build.rs", "fn main() { drop(1); }"),
+        ("vendored/Cargo.toml", &manifest("vendored", "")),
+        ("vendored/src/lib.rs", "pub fn one() -> u8 { 1 }"),
+    ]));
+    for (path, old, new, reason) in [
+        ("src/lib.rs", "empty", "blank", "no-data"),
+        ("src/lib.rs", "on: false", "on: undefined()", "no-data"),
+        ("src/table.in", "1", "2", "embedded"),
+        ("build.rs", "1", "2", "build-script"),
+        ("vendored/src/lib.rs", "1", "2", "no-data"),
+    ] {
+        sample.replace(path, old, new);
+        let (delta, _) = compare(&sample);
+        assert_eq!(column(&delta["unmeasured"], "reason"), json!([reason]), "{new}");
+        assert_eq!((&delta["not_measured"], &delta["patch"]["total"]), (&json!([path]), &json!(0)));
+        sample.replace(path, new, old);
+    }
+    let (_, verdict) = after_edit(&sample, "flags)", "flags) // LCOV_EXCL_LINE");
+    assert_eq!(verdict, "**1 changed line excluded by a comment.**");
+}
+
+#[test]
 fn changed_code_with_no_data_is_listed_with_the_reason() {
     let library = r#"pub const LIMIT: u8 = 9;
 pub const BANNER: &str = include_str!("banner.txt");

@@ -357,3 +357,18 @@ fn a_disagreement_with_llvm_cov_falls_back_to_whole_binaries() {
     assert_eq!(sample.lines("src/lib.rs"), [(1, 2), (2, 2), (3, 0), (5, 2), (7, 2)].into());
     assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["sample/tests/it"]));
 }
+
+#[test]
+fn a_test_finds_the_examples_that_cargo_test_builds_and_they_count_with_it() {
+    let test = r#"#[test] fn runs_it() {
+        let folder = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples");
+        assert!(std::process::Command::new(folder.join("demo")).status().unwrap().success());
+    }"#;
+    let sample = Sample::package(&[
+        ("src/lib.rs", "pub fn f() {}"),
+        ("examples/demo.rs", "fn main() { sample::f() }"),
+        ("tests/examples.rs", test),
+    ]);
+    sample.run("coverage").exits(0);
+    assert_eq!(sample.json("why src/lib.rs:1")["tests"], json!(["runs_it"]));
+}

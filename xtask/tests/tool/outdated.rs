@@ -63,6 +63,26 @@ fn an_undone_bug_is_refused_wherever_its_source_is() {
 }
 
 #[test]
+fn cargos_settings_and_a_new_file_in_a_watched_folder_outdate_an_output() {
+    let files = [
+        ("src/lib.rs", "pub const TEXT: &str = env!(\"TEXT\");"),
+        (".cargo/config.toml", "[env]\nTEXT = \"good\""),
+        ("build.rs", r#"fn main() { println!("cargo::rerun-if-changed=rules"); }"#),
+        ("rules/one", ""),
+    ];
+    let suite = r#"Suite::text("s", "in/*.txt", |_: &str| settings::TEXT)"#;
+    let sample = Sample::with_harness("settings", suite, &[&files[..], &FIXTURE].concat());
+    assert_undone_bug_is_refused(&sample, ".cargo/config.toml");
+
+    sample.write("in/a.txt.golden", "old");
+    sample.test("0", "--test golden").exits(101);
+    sample.write("rules/two", "");
+    sample.run("accept --all").exits(2).says("since rules has changed");
+    sample.remove("rules/two");
+    sample.run("accept --all").exits(0);
+}
+
+#[test]
 fn a_source_that_is_edited_between_the_build_and_the_test_outdates_the_output() {
     let function = r#"|_: &str| { std::fs::copy("fixed", "src/lib.rs").unwrap(); racing::TEXT }"#;
     let files = [

@@ -98,6 +98,8 @@ fn a_method_is_changed_by_a_move_to_another_impl_and_not_by_a_rename() {
     let old = format!("impl A {{\n{one}{two}}}\nimpl B {{\n}}\n");
     assert_eq!(changes(&old, &format!("impl A {{\n{two}}}\nimpl B {{\n{one}}}\n")).0, [5]);
     assert_eq!(changes(&old, &old.replace("impl A", "impl C")).0, [1, 4]);
+    let impls = |a: &str, b: &str| format!("impl T for A {{\n{a}}}\nimpl T for B {{\n{b}}}\n");
+    assert_eq!(changes(&impls(one, ""), &impls("", one)).0, [4]);
     assert_eq!(changes("fn a() {\nx();\ny()\n}\n", "fn b() {\nx();\ny()\n}\n"), (vec![1], 0));
 }
 

@@ -119,11 +119,25 @@ impl Marker<'_> {
         self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Expression)));
     }
 
+    fn conditional(&mut self, node: &impl Spanned) {
+        self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Conditional)));
+    }
+
     fn statement(&mut self, node: &impl ToTokens) {
-        let range = bytes(node);
-        let has_attributes = self.text.as_str()[range.clone()].starts_with('#');
-        let gated = has_attributes && attributes(node).iter().any(|attribute| is_cfg(&attribute));
-        self.marks.ranges.push((range, Role::Node(NodeKind::Statement { gated })));
+        let gated = self.has_cfg(node);
+        self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Statement { gated })));
+    }
+
+    /// A field, an argument or an element of a list.
+    fn element(&mut self, node: &impl ToTokens) {
+        if self.has_cfg(node) {
+            self.conditional(node);
+        }
+    }
+
+    fn has_cfg(&self, node: &impl ToTokens) -> bool {
+        self.text.as_str()[bytes(node)].starts_with('#')
+            && attributes(node).iter().any(|attribute| is_cfg(&attribute))
     }
 
     /// Marks an item, and has `visit` walk its inside. In a macro the order of items may matter.
@@ -139,10 +153,7 @@ impl Marker<'_> {
         }
         let (outer, attributes) = (self.around.clone(), attributes(node));
         self.around.is_test |= is_test_only(&attributes);
-        self.marks.ranges.push((
-            bytes(node),
-            Role::Item(ItemInfo { kind, keyword, name: name.clone(), ..self.around }),
-        ));
+        let about = ItemInfo { kind, keyword, name: name.clone(), ..self.around };
         if keyword == "mod" {
             self.around.module = hash((outer.module, name));
         } else {
@@ -151,6 +162,9 @@ impl Marker<'_> {
         for condition in attributes.iter().filter(is_cfg) {
             self.around.owner = hash((self.around.owner, condition.to_token_stream().to_string()));
         }
+        let about = ItemInfo { owner_inside: self.around.owner, ..about };
+        self.marks.ranges.push((bytes(node), Role::Item(about)));
+
         let derives = attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
         let mut derived = derives
             .flat_map(|derive| derive.meta.require_list().map(|list| list.tokens.clone()))
@@ -164,7 +178,6 @@ impl Marker<'_> {
 
     /// The body of an arm or a closure, which rustfmt puts in braces or takes out of them to fit the line.
     fn body(&mut self, mut body: &Expr) {
-        self.expression(body);
         while let Expr::Block(syn::ExprBlock { attrs, label: None, block }) = body
             && attrs.is_empty()
         {
@@ -207,7 +220,10 @@ impl Marker<'_> {
         {
             for argument in &arguments {
                 match argument {
-                    Argument::Expr(expr) => self.visit_expr(expr),
+                    Argument::Expr(expr) => {
+                        self.element(expr);
+                        self.visit_expr(expr);
+                    }
                     Argument::Type(ty) => self.visit_type(ty),
                     Argument::Pattern(pattern) => self.visit_pat(pattern),
                 }
@@ -356,6 +372,7 @@ impl<'ast> Visit<'ast> for Marker<'_> {
         self.statement(arm);
         self.ignore(&arm.comma);
         self.visit_pat(&arm.pat);
+        self.expression(&arm.body);
         self.body(&arm.body);
     }
 
@@ -363,7 +380,39 @@ impl<'ast> Visit<'ast> for Marker<'_> {
         self.ignore_last_separator(&closure.inputs);
         closure.inputs.iter().for_each(|input| self.visit_pat(input));
         self.visit_return_type(&closure.output);
+        self.conditional(&closure.body);
         self.body(&closure.body);
+    }
+
+    fn visit_expr_async(&mut self, block: &'ast syn::ExprAsync) {
+        self.conditional(block);
+        visit::visit_expr_async(self, block);
+    }
+
+    fn visit_field_value(&mut self, field: &'ast syn::FieldValue) {
+        self.element(field);
+        visit::visit_field_value(self, field);
+    }
+
+    fn visit_expr_array(&mut self, array: &'ast syn::ExprArray) {
+        for element in &array.elems {
+            self.element(element);
+        }
+        visit::visit_expr_array(self, array);
+    }
+
+    fn visit_expr_call(&mut self, call: &'ast syn::ExprCall) {
+        for argument in &call.args {
+            self.element(argument);
+        }
+        visit::visit_expr_call(self, call);
+    }
+
+    fn visit_expr_method_call(&mut self, call: &'ast syn::ExprMethodCall) {
+        for argument in &call.args {
+            self.element(argument);
+        }
+        visit::visit_expr_method_call(self, call);
     }
 
     /// So that `a && b` is not `a & &b`.
@@ -380,6 +429,9 @@ impl<'ast> Visit<'ast> for Marker<'_> {
 
     fn visit_expr_tuple(&mut self, tuple: &'ast syn::ExprTuple) {
         self.keep_comma_of_single(&tuple.elems);
+        for element in &tuple.elems {
+            self.element(element);
+        }
         visit::visit_expr_tuple(self, tuple);
     }
 

@@ -30,6 +30,8 @@ pub struct ItemInfo {
     pub module: u64,
     /// A hash of what else is around it: an `impl`, a trait, a function or a `cfg`.
     pub owner: u64,
+    /// What `owner` is for the items inside it.
+    pub owner_inside: u64,
     pub is_test: bool,
 }
 
@@ -62,8 +64,11 @@ pub enum NodeKind {
     Comma,
     /// A pair of brackets, which are its first and last children.
     Group,
-    /// A macro call, an operator, or the body of a closure or of an arm.
+    /// A macro call, an operator, or the body of an arm.
     Expression,
+    /// Code that need not run when the code around it does: the body of a closure or an `async` block,
+    /// or an element with a `cfg` attribute.
+    Conditional,
     /// A statement, an arm, a field or a variant. One can be added or removed without touching others.
     Statement {
         /// Whether it has a `cfg` attribute.

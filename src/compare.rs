@@ -228,7 +228,7 @@ fn settle(subject: &Subject, judged: &Judged, mode: Mode) -> Result<Verdict, Str
             ));
             return Ok(Verdict::Updated);
         }
-        Mode::Rerun => return Err(describe(path, safe_golden.as_deref(), pinned)),
+        Mode::WriteNothing => return Err(describe(path, safe_golden.as_deref(), pinned)),
         Mode::Local => {
             Pending::write(path, golden.as_deref(), holds_secret, &pinned.bytes, &subject.inputs())
         }
@@ -307,4 +307,41 @@ fn changed_sections(old: &str, new: &str) -> String {
         new.difference(&old).take(10).map(|section| format!("  unexpected: {section}\n"));
     let missing = old.difference(&new).take(10).map(|section| format!("  missing: {section}\n"));
     unexpected.chain(missing).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+    use crate::{Mask, Rules};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn an_update_makes_that_output_pass_and_no_other(
+            old in prop::option::of("[a\r\n]{0,4}"),
+            text in "([a-c é\r\n]|port 4321|\x1b\\[1m|<port-1>){0,12}",
+        ) {
+            let folder = tempfile::tempdir().unwrap();
+            let golden = &folder.path().join("a.golden");
+            if let Some(old) = old {
+                std::fs::write(golden, old).unwrap();
+            }
+            let subject = Subject { golden, user: User::Function("test"), declared_at: std::panic::Location::caller(), may_be_pending: true };
+            let rules = Rules::new().mask(Mask::color()).mask(Mask::ports());
+            let compare = |text: &str, mode| settle(&subject, &rules.judge(text.into(), None), mode);
+
+            compare(&text, Mode::Update).unwrap();
+            let written = std::fs::read(golden).unwrap();
+            prop_assert_eq!(compare(&text, Mode::WriteNothing), Ok(Verdict::Matched));
+            prop_assert_eq!(compare(&text, Mode::Update), Ok(Verdict::Matched));
+            let other = format!("x{text}");
+            prop_assert!(compare(&other, Mode::WriteNothing).is_err());
+            prop_assert_eq!(std::fs::read(golden).unwrap(), written);
+            prop_assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+        }
+    }
 }

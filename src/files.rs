@@ -3,10 +3,23 @@
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const MAX_BYTES: u64 = 1 << 30;
+
+/// What an input's name needs to become that of its golden.
+pub const GOLDEN_SUFFIX: &str = ".golden";
+
+/// The golden of a suite's input.
+pub fn golden_of(input: impl AsRef<Path>) -> PathBuf {
+    with_suffix(input.as_ref(), GOLDEN_SUFFIX)
+}
+
+/// Whether `path` leads only downwards from the folder that it is joined to.
+pub fn stays_inside(path: impl AsRef<Path>) -> bool {
+    path.as_ref().components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
 
 /// Replaces `path` in one step, so that no reader and no crash sees half of it.
 ///
@@ -22,18 +35,8 @@ pub fn write_from(staging: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     write_in(staging, &through_links(path), bytes).or_else(|_| write_atomically(path, bytes))
 }
 
-/// Makes the file `new` the file `path` in one step, as [`write_atomically`] does with bytes.
-pub fn move_over(new: &Path, path: &Path) -> io::Result<()> {
-    match rename_over(new, &through_links(path)) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-            write_atomically(path, &std::fs::read(new)?)?;
-            std::fs::remove_file(new)
-        }
-        other => other,
-    }
-}
-
-fn through_links(path: &Path) -> PathBuf {
+/// The file that `path` leads to, if there is one.
+pub fn through_links(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
@@ -50,7 +53,8 @@ fn write_in(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     write().inspect_err(|_| drop(std::fs::remove_file(&temporary)))
 }
 
-fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
+/// Makes the file `new` the file `path`, with the permissions that `path` had.
+pub fn rename_over(new: &Path, path: &Path) -> io::Result<()> {
     match std::fs::metadata(path) {
         Ok(existing) => std::fs::set_permissions(new, existing.permissions())?,
         Err(_) => std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?,

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use crate::files::{TEMPORARY_PREFIX, failed};
+use crate::files::{GOLDEN_SUFFIX, TEMPORARY_PREFIX, failed, stays_inside};
 use crate::pending::Pending;
 
 /// A glob, split into the folder that it fixes and the pattern below that.
@@ -44,9 +44,9 @@ impl InputGlob {
 
     /// Whether a file of this name, below the folder, is an input.
     pub fn matches(&self, name: &str) -> bool {
-        let parts = Path::new(name).components();
-        parts.clone().all(|part| matches!(part, Component::Normal(_)))
-            && parts.count() <= self.depth
+        stays_inside(name)
+            && !name.starts_with("./")
+            && Path::new(name).components().count() <= self.depth
             && self.admits(name.rsplit('/').next().unwrap_or(name))
             && self.is_match(name)
     }
@@ -60,7 +60,7 @@ impl InputGlob {
                 return false;
             }
         }
-        !file.ends_with(".golden") && !file.ends_with(".golden.new")
+        !file.strip_suffix(".new").unwrap_or(file).ends_with(GOLDEN_SUFFIX)
     }
 
     fn is_match(&self, name: &str) -> bool {

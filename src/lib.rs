@@ -29,9 +29,11 @@ mod diff;
 mod early_exit;
 mod files;
 mod fixtures;
-mod inline;
+
 mod json;
 mod line_ends;
+#[doc(hidden)]
+pub mod macro_support;
 mod mask;
 mod output;
 mod panics;
@@ -46,6 +48,9 @@ mod runner;
 mod secrets;
 mod settings;
 mod suite;
+#[cfg(feature = "tool")]
+#[doc(hidden)]
+pub mod tool;
 mod worker;
 
 pub use mask::Mask;
@@ -78,42 +83,11 @@ macro_rules! assert_golden {
     };
     ($path:expr, $actual:expr, $rules:expr $(,)?) => {{
         #[allow(unused_imports)]
-        use $crate::internal::inline::{ViaBytes as _, ViaJson as _, ViaOutput as _, ViaText as _};
-        $crate::internal::inline::assert(
+        use $crate::macro_support::{ViaBytes as _, ViaJson as _, ViaOutput as _, ViaText as _};
+        $crate::macro_support::assert(
             &::std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(&$path),
-            (&&&&$crate::internal::inline::Actual(&$actual)).goldcov_output(),
+            (&&&&$crate::macro_support::Actual(&$actual)).goldcov_output(),
             &$rules,
         )
     }};
-}
-
-/// What the macro and `cargo-goldcov` share with the harness. Not a stable API.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::cargo::dep_info::DepInfo;
-    pub use crate::diff::{excerpt, nearest, render as diff, tokens, visible};
-    pub use crate::files::{
-        read_if_present, remove_if_present, shell_word, write_atomically, write_from,
-    };
-    pub use crate::fixtures::InputGlob;
-    pub use crate::line_ends::to_lf;
-    pub use crate::mask::unmatched_masks;
-    pub use crate::pending::Pending;
-    pub use crate::platform::link_folder;
-    pub use crate::process::{
-        Captured, Finished, Limits, ProcessGroup, capture, describe_status, memory_limiter,
-    };
-    pub use crate::provenance::{CheckedSources, Provenance};
-
-    pub mod secrets {
-        pub use crate::secrets::{REDACTED, any_declared, declare, find, hide, hide_text, is_in};
-    }
-
-    pub mod inline {
-        pub use crate::inline::*;
-    }
-
-    pub mod protocol {
-        pub use crate::protocol::*;
-    }
 }

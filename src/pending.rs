@@ -9,14 +9,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::files::{
-    digest, move_over, read_if_present, relative_to, remove_if_present, with_suffix,
-    write_atomically, write_from,
+    GOLDEN_SUFFIX, digest, relative_to, remove_if_present, with_suffix, write_atomically,
+    write_from,
 };
-use crate::protocol::{Message, VERSION};
-use crate::provenance::{CheckedSources, Provenance};
+use crate::protocol::{Companion, Provenance, encode};
 use crate::settings;
 
 /// How long a record of a test binary's sources is kept. A pending output is outdated without it.
@@ -28,53 +25,22 @@ pub struct Pending {
     pub golden: PathBuf,
 }
 
-/// Paths are relative to the workspace's root where they lie below it.
-#[derive(Serialize, Deserialize)]
-struct Companion {
-    golden_path: PathBuf,
-    /// The digest of the golden that the output differed from.
-    golden: Option<u64>,
-    holds_secret: bool,
-    output: u64,
-    inputs: Vec<(PathBuf, Option<u64>)>,
-    /// The file with the test binary's [`Provenance`], which all of its pending outputs share.
-    sources: PathBuf,
-}
-
 impl Pending {
-    /// The pending output that a file is the hidden companion of, if it is one.
-    pub fn marked_by(path: &Path) -> Option<Self> {
-        let pending = Self { golden: Self::golden_marked_by(path)? };
-        pending.output().is_file().then_some(pending)
-    }
-
+    /// The golden whose pending output a file is the hidden companion of, going by its name.
     pub(crate) fn golden_marked_by(path: &Path) -> Option<PathBuf> {
         let name = path.file_name()?.to_str()?.strip_prefix('.')?.strip_suffix(".new.origin")?;
         Some(path.with_file_name(name))
     }
 
-    /// The folders outside the workspace at `root` in which its tests have left outputs.
-    pub fn outside_folders(root: &Path) -> Vec<PathBuf> {
-        let notes = outside_notes(root).read_dir().into_iter().flatten().flatten();
-        notes.flat_map(|note| std::fs::read_to_string(note.path())).map(PathBuf::from).collect()
-    }
-
     /// The file that holds the output. Whatever the golden is called, one rule of git's ignores it.
     pub fn output(&self) -> PathBuf {
-        let has_suffix = self.golden.extension().is_some_and(|extension| extension == "golden");
-        with_suffix(&self.golden, if has_suffix { ".new" } else { ".golden.new" })
+        let has_suffix = self.golden.to_string_lossy().ends_with(GOLDEN_SUFFIX);
+        with_suffix(&self.golden, &format!("{}.new", if has_suffix { "" } else { GOLDEN_SUFFIX }))
     }
 
-    fn companion_path(&self) -> PathBuf {
+    pub(crate) fn companion_path(&self) -> PathBuf {
         let name = self.golden.file_name().unwrap_or_default().to_string_lossy();
         self.golden.with_file_name(format!(".{name}.new.origin"))
-    }
-
-    /// `None` if it is damaged, or of another version of the harness.
-    fn companion(&self) -> Option<Companion> {
-        let message: Message<Companion> =
-            serde_json::from_slice(&std::fs::read(self.companion_path()).ok()?).ok()?;
-        (message.protocol == VERSION).then_some(message.body)
     }
 
     pub(crate) fn write(
@@ -97,9 +63,8 @@ impl Pending {
                 .collect(),
             sources: relative_to(record, root),
         };
-        let (staging, message) =
-            (settings::work_folder(), Message { protocol: VERSION, body: companion });
-        write_from(&staging, &pending.companion_path(), &serde_json::to_vec(&message)?)?;
+        let staging = settings::work_folder();
+        write_from(&staging, &pending.companion_path(), &encode(companion)?)?;
         write_from(&staging, &pending.output(), output)?;
         note_if_outside(root, golden.parent().unwrap_or(golden))?;
         Ok(pending.output())
@@ -113,52 +78,6 @@ impl Pending {
             remove_if_present(&pending.companion_path())?;
         }
         Ok(())
-    }
-
-    /// Makes the output the golden.
-    pub fn accept(&self) -> io::Result<()> {
-        move_over(&self.output(), &self.golden)?;
-        Self::discard(&self.golden)
-    }
-
-    /// Whether a test of the workspace at `root` wrote it, and not one of a checkout inside that.
-    pub fn belongs_to(&self, root: &Path) -> bool {
-        let folder = |golden: &Path| golden.parent()?.canonicalize().ok();
-        self.companion().is_none_or(|companion| {
-            // A folder that was renamed has left its outputs outdated, but they are still ours to reject.
-            let nested_root =
-                self.golden.ancestors().nth(companion.golden_path.components().count());
-            let is_nested =
-                self.golden.ends_with(&companion.golden_path) && nested_root != Some(root);
-            !is_nested || folder(&root.join(&companion.golden_path)) == folder(&self.golden)
-        })
-    }
-
-    /// Whether the golden or the output holds a declared secret, so that no diff may be shown.
-    pub fn holds_secret(&self) -> bool {
-        self.companion().is_none_or(|companion| companion.holds_secret)
-    }
-
-    /// The file that has changed since the output was made, if any has.
-    pub fn outdated_by(
-        &self,
-        root: &Path,
-        checked: &mut CheckedSources,
-    ) -> io::Result<Option<PathBuf>> {
-        let Some(companion) = self.companion() else { return Ok(Some(self.companion_path())) };
-        for (path, then) in
-            [(self.golden.clone(), companion.golden), (self.output(), Some(companion.output))]
-        {
-            if read_if_present(&path)?.as_deref().map(digest) != then {
-                return Ok(Some(path));
-            }
-        }
-        for (input, then) in companion.inputs {
-            if fingerprint(&root.join(&input)) != then {
-                return Ok(Some(root.join(input)));
-            }
-        }
-        Ok(checked.first_changed(&root.join(companion.sources), root))
     }
 }
 
@@ -201,10 +120,11 @@ fn note_if_outside(root: &Path, folder: &Path) -> io::Result<()> {
     }
     let name = relative_to(folder, root).to_string_lossy().into_owned();
     let note = outside_notes(root).join(format!("{:016x}", digest(name.as_bytes())));
-    write_atomically(&note, name.as_bytes())
+    write_atomically(&note, &encode(name)?)
 }
 
-fn outside_notes(root: &Path) -> PathBuf {
+/// The folder with a file for each such folder.
+pub fn outside_notes(root: &Path) -> PathBuf {
     // Workspaces may share a target folder.
     let real = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     settings::work_folder_of(root)
@@ -212,7 +132,7 @@ fn outside_notes(root: &Path) -> PathBuf {
 }
 
 /// Of a file, or of the names and contents of all files in a folder.
-fn fingerprint(path: &Path) -> Option<u64> {
+pub fn fingerprint(path: &Path) -> Option<u64> {
     let mut parts = Vec::new();
     for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
         let entry = entry.ok()?;

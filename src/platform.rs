@@ -1,8 +1,6 @@
 //! File operations that differ between Unix and Windows.
 
 use std::fs::{File, OpenOptions};
-use std::io;
-use std::path::Path;
 
 /// Options for a file that only its owner can read, where the system has such modes.
 pub fn private_file() -> OpenOptions {
@@ -21,12 +19,4 @@ pub fn is_executable(file: &std::fs::Metadata) -> bool {
     return std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
     #[cfg(not(unix))]
     return false;
-}
-
-/// Makes a symbolic link to a folder.
-pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(folder, link);
-    #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(folder, link);
 }

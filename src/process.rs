@@ -233,14 +233,3 @@ pub fn describe_status(status: ExitStatus) -> String {
     }
     status.code().unwrap_or_default().to_string()
 }
-
-/// The words to put before a command so that it can allocate only `bytes`, and dumps no core.
-/// None where the system has no such limit.
-pub fn memory_limiter(bytes: u64) -> Vec<String> {
-    let script = format!("ulimit -c 0; ulimit -d {}; exec \"$@\"", bytes / 1024);
-    if cfg!(unix) {
-        vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()]
-    } else {
-        Vec::new()
-    }
-}

@@ -1,8 +1,13 @@
-//! What passes between a test binary and `cargo-goldcov`. Users install the two separately.
+//! All that passes between a test binary and `cargo-goldcov`: variables, events, a worker's frames,
+//! and the files that describe a pending output.
+//!
+//! Users install the two separately, so each piece of JSON is a [`Message`] with its version.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// Raised whenever a message changes in a way that the other side could misread.
@@ -17,8 +22,8 @@ pub const RUN_VAR: &str = "GOLDCOV_RUN";
 /// The user's own target folder, where the tool has set `CARGO_TARGET_DIR` to that of its build.
 pub const TARGET_DIR_VAR: &str = "GOLDCOV_TARGET_DIR";
 
-/// Is `1` when a test runs once more as a check. Pending files and failed outputs stay as they are.
-pub const RERUN_VAR: &str = "GOLDCOV_RERUN";
+/// Is `1` when a test must neither write nor delete pending files and failed outputs.
+pub const NO_PENDING_VAR: &str = "GOLDCOV_NO_PENDING";
 
 /// Is `1` when a test runs without its validators, to show which code made its output.
 pub const NO_VALIDATORS_VAR: &str = "GOLDCOV_NO_VALIDATORS";
@@ -30,6 +35,51 @@ pub struct Message<T> {
     pub protocol: u32,
     /// What it has to say.
     pub body: T,
+}
+
+/// `body` as the JSON of a [`Message`].
+pub(crate) fn encode(body: impl Serialize) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_vec(&Message { protocol: VERSION, body })
+}
+
+/// The body of the [`Message`] in a file. `None` if that is missing, damaged or of another version.
+pub(crate) fn read_message<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let message: Message<T> = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+    if message.protocol == VERSION { Some(message.body) } else { None }
+}
+
+/// The hidden file beside a pending output, which says what the output was made from. Its paths are
+/// relative to the workspace's root where they lie below it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Companion {
+    pub golden_path: PathBuf,
+    /// The digest of the golden that the output differed from.
+    pub golden: Option<u64>,
+    pub holds_secret: bool,
+    /// The digest of the output.
+    pub output: u64,
+    pub inputs: Vec<(PathBuf, Option<u64>)>,
+    /// The file with the test binary's [`Provenance`], which all of its pending outputs share.
+    pub sources: PathBuf,
+}
+
+/// The sources of a test binary, of the project's crates that it links, and of the programs that it may run.
+#[derive(Serialize, Deserialize)]
+pub struct Provenance {
+    /// The root of the workspace.
+    pub(crate) root: PathBuf,
+    /// By path, which is relative to the root where it lies below that.
+    pub(crate) files: BTreeMap<PathBuf, FileContent>,
+}
+
+/// What a source file held when a test binary was built.
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FileContent {
+    Digest(u64),
+    Missing,
+    /// What the compiler read is no longer there to be looked at.
+    EditedAfterBuild,
 }
 
 /// Something that a test binary did.
@@ -222,7 +272,7 @@ pub(crate) fn tool_is_listening() -> bool {
 pub(crate) fn emit(event: impl FnOnce() -> Event) -> Result<(), String> {
     let Some(path) = std::env::var_os(EVENTS_VAR).map(PathBuf::from) else { return Ok(()) };
     let append = || {
-        let mut line = serde_json::to_vec(&Message { protocol: VERSION, body: event() })?;
+        let mut line = encode(event())?;
         line.push(b'\n');
         // One write to a file in append mode does not interleave with those of other tests.
         crate::platform::private_file().append(true).create(true).open(&path)?.write_all(&line)

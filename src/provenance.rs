@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
 use crate::cargo::crate_name;
 use crate::cargo::dep_info::{DepInfo, Output, watched_by_build_script};
 use crate::cargo::workspace::{Kind, Package, Workspace};
-use crate::files::{digest, relative_to, write_atomically};
+use crate::files::{GOLDEN_SUFFIX, digest, relative_to, write_atomically};
+use crate::protocol::{FileContent, Provenance, encode, read_message};
 
 /// What decides how cargo builds. One of these that appears is a change too.
 const BUILD_SETTINGS: [&str; 6] = [
@@ -20,24 +19,6 @@ const BUILD_SETTINGS: [&str; 6] = [
     "rust-toolchain.toml",
     "rust-toolchain",
 ];
-
-/// The sources of a test binary, of the project's crates that it links, and of the programs that it may run.
-#[derive(Serialize, Deserialize)]
-pub struct Provenance {
-    /// The root of the workspace.
-    pub(crate) root: PathBuf,
-    /// By path, which is relative to the root where it lies below that.
-    files: BTreeMap<PathBuf, Content>,
-}
-
-#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
-#[serde(rename_all = "kebab-case")]
-enum Content {
-    Digest(u64),
-    Missing,
-    /// What the compiler read is no longer there to be looked at.
-    EditedAfterBuild,
-}
 
 /// A member of the workspace that a test depends on.
 struct Member<'a> {
@@ -87,35 +68,17 @@ impl Provenance {
 
     /// Writes it to the file `record`.
     pub fn save(&self, record: &Path) -> std::io::Result<()> {
-        write_atomically(record, &serde_json::to_vec(self)?)
+        write_atomically(record, &encode(self)?)
     }
 
     pub(crate) fn read(record: &Path) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(record).ok()?).ok()
+        read_message(record)
     }
 }
 
-/// Holds saved [`Provenance`]s to the files as they are now, each only once.
-#[derive(Default)]
-pub struct CheckedSources(BTreeMap<PathBuf, Option<PathBuf>>);
-
-impl CheckedSources {
-    /// A file that is no longer as `record` has it, or `record` itself if that is gone. `root` is
-    /// where the workspace is now.
-    pub fn first_changed(&mut self, record: &Path, root: &Path) -> Option<PathBuf> {
-        let check = || {
-            let Some(sources) = Provenance::read(record) else { return Some(record.to_owned()) };
-            let changed =
-                sources.files.iter().find(|(path, then)| Content::of(&root.join(path)) != **then);
-            changed.map(|(path, _)| root.join(path))
-        };
-        self.0.entry(record.to_owned()).or_insert_with(check).clone()
-    }
-}
-
-impl Content {
+impl FileContent {
     /// A folder's content is the names of its files.
-    fn of(path: &Path) -> Self {
+    pub(crate) fn of(path: &Path) -> Self {
         if path.is_dir() {
             let names: Vec<_> = input_files(path).map(|file| relative_to(&file, path)).collect();
             return Self::Digest(digest(format!("{names:?}").as_bytes()));
@@ -200,11 +163,15 @@ impl Collector {
 
     /// No content is known of a file that was edited between the build and now. Times decide only
     /// that, as they do for cargo, which builds the file again on the next run.
-    fn content(&self, path: &Path) -> Content {
-        let content = Content::of(path);
+    fn content(&self, path: &Path) -> FileContent {
+        let content = FileContent::of(path);
         let modified = path.metadata().and_then(|about| about.modified()).ok();
         let edited = modified > self.files[path] && modified <= Some(SystemTime::now());
-        if edited && self.up_to_date.contains(path) { Content::EditedAfterBuild } else { content }
+        if edited && self.up_to_date.contains(path) {
+            FileContent::EditedAfterBuild
+        } else {
+            content
+        }
     }
 }
 
@@ -215,7 +182,7 @@ fn input_files(path: &Path) -> impl Iterator<Item = PathBuf> {
         let is_output = name.starts_with('.')
             || name == "node_modules"
             || name == "target" && entry.depth() == 1
-            || [".golden", ".new", ".log"].iter().any(|suffix| name.ends_with(suffix));
+            || [GOLDEN_SUFFIX, ".new", ".log"].iter().any(|suffix| name.ends_with(suffix));
         let is_foreign = || {
             let marks = ["CACHEDIR.TAG", "Cargo.toml", ".goldcov-lock"];
             marks.iter().any(|mark| entry.path().join(mark).exists())

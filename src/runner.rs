@@ -8,6 +8,7 @@ use std::sync::Arc;
 use libtest_mimic::{Arguments, Trial};
 
 use crate::compare::say;
+use crate::files::golden_of;
 use crate::fixtures::{InputGlob, Listing};
 use crate::mask::unmatched_masks;
 use crate::protocol::{self, Event, SuiteInfo};
@@ -108,7 +109,7 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
         })
     })?;
     let exists = |name: &String| glob.matches(name) && glob.folder.join(name).is_file();
-    let golden = |name: &String| glob.folder.join(format!("{name}.golden"));
+    let golden = |name: &String| golden_of(glob.folder.join(name));
     let Listing { names, pending } = match wanted {
         Some(names) if names.iter().all(exists) => {
             Listing { pending: names.iter().map(golden).collect(), names }
@@ -125,7 +126,7 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
     if let Some(unknown) = suite.expected_failures.keys().find(|name| !exists(name)) {
         return Err(format!("`expect_fail` names `{unknown}`, which is not one of its fixtures"));
     }
-    // One case's secret may turn up in what is shown of another, or of a share that lacks it.
+    // One case's secret may turn up in what is shown of another, or of a shard that lacks it.
     #[cfg(feature = "commands")]
     if only.is_none() && suite.kind() == protocol::SuiteKind::Commands {
         for name in &names {

@@ -15,6 +15,7 @@ use crate::diff::TERMINAL_ESCAPE;
 use crate::protocol::{self, Event};
 
 /// Starts the placeholder of every secret.
+#[cfg(feature = "tool")]
 pub const REDACTED: &str = "<redacted";
 /// Anything shorter would be found all over ordinary text.
 const MIN_LENGTH: usize = 4;
@@ -52,6 +53,7 @@ pub(crate) fn declare_to_tool(value: &str) -> Result<Secret, String> {
 }
 
 /// Whether this process knows of any secret.
+#[cfg(feature = "tool")]
 pub fn any_declared() -> bool {
     !DECLARED.read().unwrap().is_empty()
 }

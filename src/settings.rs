@@ -14,7 +14,7 @@ pub enum Mode {
     /// Fail, and write nothing in the source tree.
     Ci,
     /// Fail, and write or delete nothing at all.
-    Rerun,
+    WriteNothing,
     /// Replace the golden.
     Update,
 }
@@ -23,7 +23,7 @@ impl Mode {
     pub fn from_env() -> Result<Self, String> {
         let read = |name| env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
         match Self::parse(&read("UPDATE_GOLDEN"), &read("CI"))? {
-            Self::Local | Self::Ci if is_on(protocol::RERUN_VAR) => Ok(Self::Rerun),
+            Self::Local | Self::Ci if is_on(protocol::NO_PENDING_VAR) => Ok(Self::WriteNothing),
             mode => Ok(mode),
         }
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use crate::compare::{Judged, Subject, User, check};
-use crate::files::{failed, read, shown, with_suffix};
+use crate::files::{failed, golden_of, read, shown};
 use crate::output::Content;
 use crate::protocol::{MaskUse, SuiteKind};
 use crate::rules::rule_methods;
@@ -147,7 +147,7 @@ impl Suite {
                 || judged.secrets.iter().any(|secret| secret.pattern.is_match(&input))
         });
         let subject = Subject {
-            golden: &with_suffix(path, ".golden"),
+            golden: &golden_of(path),
             user: User::Fixture { suite: &self.name, name, input: path, command, holds_secret },
             declared_at: self.declared_at,
             may_be_pending,

@@ -5,9 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::output::Content;
-use crate::protocol::{
-    Message, SuiteKind, Tag, VERSION, WORKER_INPUT_VAR, read_frame, write_frame,
-};
+use crate::protocol::{SuiteKind, Tag, WORKER_INPUT_VAR, encode, read_frame, write_frame};
 use crate::{Output, Suite, secrets, settings};
 
 pub fn serve(suite: Suite) -> ExitCode {
@@ -15,11 +13,7 @@ pub fn serve(suite: Suite) -> ExitCode {
         let path = settings::package()
             .join(std::env::var_os(WORKER_INPUT_VAR).unwrap_or("(input)".into()));
         let mut requests = io::BufReader::new(io::stdin());
-        write_frame(
-            &mut io::stdout().lock(),
-            Tag::Hello,
-            &serde_json::to_vec(&Message { protocol: VERSION, body: () })?,
-        )?;
+        write_frame(&mut io::stdout().lock(), Tag::Hello, &encode(())?)?;
         loop {
             let (request, input) = read_frame(&mut requests)?;
             let (tag, content) = answer(&suite, request, &input, &path);

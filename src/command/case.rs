@@ -1,7 +1,7 @@
 //! The file of a command case.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::de::{Error, MapAccess, Visitor};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::Mask;
 use crate::checks::Check;
-use crate::files::shown;
+use crate::files::{shown, stays_inside};
 use crate::json::{Json, JsonPath};
 
 const MAX_BYTES: usize = 64 << 20;
@@ -101,11 +101,7 @@ impl TryFrom<String> for FileName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let inside = !name.is_empty()
-            && Path::new(&name)
-                .components()
-                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        if inside {
+        if !name.is_empty() && stays_inside(&name) {
             Ok(Self(name))
         } else {
             Err(format!("`{name}` is not a path inside the case's folder"))
@@ -201,7 +197,8 @@ fn a_minute() -> Duration {
     Duration::from_secs(60)
 }
 
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+/// Reads a time such as `"90s"`.
+pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     humantime::parse_duration(&String::deserialize(deserializer)?)
         .map_err(|error| D::Error::custom(format!("{error}; write it as \"90s\" or \"5m\"")))
 }

@@ -1,6 +1,6 @@
 //! Command cases: a real process in a fresh folder.
 
-mod case;
+pub mod case;
 mod transcript;
 
 use std::collections::BTreeMap;

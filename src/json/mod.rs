@@ -250,7 +250,9 @@ fn follow(steps: &[Step], json: &mut Json, visit: &mut dyn FnMut(&mut Json)) {
             json.children().into_iter().for_each(|item| follow(rest, item, visit))
         }
         (Step::AnyDepth, json) => {
-            json.children().into_iter().for_each(|item| follow(steps, item, visit));
+            for item in json.children().into_iter() {
+                follow(steps, item, visit);
+            }
             follow(rest, json, visit);
         }
         _ => {}

@@ -108,7 +108,9 @@ fn only_a_time_near_the_run_is_masked() {
         unix.as_secs().to_string(),
         unix.as_millis().to_string(),
     ];
-    near.iter().for_each(|time| check(&masks, &format!("at {time}."), "at <timestamp>."));
+    for time in near.iter() {
+        check(&masks, &format!("at {time}."), "at <timestamp>.");
+    }
     for far in [
         "1970-01-01T00:00:00Z",
         "Thu, 01 Jan 1970 00:00:00 GMT",

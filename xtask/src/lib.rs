@@ -11,53 +11,30 @@
 //! }
 //! ```
 
+mod analysis;
 mod base;
 mod cli;
-mod commands;
-mod config;
-mod delta;
-mod events;
-mod exclusions;
-mod exit;
-mod figures;
+mod collect;
+mod exec;
 mod forge;
-mod gaps;
-mod git;
-mod goldens;
-mod import;
 mod init;
-mod libtest;
-mod measure;
-mod out_folder;
-mod parallel;
-mod paths;
-mod plain_test;
-mod project;
-#[cfg(test)]
-mod properties;
-mod redact;
-mod render;
-mod report;
-mod run;
-mod saved;
-mod sources;
-mod span;
-mod subprocess;
+mod model;
+mod output;
+mod review;
 mod suggest;
+#[doc(hidden)]
+pub mod suites;
+mod support;
 mod syntax;
-mod target_folder;
-mod terminal;
-mod ui;
-mod units;
-mod why;
-mod work_folder;
+mod workspace;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use exit::Exit;
+use support::exit::Exit;
+use support::ui;
 
 /// Runs a command, given the arguments after the program's name, and returns its exit code.
 ///
@@ -71,13 +48,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     {
         ui::set_invocation("cargo xtask");
     }
-    let result = if std::env::var_os(measure::RUNNER_VAR).is_some() {
-        measure::report_launch().map(|()| Exit::Done)
+    let result = if std::env::var_os(exec::launch::RUNNER_VAR).is_some() {
+        exec::launch::report_launch().map(|()| Exit::Done)
     } else {
-        match cli::Cli::try_parse_from(std::iter::once("cargo-goldcov".into()).chain(args)) {
+        match cli::args::Cli::try_parse_from(std::iter::once("cargo-goldcov".into()).chain(args)) {
             Ok(cli) => {
-                terminal::allow_background_use();
-                commands::dispatch(cli)
+                support::terminal::allow_background_use();
+                cli::commands::dispatch(cli)
             }
             Err(usage) => {
                 // With the stream closed there is nobody to tell.

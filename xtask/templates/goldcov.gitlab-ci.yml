@@ -22,17 +22,17 @@
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
 
 #[partitions]
-goldcov-share:
+goldcov-shard:
   extends: .goldcov
   parallel: @COUNT@
   # The merged run fails in its place, after it has reported.
   allow_failure:
     exit_codes: 1
   script:
-    - cargo goldcov coverage --setup --partition "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "target/shares/goldcov-share-$CI_NODE_INDEX"
+    - cargo goldcov coverage --setup --partition "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "target/shards/goldcov-shard-$CI_NODE_INDEX"
   artifacts:
     when: always
-    paths: ["@ROOT@target/shares/*/coverage.json", "@ROOT@target/goldcov/failed"]
+    paths: ["@ROOT@target/shards/*/coverage.json", "@ROOT@target/goldcov/failed"]
 
 #[all]
 goldcov:
@@ -41,7 +41,7 @@ goldcov:
   script:
     - cargo goldcov coverage --setup || status=$?
 #[partitions]
-  needs: [goldcov-share]
+  needs: [goldcov-shard]
   script:
     - cargo goldcov coverage --setup @FROM@ || status=$?
 #[all]

@@ -20,34 +20,34 @@ defaults:
 
 jobs:
 #[partitions]
-  share:
+  shard:
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
-        share: [@SHARES@]
+        shard: [@SHARDS@]
     steps:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: cargo install --locked @SOURCE@ cargo-goldcov
-      - run: cargo goldcov coverage --setup --partition ${{ matrix.share }}/@COUNT@
+      - run: cargo goldcov coverage --setup --partition ${{ matrix.shard }}/@COUNT@
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
-          name: goldcov-share-${{ matrix.share }}
+          name: goldcov-shard-${{ matrix.shard }}
           path: ./@ROOT@reports/coverage.json
       - uses: actions/upload-artifact@v6
         if: ${{ failure() }}
         with:
-          name: goldcov-failed-outputs-${{ matrix.share }}
+          name: goldcov-failed-outputs-${{ matrix.shard }}
           path: ./@ROOT@target/goldcov/failed
           if-no-files-found: ignore
 
 #[all]
   coverage:
 #[partitions]
-    needs: share
+    needs: shard
     if: ${{ !cancelled() }}
 #[all]
     runs-on: ubuntu-latest
@@ -73,8 +73,8 @@ jobs:
 #[partitions]
       - uses: actions/download-artifact@v7
         with:
-          pattern: goldcov-share-*
-          path: ./@ROOT@target/shares
+          pattern: goldcov-shard-*
+          path: ./@ROOT@target/shards
       - run: cargo goldcov coverage --setup @FROM@
 #[all]
       - name: Comment

@@ -6,7 +6,7 @@ fn main() -> std::process::ExitCode {
     goldcov::run([goldcov::Suite::text("main", "testdata/main/*.txt", output)])
 }
 
-/// Call your own code here, and return what should be pinned: text, bytes, or a `Result`.
+/// Call your own code here, and return what its golden should hold: text, bytes, or a `Result`.
 fn output(input: &str) -> String {
     input.to_owned()
 }

@@ -1,6 +1,7 @@
 //! The commit that a change is compared with. This reads what `delta` and `goldens` then compare.
 
-mod run;
+mod coverage;
+mod file_kinds;
 mod unsteady;
 
 use std::borrow::Cow;
@@ -8,19 +9,20 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::internal::to_lf;
+use goldcov::tool::to_lf;
 
-use crate::delta::{self, Histories, NewLines, Versions};
-use crate::git::{self, conversion};
-use crate::goldens::edits::group;
-use crate::goldens::revision::{Revision, without_renames};
-use crate::measure::{Product, Role, TEST_FOLDERS};
-use crate::paths::normalize;
-use crate::project::Project;
-use crate::report::{Delta, Reason, Report, Unmeasured};
-use crate::run::Run;
-use crate::sources::{MAX_SOURCE_BYTES, Sources};
-pub use run::load_or_measure;
+use crate::analysis::delta::{self, Histories, NewLines, Versions};
+use crate::analysis::golden_edits::group;
+use crate::analysis::revision::{Revision, without_renames};
+use crate::model::report::{Delta, Reason, Report, Unmeasured};
+use crate::model::run::Run;
+use crate::support::paths::normalize;
+use crate::workspace::git::{self, conversion};
+use crate::workspace::project::Project;
+use crate::workspace::roles::{Role, SourceRoles};
+use crate::workspace::sources::{MAX_SOURCE_BYTES, Sources};
+pub use coverage::load_or_measure;
+use file_kinds::FileKinds;
 pub use unsteady::Suspects;
 
 pub struct Base<'a> {
@@ -60,28 +62,10 @@ impl<'a> Base<'a> {
         report: &Report,
         base: Option<&Run>,
         sources: &mut Sources,
-        product: Option<&Product>,
+        roles: Option<&SourceRoles>,
     ) -> Result<Delta> {
-        let config = &self.project.config;
-        let tests = || head.tests.iter().chain(base.iter().flat_map(|base| &base.tests));
-        let known_goldens: HashSet<&Utf8Path> =
-            tests().flat_map(|test| &test.goldens).map(|golden| golden.path.as_path()).collect();
-        let inputs: HashSet<&Utf8Path> =
-            tests().filter_map(|test| Some(test.fixture.as_ref()?.input.path.as_path())).collect();
-        let is_golden =
-            |path: &Utf8Path| known_goldens.contains(path) || config.golden_files.is_match(path);
-        let is_measured = |path: &Utf8Path| head.file(path).or_else(|| base?.file(path)).is_some();
-        let is_product = |path: &Utf8Path| {
-            let is_for_tests = || {
-                self.role_of(path, product) == Role::Tests
-                    || inputs.contains(path)
-                    || is_golden(path)
-            };
-            is_measured(path)
-                || path.extension() == Some("rs") && !is_for_tests() && !config.excludes(path)
-        };
-
-        let changed = self.revisions(is_product)?;
+        let kinds = FileKinds::new(self.project, head, base, roles);
+        let changed = self.revisions(|path| kinds.is_product(path))?;
         let texts = texts(&changed);
         let histories = follow(&texts);
         sources.load(
@@ -89,10 +73,11 @@ impl<'a> Base<'a> {
             histories.files.keys().copied().filter(|path| !head.secret_files.contains(*path)),
         );
         let withheld = delta::reason_to_withhold(&self.commit, head, report, base, sources);
-        let mut delta =
-            delta::compare(head, report, base.filter(|_| withheld.is_none()), &histories, sources);
+        let comparable = if withheld.is_none() { base } else { None };
+        let mut delta = delta::compare(head, report, comparable, &histories, sources);
+
         for each in &mut delta.unmeasured {
-            match self.role_of(&each.file, product) {
+            match kinds.role_of(&each.file) {
                 Role::BuildScript => each.reason = Reason::BuildScript,
                 Role::OtherPackage if each.reason == Reason::NotCompiled => {
                     each.reason = Reason::NoData
@@ -100,22 +85,26 @@ impl<'a> Base<'a> {
                 _ => {}
             }
         }
-        self.add_uncompared(&mut delta.unmeasured, sources, is_product)?;
+        self.add_uncompared(&mut delta.unmeasured, sources, &kinds)?;
         let not_measured =
             BTreeSet::from_iter(delta.unmeasured.iter().map(|each| each.file.clone()));
 
-        let goldens = self.changed_goldens(head, |path| is_golden(path) && !is_measured(path))?;
-        let sizes = goldens
-            .iter()
-            .filter_map(|golden| Some((golden.path.clone(), golden.new.as_ref()?.len() as u64)));
+        let goldens = self.changed_goldens(head, &kinds)?;
+        for golden in &goldens {
+            let bytes = golden.new.as_ref().map_or(0, Vec::len) as u64;
+            if bytes > self.project.config.max_golden_bytes {
+                delta.oversized.insert(golden.path.clone(), bytes);
+            }
+        }
         let is_source = |path: &&Utf8PathBuf| {
-            path.extension() == Some("rs") || is_measured(path) || not_measured.contains(*path)
+            path.extension() == Some("rs")
+                || kinds.is_measured(path)
+                || not_measured.contains(*path)
         };
         Ok(Delta {
             base: self.commit.clone(),
             withheld,
             goldens: group(&goldens),
-            oversized: sizes.filter(|(_, bytes)| *bytes > config.max_golden_bytes).collect(),
             uncommitted: self.uncommitted.iter().filter(is_source).cloned().collect(),
             not_measured: not_measured.into_iter().collect(),
             ..delta
@@ -129,53 +118,34 @@ impl<'a> Base<'a> {
         Ok(NewLines::of(&follow(&texts(&changed))))
     }
 
-    /// Cargo's usual places decide first, since they are known for deleted files and saved runs too.
-    fn role_of(&self, path: &Utf8Path, product: Option<&Product>) -> Role {
-        for part in path.ancestors() {
-            let role = match part.file_name() {
-                Some("build.rs") => Role::BuildScript,
-                Some(name) if TEST_FOLDERS.contains(&name) => Role::Tests,
-                _ => continue,
-            };
-            if self.project.root.join(part).with_file_name("Cargo.toml").is_file() {
-                return role;
-            }
-        }
-        product.map_or(Role::Product, |product| product.role_of(self.project, path))
-    }
-
     /// Adds the parts of the product whose lines are not compared: submodules, and files that it embeds.
     fn add_uncompared(
         &self,
         unmeasured: &mut Vec<Unmeasured>,
         sources: &Sources,
-        is_product: impl Fn(&Utf8Path) -> bool,
+        kinds: &FileKinds,
     ) -> Result<()> {
         for submodule in git::changed_submodules(&self.project.root, &self.commit)? {
             unmeasured.retain(|each| !each.file.starts_with(&submodule));
             unmeasured.push(Unmeasured::whole(submodule, Reason::Submodule));
         }
         let mut embedded = HashSet::new();
-        for (path, source) in sources.iter().filter(|(path, _)| is_product(path)) {
+        for (path, source) in sources.iter().filter(|(path, _)| kinds.is_product(path)) {
             let Some(syntax) = &source.syntax else { continue };
             let named = syntax.embeds.iter().chain(&syntax.includes);
             let in_product = named.filter(|(at, _)| !syntax.is_test_code(*at));
             embedded.extend(in_product.map(|(_, name)| normalize(&path.with_file_name(name))));
         }
-        embedded.retain(|path| !is_product(path) && !self.project.config.excludes(path));
+        embedded.retain(|path| !kinds.is_product(path) && !self.project.config.excludes(path));
         for revision in self.revisions(|path| embedded.contains(path))? {
             unmeasured.push(Unmeasured::whole(revision.path, Reason::Embedded));
         }
         Ok(())
     }
 
-    fn changed_goldens(
-        &self,
-        head: &Run,
-        is_golden: impl Fn(&Utf8Path) -> bool,
-    ) -> Result<Vec<Revision>> {
+    fn changed_goldens(&self, head: &Run, kinds: &FileKinds) -> Result<Vec<Revision>> {
         let mut goldens: Vec<_> = self
-            .revisions(is_golden)?
+            .revisions(|path| kinds.is_golden(path) && !kinds.is_measured(path))?
             .into_iter()
             .map(Revision::without_insta_header)
             .filter(Revision::is_change)

@@ -9,7 +9,7 @@ use ureq::http::Method;
 
 use super::http::{Client, Denied};
 use super::{Forge, Job};
-use crate::exit::tool_failure;
+use crate::support::exit::tool_failure;
 
 pub struct Api<'a> {
     pub(super) client: Client,

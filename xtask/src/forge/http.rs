@@ -9,8 +9,8 @@ use serde_json::Value;
 use ureq::http::{HeaderValue, Method, Request, Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::exit::tool_failure;
-use crate::ui;
+use crate::support::exit::tool_failure;
+use crate::support::ui;
 
 pub const ATTEMPTS: u32 = 4;
 /// Over all requests. A job should fail rather than sit out an hour's rate limit.

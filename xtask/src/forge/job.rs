@@ -37,6 +37,11 @@ pub struct Branch {
 }
 
 impl Job {
+    /// Whether this is GitHub's job that ran the tests, which can write a step summary and annotations.
+    pub fn has_step_summary(&self) -> bool {
+        self.forge == Forge::GitHub && self.follows.is_none()
+    }
+
     /// `None` outside CI.
     pub fn from_env() -> Result<Option<Self>> {
         if let Some(repository) =

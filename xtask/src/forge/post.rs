@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::api::{Api, Comment};
 use super::http::{ATTEMPTS, Unsure};
-use crate::exit::tool_failure;
+use crate::support::exit::tool_failure;
 
 /// The hidden last line of the comment.
 pub struct Marker {

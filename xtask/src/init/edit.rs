@@ -1,6 +1,7 @@
 //! Adding to a text file, and keeping every byte that it had.
 
 use anyhow::{Context, Result};
+use toml_edit::DocumentMut;
 
 /// `more` after `text`, with the line endings that `text` has.
 pub fn appended(text: &str, more: &str) -> String {
@@ -18,22 +19,24 @@ fn with_endings_of(text: &str, more: &str) -> String {
     if text.contains("\r\n") { more.replace('\n', "\r\n") } else { more.to_owned() }
 }
 
-/// TOML with `entry` in `table`, and every byte that it had.
-pub fn with_key(text: &str, table: &str, entry: &str) -> Result<String> {
-    let is_header = |line: &&str| {
-        line.split('#').next().unwrap_or_default().replace(['\u{feff}', ' ', '\r', '\n'], "")
-            == format!("[{table}]")
-    };
-    let added = match text.split_inclusive('\n').find(is_header) {
-        Some(header) => {
-            let (before, after) =
-                text.split_at(header.as_ptr().addr() - text.as_ptr().addr() + header.len());
-            appended(before, &format!("{entry}\n")) + after
-        }
-        None => appended(text, &format!("\n[{table}]\n{entry}\n")),
-    };
-    added
-        .parse::<toml::Table>()
-        .with_context(|| format!("add `{entry}` to its `{table}` yourself"))?;
-    Ok(added)
+/// The TOML `text` after `edit`, with its byte order mark and line endings, which the parser drops.
+pub fn edit_toml(text: &str, edit: impl FnOnce(&mut DocumentMut) -> Result<()>) -> Result<String> {
+    let body = text.trim_start_matches('\u{feff}');
+    let mut document = body.replace("\r\n", "\n").parse()?;
+    edit(&mut document)?;
+    Ok(text[..text.len() - body.len()].to_owned() + &with_endings_of(text, &document.to_string()))
+}
+
+/// Sets `key` in the table `name`, which is added if there is none.
+pub fn set_key(
+    document: &mut DocumentMut,
+    name: &str,
+    key: &str,
+    value: impl Into<toml_edit::Value>,
+) -> Result<()> {
+    let table = document.entry(name).or_insert_with(toml_edit::table).as_table_like_mut();
+    table
+        .with_context(|| format!("its `{name}` is not a table"))?
+        .insert(key, toml_edit::value(value));
+    Ok(())
 }

@@ -1,19 +1,20 @@
 //! Setting a project up. Files are only created or added to, so it can be run again.
 
 mod edit;
+mod install_source;
 mod plan;
-mod source;
 mod suite;
 mod workflows;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
-use crate::out_folder::OWN_NAMES;
-use crate::project::Project;
-use edit::with_key;
+use crate::workspace::config;
+use crate::workspace::project::Project;
+use crate::workspace::reports_folder::OWN_NAMES;
+use edit::{edit_toml, set_key};
+pub use install_source::InstallSource;
 pub use plan::{Action, Plan};
-pub use source::Source;
 pub use suite::add_suite;
 pub use workflows::add_workflows;
 
@@ -22,30 +23,47 @@ const PENDING_FILES: [&str; 2] = ["*.golden.new", ".*.new.origin"];
 /// The alias, the configuration, and git's rules.
 pub fn add_basics(plan: &mut Plan, project: &Project) -> Result<()> {
     let root = &project.root;
-    // Where both exist, cargo reads the one with no extension.
-    let config = Some(root.join(".cargo/config"))
-        .filter(|old_name| old_name.is_file())
-        .unwrap_or_else(|| root.join(".cargo/config.toml"));
-    let aliases = cargo_config2::Config::load_with_cwd(root)
-        .context("cannot read cargo's configuration")?
-        .alias;
-    match aliases.get("xtask") {
-        Some(own) if own.list != ["goldcov"] => {
-            plan.edit(config, "your own `xtask` alias, so use `cargo goldcov`", |_| Ok(None))?
-        }
-        known => plan.edit(config, "the alias `cargo xtask`", |old| {
-            known
-                .is_none()
-                .then(|| with_key(old.unwrap_or_default(), "alias", "xtask = \"goldcov\""))
-                .transpose()
-        })?,
-    }
+    add_alias(plan, root)?;
     plan.create(
-        root.join(crate::config::FILE_NAME),
+        root.join(config::FILE_NAME),
         "the settings",
         include_str!("../../templates/goldcov.toml"),
     )?;
+    plan.add_lines(
+        root.join(".gitignore"),
+        "rules for reports and pending files",
+        &ignore_rules(root),
+    )?;
+    plan.add_lines(
+        root.join(".gitattributes"),
+        "rules that keep fixtures and goldens byte for byte",
+        &["*.golden -text".to_owned(), "**/testdata/** -text".to_owned()],
+    )
+}
 
+fn add_alias(plan: &mut Plan, root: &Utf8Path) -> Result<()> {
+    // Where both exist, cargo reads the one with no extension.
+    let name =
+        if root.join(".cargo/config").is_file() { ".cargo/config" } else { ".cargo/config.toml" };
+    let aliases = cargo_config2::Config::load_with_cwd(root)
+        .context("cannot read cargo's configuration")?
+        .alias;
+    let (file, about) = (root.join(name), "the alias `cargo xtask`");
+    match aliases.get("xtask") {
+        Some(own) if own.list != ["goldcov"] => {
+            plan.edit(file, "your own `xtask` alias, so use `cargo goldcov`", |_| Ok(None))
+        }
+        Some(_) => plan.edit(file, about, |_| Ok(None)),
+        None => plan.edit(file, about, |old| {
+            edit_toml(old.unwrap_or_default(), |config| {
+                set_key(config, "alias", "xtask", "goldcov")
+            })
+            .map(Some)
+        }),
+    }
+}
+
+fn ignore_rules(root: &Utf8Path) -> Vec<String> {
     // A folder of that name that the project has for itself must not be ignored whole.
     let reports = root.join("reports");
     let is_own =
@@ -57,18 +75,9 @@ pub fn add_basics(plan: &mut Plan, project: &Project) -> Result<()> {
         .flatten()
         .any(|entry| !is_own(entry.file_name()));
     let names = if is_shared { &OWN_NAMES[..] } else { &[""] };
-    let ignored: Vec<_> = names
-        .iter()
-        .filter(|name| **name != ".gitignore")
-        .map(|name| format!("/reports/{name}"))
-        .chain(PENDING_FILES.map(str::to_owned))
-        .collect();
-    plan.add_lines(root.join(".gitignore"), "rules for reports and pending files", &ignored)?;
-    plan.add_lines(
-        root.join(".gitattributes"),
-        "rules that keep fixtures and goldens byte for byte",
-        &["*.golden -text".to_owned(), "**/testdata/** -text".to_owned()],
-    )
+    let in_reports =
+        names.iter().filter(|name| **name != ".gitignore").map(|name| format!("/reports/{name}"));
+    in_reports.chain(PENDING_FILES.map(str::to_owned)).collect()
 }
 
 /// The way from the folder `from` to `to`, with `/`. Both are absolute.

@@ -2,22 +2,27 @@
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use goldcov::internal::{remove_if_present, write_atomically};
+use goldcov::tool::{remove_if_present, write_atomically};
 use serde::Serialize;
 
 use super::edit::appended;
-use super::suite::Suite;
-use crate::exit::tool_failure;
-use crate::project::Project;
-use crate::subprocess::stdout;
-use crate::ui;
+use crate::support::exit::tool_failure;
+use crate::support::subprocess::stdout;
+use crate::support::ui;
+use crate::workspace::project::Project;
 
 /// What is to be done to each file. Nothing is written until all of it is known.
 #[derive(Default)]
 pub struct Plan {
     pub steps: Vec<Step>,
     /// The suite that was added or found, if one was asked for.
-    pub suite: Option<Suite>,
+    pub suite: Option<FirstSuite>,
+}
+
+pub struct FirstSuite {
+    pub file: Utf8PathBuf,
+    /// What makes `cargo test` run it, from any folder of the workspace.
+    pub arguments: String,
 }
 
 #[derive(Serialize)]
@@ -79,11 +84,12 @@ impl Plan {
         about: &str,
         change: impl FnOnce(Option<&str>) -> Result<Option<String>>,
     ) -> Result<()> {
-        let old = path
-            .exists()
-            .then(|| std::fs::read_to_string(&path))
-            .transpose()
-            .with_context(|| format!("cannot read {path}"))?;
+        let mut old = None;
+        if path.exists() {
+            old = Some(
+                std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?,
+            );
+        }
         let new = change(old.as_deref())
             .with_context(|| format!("cannot add {about} to {path}"))?
             .filter(|new| Some(new) != old.as_ref());
@@ -97,7 +103,7 @@ impl Plan {
     }
 
     pub(super) fn create(&mut self, path: Utf8PathBuf, about: &str, text: &str) -> Result<()> {
-        self.edit(path, about, |old| Ok(old.is_none().then(|| text.to_owned())))
+        self.edit(path, about, |old| Ok(Some(old.unwrap_or(text).to_owned())))
     }
 
     pub(super) fn add_lines(
@@ -115,7 +121,7 @@ impl Plan {
                 })
                 .map(|line| format!("{line}\n"))
                 .collect();
-            Ok((!missing.is_empty()).then(|| appended(old, &missing)))
+            Ok(if missing.is_empty() { None } else { Some(appended(old, &missing)) })
         })
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
-use super::{Plan, Source};
+use super::{InstallSource, Plan};
 use crate::forge::Forge;
 
 macro_rules! template {
@@ -19,7 +19,7 @@ pub fn add_workflows(
     partitions: Option<u32>,
     root: &Utf8Path,
     repository: &Utf8Path,
-    source: &Source,
+    source: &InstallSource,
 ) -> Result<()> {
     let templates: &[_] = match forge {
         Forge::GitHub => &[
@@ -33,22 +33,22 @@ pub fn add_workflows(
     };
     let (install, prefix) = (source.install(root, repository), super::relative(repository, root));
     if [" #", ": ", "${{", "\n"].iter().any(|syntax| install.contains(syntax))
-        || crate::ui::shell_word(&format!("./{prefix}")).starts_with('\'')
+        || crate::support::ui::shell_word(&format!("./{prefix}")).starts_with('\'')
     {
         bail!(
             "a workflow cannot hold `{install}` and `./{prefix}` as plain text. Use a source and a folder with plainer names"
         );
     }
-    let shares: Vec<_> = (1..=partitions.unwrap_or(0)).map(|share| share.to_string()).collect();
+    let shards: Vec<_> = (1..=partitions.unwrap_or(0)).map(|shard| shard.to_string()).collect();
     let values = [
         ("@ROOT@", if prefix.is_empty() { prefix } else { prefix + "/" }),
-        ("@COUNT@", shares.len().to_string()),
-        ("@SHARES@", shares.join(", ")),
+        ("@COUNT@", shards.len().to_string()),
+        ("@SHARDS@", shards.join(", ")),
         (
             "@FROM@",
-            shares
+            shards
                 .iter()
-                .map(|share| format!("--from target/shares/goldcov-share-{share}/coverage.json"))
+                .map(|shard| format!("--from target/shards/goldcov-shard-{shard}/coverage.json"))
                 .collect::<Vec<_>>()
                 .join(" "),
         ),

@@ -4,13 +4,13 @@ use fastrand::Rng;
 
 use super::seeds::Input;
 use super::shrink::cost;
-use crate::measure::Hits;
-use crate::run::{RegionId, Regions};
+use crate::model::run::{Hits, RegionId, Regions};
 
 /// How many of the smallest inputs are remembered for each region.
 const HOLDERS: usize = 6;
 /// Past this, only new regions get in, so that memory stays bounded.
 const MAX_STONES: usize = 20_000;
+const MAX_STONE_BYTES: usize = 1024;
 
 pub struct Corpus {
     pub inputs: Vec<Input>,
@@ -38,7 +38,9 @@ impl Corpus {
     }
 
     pub fn note(&mut self, hits: &Hits) {
-        hits.iter().for_each(|(id, _)| self.visits[*id as usize] += 1);
+        for &(id, _) in hits {
+            self.visits[id as usize] += 1;
+        }
     }
 
     /// The regions of `hits` that no input has run.
@@ -46,9 +48,12 @@ impl Corpus {
         hits.iter().map(|(id, _)| *id).filter(|&id| self.magnitudes[id as usize] == 0).collect()
     }
 
-    /// Whether it runs some region a new number of times, or is a shorter way to a rare one. Either
-    /// may be a step towards a gap.
-    pub fn is_stepping_stone(&self, input: &Input, hits: &Hits) -> bool {
+    /// Keeps a short input that runs some region a new number of times, or is a shorter way to a rare
+    /// one. Either may be a step towards a gap.
+    pub fn add_if_stepping_stone(&mut self, input: Input, hits: &Hits) {
+        if input.bytes.len() > MAX_STONE_BYTES || self.inputs.len() >= MAX_STONES {
+            return;
+        }
         let own = cost(&input.bytes);
         let is_better = |&(id, count): &(RegionId, u64)| {
             let holders = &self.holders[id as usize];
@@ -56,7 +61,9 @@ impl Corpus {
                 || holders.len() < 2
                 || own * 4 < self.costs[holders[0] as usize] * 3
         };
-        self.inputs.len() < MAX_STONES && hits.iter().any(is_better)
+        if hits.iter().any(is_better) {
+            self.add(input, hits);
+        }
     }
 
     pub fn add(&mut self, input: Input, hits: &Hits) {

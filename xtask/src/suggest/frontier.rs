@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use fastrand::Rng;
 
 use super::corpus::Corpus;
-use crate::gaps;
-use crate::report::Reach;
-use crate::run::{RegionId, Regions, Run};
-use crate::sources::{Source, Sources};
+use crate::analysis::gaps;
+use crate::model::report::Reach;
+use crate::model::run::{RegionId, Regions, Run};
 use crate::syntax::Word;
+use crate::workspace::sources::{Source, Sources};
 
 /// Literals within this many lines of a guard are likely to be about it.
 const NEARBY_LINES: u32 = 25;
@@ -71,7 +71,7 @@ impl<'a> Frontier<'a> {
             .filter_map(|found| found.gap.behind.as_ref())
             .map(|place| (&place.file, place.line))
             .collect();
-        let target = |found: &gaps::Found| {
+        let target = |found: &gaps::GapWithRegions| {
             let (gap, words) = (&found.gap, &self.words[found.file]);
             let line = gap.guard_line.unwrap_or(gap.line);
             let nearby = words[words.partition_point(|word| word.at.line + NEARBY_LINES < line)..]
@@ -85,7 +85,7 @@ impl<'a> Frontier<'a> {
             let approach = found
                 .approach
                 .first()
-                .filter(|_| gap.reach != Reach::Dull && gap.behind.is_none())?
+                .filter(|_| gap.reach != Reach::LowValue && gap.behind.is_none())?
                 .clone();
             Some(Target {
                 key: found.regions.min()?,

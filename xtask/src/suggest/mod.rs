@@ -11,105 +11,88 @@ mod search;
 mod seeds;
 mod select;
 mod shrink;
-mod single;
-mod worker;
+mod try_input;
+mod workers;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::gaps::{self, Found};
-use crate::report::{OpenGap, Reach, Search};
-use crate::run::{Regions, Run};
-use crate::sources::Sources;
+use crate::analysis::gaps::{self, GapWithRegions};
+use crate::model::report::{OpenGap, Reach, Search};
+use crate::model::run::{Regions, Run};
+use crate::workspace::sources::Sources;
 use frontier::Frontier;
 pub use search::{Budget, Progress};
-pub use single::try_input;
-use worker::Runner;
-pub use worker::{Lab, Outcome};
+pub use try_input::try_input;
+pub use workers::SearchSuites;
+use workers::WorkerPool;
 
 /// What to search for.
 pub struct Aim<'a> {
     /// The regions that need no input.
     pub done: &'a Regions,
     /// The gaps to enter, out of those that `done` leaves.
-    pub gaps: &'a [Found],
+    pub gaps: &'a [GapWithRegions],
     pub max: usize,
     pub seed: u64,
 }
 
 pub fn suggest(
-    lab: &Lab,
+    suites: &SearchSuites,
     run: &Run,
     sources: &Sources,
     aim: &Aim,
     budget: &Budget,
     report: impl Fn(Progress),
 ) -> Result<Search> {
-    let regions = |is: fn(&&Found) -> bool| -> Regions {
-        roaring::MultiOps::union(aim.gaps.iter().filter(is).map(|found| &found.regions))
-    };
-    let wanted = regions(|_| true);
-    // Dull code is taken where it comes, but only a gap that panics is a reason to go on.
-    let enough =
-        Some(regions(|found| found.gap.reach != Reach::Dull || found.gap.source.contains('!')))
-            .filter(|some| !some.is_empty())
-            .unwrap_or_else(|| wanted.clone());
-    let seeds = seeds::load(lab, run)?;
-    let of_suite = |suite| seeds.iter().filter(move |seed| seed.origin.suite == suite);
-    let warm_up: Vec<_> = (0..lab.suites.len())
+    let wanted: Regions = roaring::MultiOps::union(aim.gaps.iter().map(|found| &found.regions));
+    // Low-value code is taken where it comes. It is a reason to go on only if it panics, or is all there is.
+    let worthwhile =
+        aim.gaps.iter().filter(|found| found.gap.reach != Reach::LowValue || found.only_panics);
+    let mut enough: Regions = roaring::MultiOps::union(worthwhile.map(|found| &found.regions));
+    if enough.is_empty() {
+        enough = wanted.clone();
+    }
+    let seeds = seeds::load(suites, run)?;
+    let of_suite = |suite| seeds.iter().filter(move |seed| seed.seed.suite == suite);
+    let warm_up: Vec<_> = (0..suites.all.len())
         .map(|suite| of_suite(suite).next().map(|seed| seed.fixture(None)).unwrap_or_default())
         .collect();
-    let with_newline: Vec<_> = (0..lab.suites.len())
+    let with_newline: Vec<_> = (0..suites.all.len())
         .map(|suite| {
             2 * of_suite(suite).filter(|seed| seed.bytes.ends_with(b"\n")).count()
                 > of_suite(suite).count()
         })
         .collect();
 
-    let mut runners: Vec<_> = (0..lab.jobs).map(|_| Runner::new(lab, &warm_up)).collect();
-    let search = search::Search::new(
+    let mut pools: Vec<_> = (0..suites.jobs).map(|_| WorkerPool::new(suites, &warm_up)).collect();
+    let search = search::Searcher::new(
         run,
         Frontier::new(run, sources),
-        &mut runners,
+        &mut pools,
         wanted.clone(),
         budget,
         aim.seed,
     );
-    let harvest = search.run(seeds, lab.executor.options.timeout, &enough, report)?;
-    drop(runners);
+    let harvest = search.run(seeds, suites.executor.options.timeout, &enough, report)?;
+    drop(pools);
 
-    let findings = findings::confirm(lab, run, harvest.breakers, harvest.timeout)?;
+    let findings = findings::confirm(suites, run, harvest.breakers, harvest.timeout)?;
     let mut selection = select::select(
-        lab,
+        suites,
         harvest.finds,
         aim.gaps,
         aim.max,
         &with_newline,
         harvest.timeout.max(Duration::from_secs(10)),
     )?;
-    selection
-        .dropped
-        .extend(harvest.refused.iter().map(|(input, reason)| select::dropped(lab, input, reason)));
+    selection.dropped.extend(
+        harvest.refused.iter().map(|(input, reason)| select::dropped(suites, input, reason)),
+    );
 
-    let still_open =
-        gaps::outside(&(aim.done | &selection.gained | &selection.left_out), run, sources)
-            .into_iter();
-    let open = still_open
-        .filter(|found| found.gap.reach != Reach::Dull && !found.regions.is_disjoint(&wanted))
-        .map(|found| {
-            let runs_at_guard = found
-                .approach
-                .first()
-                .into_iter()
-                .flatten()
-                .map(|&id| harvest.visits[id as usize])
-                .max()
-                .unwrap_or(0);
-            OpenGap { gap: found.gap, runs_at_guard }
-        });
-    let mut open: Vec<_> = open.collect();
-    open.sort_by_key(|open| open.runs_at_guard == 0);
+    let entered = aim.done | &selection.gained | &selection.left_out;
+    let open = open_gaps(gaps::outside(&entered, run, sources), &wanted, &harvest.visits);
     Ok(Search {
         seed: aim.seed,
         runs: harvest.runs,
@@ -121,4 +104,19 @@ pub fn suggest(
         regions_left_out: selection.left_out.len(),
         open,
     })
+}
+
+/// Those of `gaps` that were wanted and are worth a test, the ones that inputs came near to first.
+/// `visits` says for each region how many runs ran it.
+fn open_gaps(gaps: Vec<GapWithRegions>, wanted: &Regions, visits: &[u64]) -> Vec<OpenGap> {
+    let mut open = Vec::new();
+    for found in gaps {
+        if found.gap.reach != Reach::LowValue && !found.regions.is_disjoint(wanted) {
+            let nearest = found.approach.first().into_iter().flatten();
+            let runs_at_guard = nearest.map(|&id| visits[id as usize]).max().unwrap_or(0);
+            open.push(OpenGap { gap: found.gap, runs_at_guard });
+        }
+    }
+    open.sort_by_key(|open| open.runs_at_guard == 0);
+    open
 }

@@ -5,12 +5,13 @@ use std::fs::File;
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::internal::InputGlob;
-use goldcov::internal::protocol::SuiteInfo;
+use goldcov::tool::protocol::SuiteInfo;
+use goldcov::tool::{InputGlob, golden_of};
 
 use super::seeds::Input;
-use super::worker::Lab;
-use crate::report::{Gap, GapKind};
+use super::workers::SearchSuites;
+use crate::analysis::gaps::GapWithRegions;
+use crate::model::report::GapKind;
 
 const WORD_BYTES: usize = 32;
 /// Words that say nothing about what a piece of code does.
@@ -20,7 +21,8 @@ const FILLER: [&str; 14] = [
 ];
 
 /// The function, and a few words of the pattern or of the code that it enters.
-pub fn slug(gap: &Gap) -> String {
+pub fn slug(found: &GapWithRegions) -> String {
+    let gap = &found.gap;
     let function =
         gap.function.as_deref().and_then(|name| name.rsplit("::").next()).unwrap_or("code");
     let words = |text: &str| -> Vec<String> {
@@ -39,7 +41,7 @@ pub fn slug(gap: &Gap) -> String {
         GapKind::QuestionMark => {
             [words(gap.guard.as_deref().unwrap_or_default()), vec!["fails".to_owned()]].concat()
         }
-        _ if gap.source.starts_with('(') => words(gap.guard.as_deref().unwrap_or_default()),
+        _ if found.is_empty => words(gap.guard.as_deref().unwrap_or_default()),
         _ => words(&gap.source),
     };
     let function: String =
@@ -55,15 +57,16 @@ pub fn slug(gap: &Gap) -> String {
 
 /// A free path that the suite's glob matches.
 pub fn place(
-    lab: &Lab,
+    suites: &SearchSuites,
     info: &SuiteInfo,
     input: &Input,
     output: &[u8],
     slug: &str,
     taken: &mut HashSet<Utf8PathBuf>,
 ) -> Option<Utf8PathBuf> {
-    let (glob, project) = (InputGlob::new(&info.folder, &info.pattern).ok()?, lab.executor.project);
-    let parent = neighbour(info, &glob, &input.origin.name, output);
+    let (glob, project) =
+        (InputGlob::new(&info.folder, &info.pattern).ok()?, suites.executor.project);
+    let parent = neighbour(info, &glob, &input.seed.name, output);
     let extension = parent.extension().map(|extension| format!(".{extension}")).unwrap_or_default();
     for slug in (1..1000)
         .map(|number| if number == 1 { slug.to_owned() } else { format!("{slug}_{number}") })
@@ -82,11 +85,8 @@ pub fn place(
         })?;
         let path =
             Some(project.shown(&info.folder.join(name))).filter(|path| path.is_relative())?;
-        if ["", ".golden"]
-            .iter()
-            .all(|suffix| !project.root.join(format!("{path}{suffix}")).exists())
-            && taken.insert(path.clone())
-        {
+        let file = project.root.join(&path);
+        if !file.exists() && !golden_of(&file).exists() && taken.insert(path.clone()) {
             return Some(path);
         }
     }
@@ -101,7 +101,7 @@ fn neighbour(info: &SuiteInfo, glob: &InputGlob, origin: &Utf8Path, output: &[u8
     };
     let is_alike = |name: &Utf8PathBuf| {
         let mut start = Vec::new();
-        let golden = File::open(info.folder.join(format!("{name}.golden")));
+        let golden = File::open(golden_of(info.folder.join(name)));
         name.extension() == origin.extension()
             && golden.and_then(|file| file.take(WORD_BYTES as u64).read_to_end(&mut start)).is_ok()
             && first_word(&start) == first_word(output)

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// Words, numbers and single other characters or, if it is not UTF-8, bytes.
 pub fn tokens(bytes: &[u8]) -> Vec<Range<usize>> {
     match str::from_utf8(bytes) {
-        Ok(text) => ranges(goldcov::internal::tokens(text).into_iter().map(str::len)),
+        Ok(text) => ranges(goldcov::tool::tokens(text).into_iter().map(str::len)),
         Err(_) => (0..bytes.len()).map(|at| at..at + 1).collect(),
     }
 }

@@ -15,11 +15,10 @@ use super::frontier::Frontier;
 use super::mutate::{Material, mutate, with_values};
 use super::refine::{Shrunk, probe, refine, status};
 use super::seeds::Input;
-use super::worker::{Outcome, Runner, Trial};
-use crate::measure::Hits;
-use crate::parallel::map_with;
-use crate::report::FindingKind;
-use crate::run::{Regions, Run};
+use super::workers::{Trial, TrialOutcome, WorkerPool};
+use crate::model::report::FindingKind;
+use crate::model::run::{Hits, Regions, Run};
+use crate::support::parallel::map_with;
 
 const ROUND: usize = 128;
 /// An input that takes this many times longer than the slowest fixture is taken to hang.
@@ -68,9 +67,9 @@ pub struct Progress<'a> {
     pub entered: &'a Regions,
 }
 
-pub struct Search<'a, 'lab> {
+pub struct Searcher<'a, 'suites> {
     run: &'a Run,
-    runners: &'a mut [Runner<'lab>],
+    pools: &'a mut [WorkerPool<'suites>],
     budget: &'a Budget<'a>,
     started: Instant,
     rng: Rng,
@@ -88,7 +87,7 @@ pub struct Search<'a, 'lab> {
 }
 
 pub fn signature(run: &Run, trial: &Trial) -> Option<Signature> {
-    let Outcome::Broke(kind, message) = &trial.outcome else { return None };
+    let TrialOutcome::Broke(kind, message) = &trial.outcome else { return None };
     let hottest = || {
         let id = trial.hits.iter().max_by_key(|(_, count)| *count)?.0;
         let file = run.file_of(id);
@@ -106,11 +105,11 @@ pub fn signature(run: &Run, trial: &Trial) -> Option<Signature> {
     ))
 }
 
-impl<'a, 'lab> Search<'a, 'lab> {
+impl<'a, 'suites> Searcher<'a, 'suites> {
     pub fn new(
         run: &'a Run,
         frontier: Frontier<'a>,
-        runners: &'a mut [Runner<'lab>],
+        pools: &'a mut [WorkerPool<'suites>],
         wanted: Regions,
         budget: &'a Budget,
         seed: u64,
@@ -119,7 +118,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
             (Corpus::new(run.regions.len()), Rng::with_seed(seed), Instant::now());
         Self {
             run,
-            runners,
+            pools,
             budget,
             started,
             rng,
@@ -175,7 +174,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
     }
 
     fn runs(&self) -> u64 {
-        self.runners.iter().map(|runner| runner.runs).sum()
+        self.pools.iter().map(|pool| pool.runs).sum()
     }
 
     fn is_over(&self) -> bool {
@@ -183,11 +182,11 @@ impl<'a, 'lab> Search<'a, 'lab> {
     }
 
     fn start(&mut self, seeds: Vec<Input>, timeout: Duration) -> Result<()> {
-        let trials = map_with(self.runners, &seeds, |runner, seed| {
-            probe(runner, seed, timeout)?;
+        let trials = map_with(self.pools, &seeds, |pool, seed| {
+            probe(pool, seed, timeout)?;
             // The second time, with its worker started, shows how long it really takes.
             let started = Instant::now();
-            Ok((probe(runner, seed, timeout)?, started.elapsed()))
+            Ok((probe(pool, seed, timeout)?, started.elapsed()))
         })?;
         self.harvest.timeout = LEAST_PATIENCE;
         for (seed, (trial, time)) in
@@ -195,7 +194,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
         {
             self.harvest.timeout = self.harvest.timeout.max(time * PATIENCE).min(timeout);
             // With no fixtures, the empty input is a candidate like any other.
-            if seed.origin.name.as_str().contains('*') {
+            if seed.seed.is_stand_in {
                 self.corpus.add(seed.clone(), &Vec::new());
                 self.queue.push_back(seed);
             } else {
@@ -223,7 +222,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
             for parent in parents.into_iter().take(2) {
                 let valid = with_values(&parent.bytes, &target.values, 16)
                     .into_iter()
-                    .filter(|bytes| !parent.origin.is_text || str::from_utf8(bytes).is_ok());
+                    .filter(|bytes| !parent.seed.is_text || str::from_utf8(bytes).is_ok());
                 self.queue.extend(valid.map(|bytes| parent.with(bytes)));
             }
         }
@@ -240,11 +239,8 @@ impl<'a, 'lab> Search<'a, 'lab> {
         let mut inputs: Vec<_> = self.queue.drain(..queued).collect();
         while inputs.len() < ROUND {
             let rng = &mut self.rng;
-            let target = rng
-                .bool()
-                .then(|| self.frontier.choose(rng))
-                .flatten()
-                .map(|index| &self.frontier.targets[index]);
+            let chosen = if rng.bool() { self.frontier.choose(rng) } else { None };
+            let target = chosen.map(|index| &self.frontier.targets[index]);
             let aimed = target.and_then(|target| {
                 self.corpus.holder(target.approach[rng.usize(..target.approach.len())], rng)
             });
@@ -256,7 +252,7 @@ impl<'a, 'lab> Search<'a, 'lab> {
                 nearby,
                 dictionary: &self.frontier.dictionary,
                 donor: &self.corpus.any(rng).bytes,
-                is_text: parent.origin.is_text,
+                is_text: parent.seed.is_text,
             };
             inputs.push(parent.with(mutate(&parent.bytes, &material, rng)));
         }
@@ -265,79 +261,91 @@ impl<'a, 'lab> Search<'a, 'lab> {
 
     fn evaluate(&mut self, inputs: Vec<Input>) -> Result<()> {
         let (budget, started, timeout) = (self.budget, self.started, self.harvest.timeout);
-        let trials = map_with(self.runners, &inputs, |runner, input| {
-            (!is_over(budget, started, Duration::ZERO))
-                .then(|| probe(runner, input, timeout))
-                .transpose()
+        let trials = map_with(self.pools, &inputs, |pool, input| {
+            if is_over(budget, started, Duration::ZERO) {
+                Ok(None)
+            } else {
+                probe(pool, input, timeout).map(Some)
+            }
         })?;
+        // The inputs that ran something new, each with the regions that no earlier one of this round did.
         let (mut novel, mut claimed) = (Vec::new(), Regions::new());
-        for (input, trial) in
-            inputs.into_iter().zip(trials).filter_map(|(input, trial)| Some((input, trial?)))
-        {
+        for (input, trial) in inputs.into_iter().zip(trials) {
+            let Some(trial) = trial else { continue };
             self.corpus.note(&trial.hits);
             if let Some(signature) = signature(self.run, &trial) {
-                let known = self.harvest.breakers.entry(signature).or_insert_with(|| input.clone());
-                if input.bytes.len() < known.bytes.len() {
-                    *known = input;
-                }
+                self.note_breaker(signature, input);
             } else if trial.outcome.is_sound() {
-                let is_clean = matches!(trial.outcome, Outcome::Ran(_));
-                // A region is found again if its input was refused, or if this one does better.
-                let retried = trial.hits.iter().map(|(id, _)| *id).filter(|id| {
-                    if self.entered.contains(*id) {
-                        is_clean && !self.entered_cleanly.contains(*id)
-                    } else {
-                        self.refusals.get(id).is_some_and(|count| *count < REFUSALS)
-                    }
-                });
-                let new = self.corpus.new_regions(&trial.hits) | retried.collect::<Regions>();
+                let new = self.worth_finding(&trial);
                 if !new.is_subset(&claimed) {
                     let own = new - &claimed;
                     claimed |= &own;
                     novel.push((input, trial, own));
-                } else if new.is_empty()
-                    && input.bytes.len() <= 1024
-                    && self.corpus.is_stepping_stone(&input, &trial.hits)
-                {
-                    self.corpus.add(input, &trial.hits);
+                } else if new.is_empty() {
+                    self.corpus.add_if_stepping_stone(input, &trial.hits);
                 }
             }
         }
+        self.shrink_and_keep(novel, &claimed)
+    }
 
+    fn note_breaker(&mut self, signature: Signature, input: Input) {
+        let known = self.harvest.breakers.entry(signature).or_insert_with(|| input.clone());
+        if input.bytes.len() < known.bytes.len() {
+            *known = input;
+        }
+    }
+
+    /// The regions of `trial` that no input has run, that only refused ones have, or that it is the
+    /// first to run without an error.
+    fn worth_finding(&self, trial: &Trial) -> Regions {
+        let is_clean = matches!(trial.outcome, TrialOutcome::Ran(_));
+        let mut regions = self.corpus.new_regions(&trial.hits);
+        for &(id, _) in &trial.hits {
+            let is_worth_another = if self.entered.contains(id) {
+                is_clean && !self.entered_cleanly.contains(id)
+            } else {
+                self.refusals.get(&id).is_some_and(|count| *count < REFUSALS)
+            };
+            if is_worth_another {
+                regions.insert(id);
+            }
+        }
+        regions
+    }
+
+    fn shrink_and_keep(
+        &mut self,
+        novel: Vec<(Input, Trial, Regions)>,
+        claimed: &Regions,
+    ) -> Result<()> {
+        let (budget, started, timeout) = (self.budget, self.started, self.harvest.timeout);
         let (corpus, wanted) = (&self.corpus, &self.wanted);
-        let shrunk = map_with(self.runners, &novel, |runner, (input, trial, own)| {
+        let shrunk = map_with(self.pools, &novel, |pool, (input, trial, own)| {
             let is_over = || is_over(budget, started, Duration::from_secs(1));
-            let is_unseen = |hits: &Hits| (corpus.new_regions(hits) - &claimed).min();
-            refine(
-                runner,
-                (input, trial),
-                own,
-                !own.is_disjoint(wanted),
-                timeout,
-                is_unseen,
-                is_over,
-            )
+            let is_unseen = |hits: &Hits| (corpus.new_regions(hits) - claimed).min();
+            refine(pool, (input, trial), own, !own.is_disjoint(wanted), timeout, is_unseen, is_over)
         })?;
         for (shrunk, (original, trial, _)) in shrunk.into_iter().zip(novel) {
             self.keep(shrunk);
             // It has more context than its shrunk form, and may run what another input claimed and lost.
             if !self.corpus.new_regions(&trial.hits).is_empty() {
                 self.queue.push_front(original);
-            } else if original.bytes.len() <= 1024
-                && self.corpus.is_stepping_stone(&original, &trial.hits)
-            {
-                self.corpus.add(original, &trial.hits);
+            } else {
+                self.corpus.add_if_stepping_stone(original, &trial.hits);
             }
         }
         Ok(())
     }
 
     fn keep(&mut self, Shrunk { input, trial, refusal, leads }: Shrunk) {
-        leads.into_iter().for_each(|lead| self.queue.push_front(lead));
+        for lead in leads {
+            self.queue.push_front(lead);
+        }
         let gain: Regions =
             trial.hits.iter().map(|(id, _)| *id).filter(|&id| self.wanted.contains(id)).collect();
         self.corpus.add(input.clone(), &trial.hits);
-        let erred = matches!(trial.outcome, Outcome::Erred(_));
+        let erred = matches!(trial.outcome, TrialOutcome::Erred(_));
         if !erred {
             self.entered_cleanly |= &gain;
         }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::internal::InputGlob;
-use goldcov::internal::protocol::SuiteKind;
+use goldcov::tool::InputGlob;
+use goldcov::tool::protocol::SuiteKind;
 
-use super::worker::Lab;
-use crate::redact;
-use crate::run::Run;
+use super::workers::SearchSuites;
+use crate::model::run::Run;
+use crate::support::redact;
 
 /// A larger fixture makes every edit of it slow, and no suggestion should be as large.
 pub const MAX_INPUT: usize = 256 << 10;
@@ -17,29 +17,31 @@ pub const MAX_INPUT: usize = 256 << 10;
 /// Something to run.
 #[derive(Clone)]
 pub struct Input {
-    pub origin: Arc<Origin>,
+    pub seed: Arc<Seed>,
     /// The part that is varied.
     pub bytes: Vec<u8>,
 }
 
 /// The fixture that an input descends from.
-pub struct Origin {
+pub struct Seed {
     pub suite: usize,
     /// Below the suite's folder.
     pub name: Utf8PathBuf,
     pub is_text: bool,
+    /// Whether it is the empty input of a suite that has no fixtures. Its name is then the glob's.
+    pub is_stand_in: bool,
     /// For a command: the rest of the case, and the input file that is varied or, with none, stdin.
     case: Option<(toml::Table, Option<String>)>,
 }
 
 impl Input {
     pub fn with(&self, bytes: Vec<u8>) -> Self {
-        Self { origin: Arc::clone(&self.origin), bytes }
+        Self { seed: Arc::clone(&self.seed), bytes }
     }
 
     /// The content of its fixture's file. A case states the `status` that it was seen to end with.
     pub fn fixture(&self, status: Option<i64>) -> Vec<u8> {
-        let Some((mut case, file)) = self.origin.case.clone() else { return self.bytes.clone() };
+        let Some((mut case, file)) = self.seed.case.clone() else { return self.bytes.clone() };
         let content = String::from_utf8_lossy(&self.bytes).into_owned().into();
         match file {
             Some(file) => case["files"]
@@ -54,8 +56,8 @@ impl Input {
 }
 
 /// Every searchable fixture that holds no secret. A function with none starts from nothing.
-pub fn load(lab: &Lab, run: &Run) -> Result<Vec<Input>> {
-    let project = lab.executor.project;
+pub fn load(suites: &SearchSuites, run: &Run) -> Result<Vec<Input>> {
+    let project = suites.executor.project;
     let secret: std::collections::HashSet<_> = run
         .tests
         .iter()
@@ -64,15 +66,14 @@ pub fn load(lab: &Lab, run: &Run) -> Result<Vec<Input>> {
         .map(|fixture| &fixture.input.path)
         .collect();
     let mut seeds = Vec::new();
-    for (suite, (info, _)) in lab.suites.iter().enumerate().filter(|(_, (info, _))| info.searchable)
+    for (suite, (info, _)) in suites.all.iter().enumerate().filter(|(_, (info, _))| info.searchable)
     {
-        let origin = |name: &str, case| {
-            Arc::new(Origin {
-                suite,
-                name: name.into(),
-                is_text: info.kind != SuiteKind::Bytes,
-                case,
-            })
+        let seed = |name: &str, case| Seed {
+            suite,
+            name: name.into(),
+            is_text: info.kind != SuiteKind::Bytes,
+            is_stand_in: false,
+            case,
         };
         let before = seeds.len();
         for name in InputGlob::new(&info.folder, &info.pattern)
@@ -91,17 +92,20 @@ pub fn load(lab: &Lab, run: &Run) -> Result<Vec<Input>> {
                 _ if redact::holds_secret(&bytes) => {}
                 SuiteKind::Commands => seeds.extend(
                     parts_of_case(&bytes, &path).into_iter().flatten().map(|(case, text)| Input {
-                        origin: origin(&name, Some(case)),
+                        seed: Arc::new(seed(&name, Some(case))),
                         bytes: text.into(),
                     }),
                 ),
                 SuiteKind::Text if str::from_utf8(&bytes).is_err() => {}
-                _ => seeds.push(Input { origin: origin(&name, None), bytes }),
+                _ => seeds.push(Input { seed: Arc::new(seed(&name, None)), bytes }),
             }
         }
         if seeds.len() == before && info.kind != SuiteKind::Commands {
             seeds.push(Input {
-                origin: origin(&info.pattern.replace("**/", ""), None),
+                seed: Arc::new(Seed {
+                    is_stand_in: true,
+                    ..seed(&info.pattern.replace("**/", ""), None)
+                }),
                 bytes: Vec::new(),
             });
         }
@@ -119,11 +123,12 @@ fn parts_of_case(bytes: &[u8], path: &Utf8Path) -> Option<Vec<Part>> {
     let mut files =
         case.remove("files").and_then(|files| files.as_table().cloned()).unwrap_or_default();
     let folder = path.with_extension("in");
-    for entry in walkdir::WalkDir::new(&folder)
+    for entry in ignore::WalkBuilder::new(&folder)
+        .standard_filters(false)
         .follow_links(true)
-        .into_iter()
+        .build()
         .flatten()
-        .filter(|entry| entry.file_type().is_file())
+        .filter(|entry| entry.path().is_file())
     {
         let name = entry.path().strip_prefix(&folder).ok()?.to_str()?.replace('\\', "/");
         files.entry(name).or_insert(std::fs::read_to_string(entry.path()).ok()?.into());
@@ -141,6 +146,8 @@ fn parts_of_case(bytes: &[u8], path: &Utf8Path) -> Option<Vec<Part>> {
                 .filter_map(|(name, text)| Some((Some(name.clone()), text.as_str()?.to_owned()))),
         )
         .collect();
-    case.extend((!files.is_empty()).then(|| ("files".to_owned(), files.into())));
+    if !files.is_empty() {
+        case.insert("files".to_owned(), files.into());
+    }
     Some(parts.into_iter().map(|(file, text)| ((case.clone(), file), text)).collect())
 }

@@ -4,25 +4,25 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use goldcov::internal::protocol::{SuiteKind, Tag};
+use goldcov::tool::protocol::{SuiteKind, Tag};
 
 use super::naming::{place, slug};
 use super::search::Find;
 use super::seeds::Input;
 use super::shrink::cost;
-use super::worker::{Lab, Outcome};
-use crate::gaps::Found;
-use crate::parallel;
-use crate::report::{Content, Dropped, Suggestion};
-use crate::run::Regions;
+use super::workers::{SearchSuites, TrialOutcome};
+use crate::analysis::gaps::GapWithRegions;
+use crate::model::report::{Content, Dropped, Suggestion};
+use crate::model::run::Regions;
+use crate::support::parallel;
 
 /// What a fresh process made of a find.
-enum Verdict {
+enum Confirmation {
     Steady { input: Vec<u8>, output: Vec<u8> },
     Dropped(String),
 }
 
-pub struct Selection {
+pub struct Chosen {
     pub suggestions: Vec<Suggestion>,
     pub dropped: Vec<Dropped>,
     /// The wanted regions that the suggestions run.
@@ -33,15 +33,15 @@ pub struct Selection {
 
 /// `with_newline` says for each suite whether its fixtures end with one.
 pub fn select(
-    lab: &Lab,
+    suites: &SearchSuites,
     mut finds: Vec<Find>,
 
-    gaps: &[Found],
+    gaps: &[GapWithRegions],
     max: usize,
     with_newline: &[bool],
     timeout: Duration,
-) -> Result<Selection> {
-    let mut verdicts: Vec<Option<Verdict>> = finds.iter().map(|_| None).collect();
+) -> Result<Chosen> {
+    let mut verdicts: Vec<Option<Confirmation>> = finds.iter().map(|_| None).collect();
     let chosen = loop {
         let chosen = fewest(&finds, max);
         let unconfirmed: Vec<_> =
@@ -49,15 +49,15 @@ pub fn select(
         if unconfirmed.is_empty() {
             break chosen;
         }
-        let confirmed = parallel::map(&unconfirmed, lab.jobs, |_, &index| {
-            confirm(lab, &finds[index], with_newline, timeout)
+        let confirmed = parallel::map(&unconfirmed, suites.jobs, |_, &index| {
+            confirm(suites, &finds[index], with_newline, timeout)
         })?;
         for (index, (verdict, gain)) in unconfirmed.into_iter().zip(confirmed) {
             (verdicts[index], finds[index].gain) = (Some(verdict), gain);
         }
     };
 
-    let mut selection = Selection {
+    let mut selection = Chosen {
         suggestions: Vec::new(),
         dropped: Vec::new(),
         gained: Regions::new(),
@@ -65,25 +65,26 @@ pub fn select(
     };
     let mut taken = HashSet::new();
     for index in chosen {
-        let (find, Some(Verdict::Steady { input, output })) = (&finds[index], &verdicts[index])
+        let (find, Some(Confirmation::Steady { input, output })) =
+            (&finds[index], &verdicts[index])
         else {
             continue;
         };
-        let (info, new) = (&lab.suites[find.input.origin.suite].0, &find.gain - &selection.gained);
+        let (info, new) = (&suites.all[find.input.seed.suite].0, &find.gain - &selection.gained);
         let mut entered: Vec<_> =
             gaps.iter().filter(|found| !found.regions.is_disjoint(&new)).collect();
         entered.sort_by_key(|found| {
             (found.gap.behind.is_some(), std::cmp::Reverse(found.regions.intersection_len(&new)))
         });
         let Some(fixture) = place(
-            lab,
+            suites,
             info,
             &find.input,
             output,
-            &entered.first().map_or("new".to_owned(), |found| slug(&found.gap)),
+            &entered.first().map_or("new".to_owned(), |found| slug(found)),
             &mut taken,
         ) else {
-            verdicts[index] = Some(Verdict::Dropped(format!(
+            verdicts[index] = Some(Confirmation::Dropped(format!(
                 "no new file inside the root would match the glob `{}`",
                 info.pattern
             )));
@@ -106,23 +107,23 @@ pub fn select(
     selection.left_out =
         roaring::MultiOps::union(finds.iter().map(|find| &find.gain)) - &selection.gained;
     for (find, verdict) in finds.iter().zip(verdicts) {
-        if let Some(Verdict::Dropped(reason)) = verdict {
-            selection.dropped.push(dropped(lab, &find.input, &reason));
+        if let Some(Confirmation::Dropped(reason)) = verdict {
+            selection.dropped.push(dropped(suites, &find.input, &reason));
         }
     }
     Ok(selection)
 }
 
-pub fn dropped(lab: &Lab, input: &Input, reason: &str) -> Dropped {
+pub fn dropped(suites: &SearchSuites, input: &Input, reason: &str) -> Dropped {
     Dropped {
-        suite: lab.suites[input.origin.suite].0.name.clone(),
+        suite: suites.all[input.seed.suite].0.name.clone(),
         input: Content(input.bytes.clone()),
         reason: reason.lines().next().unwrap_or_default().to_owned(),
     }
 }
 
 /// Greedily the finds that add the most, less any that the later ones make needless. Of two that
-/// add as much, an error pins less than a result.
+/// add as much, an error checks less than a result.
 fn fewest(finds: &[Find], max: usize) -> Vec<usize> {
     let costs: Vec<_> = finds.iter().map(|find| (find.erred, cost(&find.input.bytes))).collect();
     let (mut chosen, mut gained) = (Vec::new(), Regions::new());
@@ -152,48 +153,55 @@ fn fewest(finds: &[Find], max: usize) -> Vec<usize> {
 
 /// Runs a find twice, each time in a new process, and returns what it really gains.
 fn confirm(
-    lab: &Lab,
+    suites: &SearchSuites,
     find: &Find,
 
     with_newline: &[bool],
     timeout: Duration,
-) -> Result<(Verdict, Regions)> {
-    let suite = find.input.origin.suite;
+) -> Result<(Confirmation, Regions)> {
+    let suite = find.input.seed.suite;
     let run = |input: &[u8]| {
-        let trial = lab.run_fresh(suite, Tag::Pin, input, timeout)?;
+        let trial = suites.run_fresh(suite, Tag::Pin, input, timeout)?;
         anyhow::Ok((
             trial.outcome,
             trial
                 .hits
                 .iter()
                 .map(|(id, _)| *id)
-                // This run has the validators too, and what only they run is not pinned.
+                // This run has the validators too, and what only they run is not checked by the golden.
                 .filter(|&id| find.gain.contains(id))
                 .collect::<Regions>(),
         ))
     };
     // A text file should end as the others do, unless the missing newline is the point.
-    let plain = find.input.fixture(find.status);
-    let ended = (with_newline[suite]
-        && lab.suites[suite].0.kind == SuiteKind::Text
-        && !plain.ends_with(b"\n"))
-    .then(|| [&plain[..], b"\n"].concat());
-    let ended = ended
-        .map(|input| run(&input).map(|first| (input, first)))
-        .transpose()?
-        .filter(|(_, (outcome, gain))| outcome.is_sound() && find.gain.is_subset(gain));
-    let (input, first) =
-        ended.map_or_else(|| run(&plain).map(|first| (plain.clone(), first)), Ok)?;
+    let mut input = find.input.fixture(find.status);
+    let mut first = None;
+    if with_newline[suite] && suites.all[suite].0.kind == SuiteKind::Text && !input.ends_with(b"\n")
+    {
+        let ended = [&input[..], b"\n"].concat();
+        let (outcome, gain) = run(&ended)?;
+        if outcome.is_sound() && find.gain.is_subset(&gain) {
+            (input, first) = (ended, Some((outcome, gain)));
+        }
+    }
+    let first = match first {
+        Some(first) => first,
+        None => run(&input)?,
+    };
     let reason = match (first, run(&input)?) {
-        ((Outcome::Refused(reason) | Outcome::Broke(_, reason), _), _) => reason,
+        ((TrialOutcome::Refused(reason) | TrialOutcome::Broke(_, reason), _), _) => reason,
         ((first, _), (second, _)) if first != second => {
             "its output varies from run to run".to_owned()
         }
         ((_, first), (_, second)) if first != second || first.is_empty() => {
             "the code that it runs varies from run to run".to_owned()
         }
-        ((Outcome::Ran(output), gain), _) => return Ok((Verdict::Steady { input, output }, gain)),
-        ((Outcome::Erred(_), _), _) => unreachable!("an error is pinned like any output"),
+        ((TrialOutcome::Ran(output), gain), _) => {
+            return Ok((Confirmation::Steady { input, output }, gain));
+        }
+        ((TrialOutcome::Erred(_), _), _) => {
+            unreachable!("an error goes into a golden like any output")
+        }
     };
-    Ok((Verdict::Dropped(reason), Regions::new()))
+    Ok((Confirmation::Dropped(reason), Regions::new()))
 }

@@ -3,10 +3,11 @@
 use syn::{BinOp, Expr, Pat};
 
 use super::macros::matches_arguments;
-use super::outline::{Outline, last_name, type_name};
+use super::names::{last_name, type_name};
+use super::outline::Outline;
+use super::scope::GuardOutcome;
 use super::term::Operator;
 use super::{Guard, Hint, Term};
-use crate::report::Needs;
 
 const SETTING_WORDS: &[&str] = &[
     "option", "options", "opts", "config", "cfg", "settings", "flags", "features", "verbose",
@@ -35,15 +36,15 @@ const OUTSIDE_WORLD: &[&str] = &[
 
 impl Outline<'_> {
     /// A guard on a boolean.
-    pub fn condition(&self, condition: &Expr, needs: Needs) -> Guard {
+    pub fn condition(&self, condition: &Expr, needs: GuardOutcome) -> Guard {
         Guard {
-            hints: self.hints(condition, needs == Needs::True),
+            hints: self.hints(condition, needs == GuardOutcome::True),
             ..self.outcome(condition, needs)
         }
     }
 
     /// A guard on what an expression gives.
-    pub fn outcome(&self, expr: &Expr, needs: Needs) -> Guard {
+    pub fn outcome(&self, expr: &Expr, needs: GuardOutcome) -> Guard {
         let span = self.span(expr);
         Guard {
             span,

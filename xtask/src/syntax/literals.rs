@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::Term;
-use crate::span::{Pos, Text};
+use crate::model::span::{Pos, Text};
 
 /// A longer literal is a message, not something to look for.
 const MAX_LENGTH: usize = 32;

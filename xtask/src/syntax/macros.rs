@@ -6,10 +6,11 @@ use syn::visit::Visit;
 use syn::{Expr, Token};
 
 use super::Hint;
-use super::outline::{Outline, last_name};
+use super::names::last_name;
+use super::outline::Outline;
+use super::scope::{GuardOutcome, ScopeKind};
 use super::shapes::split_guard;
-use crate::report::{GapKind, Needs};
-use crate::span::Span;
+use crate::model::span::Span;
 
 impl Outline<'_> {
     /// Most macros in a function take expressions or statements, so those are tried.
@@ -26,18 +27,18 @@ impl Outline<'_> {
         {
             return self.syntax.embeds.push((self.span(mac).start, path.value()));
         }
-        let dull = name.contains("assert")
+        let low_value = name.contains("assert")
             || ["trace", "debug", "info", "warn", "error", "log", "panic", "unreachable"]
                 .contains(&name.as_str());
         let arguments = self.span(&mac.delimiter.span().join());
-        let outer = self.flow.dull;
-        self.flow.dull |= dull;
+        let outer = self.flow.low_value;
+        self.flow.low_value |= low_value;
         let expressions = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        if dull {
+        if low_value {
             // Its message is evaluated only on failure, or when logging is on.
-            self.scope(GapKind::Statement, arguments, None);
+            self.scope(ScopeKind::Statement, arguments, None);
             for argument in expressions.iter().flatten() {
-                self.scope(GapKind::Statement, self.span(argument), None);
+                self.scope(ScopeKind::Statement, self.span(argument), None);
             }
         }
         if let Ok(expressions) = expressions {
@@ -49,7 +50,7 @@ impl Outline<'_> {
                 statements.iter().for_each(|statement| this.visit_stmt(statement))
             });
         }
-        self.flow.dull = outer;
+        self.flow.low_value = outer;
     }
 
     fn matches(&mut self, mac: &syn::Macro, subject: &Expr, pattern: &syn::Pat) {
@@ -59,9 +60,9 @@ impl Outline<'_> {
             span: whole,
             reached_in: whole,
             hints: Hint::for_match(self.pattern_hints(pattern), holds),
-            ..self.outcome(subject, if holds { Needs::True } else { Needs::False })
+            ..self.outcome(subject, if holds { GuardOutcome::True } else { GuardOutcome::False })
         };
-        let scope = self.scope(GapKind::Branch, self.span(&mac.path), Some(guard));
+        let scope = self.scope(ScopeKind::Branch, self.span(&mac.path), Some(guard));
         scope.body = whole;
         if holds {
             scope.trail = whole.end;
@@ -76,9 +77,9 @@ impl Outline<'_> {
                 span: self.span(pattern),
                 subject: Some(self.span(subject)),
                 hints: self.pattern_hints(pattern),
-                ..self.outcome(subject, Needs::Match)
+                ..self.outcome(subject, GuardOutcome::Match)
             };
-            self.scope(GapKind::Pattern, guard.span, Some(guard));
+            self.scope(ScopeKind::Pattern, guard.span, Some(guard));
         }
         self.visit_pat(pattern);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use proc_macro2::{TokenStream, TokenTree};
 
-use crate::span::Text;
+use crate::model::span::Text;
 
 const MARKER: &str = "LCOV_EXCL_";
 

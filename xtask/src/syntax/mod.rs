@@ -1,13 +1,16 @@
 //! What the source says about control flow, as plain data. It knows nothing of coverage.
 
 mod attributes;
+mod control_flow;
+mod describe;
 mod guard;
 mod hint;
 mod literals;
 mod macros;
 mod markers;
+mod names;
 mod outline;
-mod scopes;
+mod scope;
 mod serial;
 mod shapes;
 mod term;
@@ -17,11 +20,12 @@ use std::sync::LazyLock;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use crate::report::{GapKind, Needs};
-use crate::span::{Pos, Span, Text};
+use crate::model::span::{Pos, Span, Text};
+pub use describe::describe;
 pub use hint::Hint;
 pub use literals::{Word, words};
 pub use markers::marked_lines;
+pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
 pub use serial::SerialItems;
 pub use term::{Constants, Term};
 
@@ -67,44 +71,6 @@ pub struct FunctionItem {
     pub is_const: bool,
     /// Whether it only says how an option or a feature is set.
     pub is_switch: bool,
-}
-
-/// Code that runs only under some condition.
-pub struct Scope {
-    pub span: Span,
-    /// The part of it to point at: the block, where the span starts within the condition.
-    pub body: Span,
-    /// Code from here to the span also depends on the condition, such as a pattern's bindings.
-    pub lead: Pos,
-    /// So does the code from the span to here.
-    pub trail: Pos,
-    pub kind: GapKind,
-    pub guard: Option<Guard>,
-    /// Whether it only panics, logs or passes on the error of a write.
-    pub dull: bool,
-    /// The neighbouring range of values, whose fixtures are the best ones to edit.
-    pub neighbour: Option<Span>,
-    /// The name at the head of an arm's pattern.
-    pub variant: Option<String>,
-}
-
-/// The condition of a [`Scope`].
-#[derive(Clone)]
-pub struct Guard {
-    /// The condition or pattern.
-    pub span: Span,
-    /// What a pattern is matched against.
-    pub subject: Option<Span>,
-    pub needs: Needs,
-    /// A test that runs code in here has reached the guard.
-    pub reached_in: Span,
-    /// Whether any of that code will do. Otherwise only the last that ever ran.
-    pub reached_anywhere: bool,
-    pub hints: Vec<Hint>,
-    /// Whether it looks at an option or at the outside world, rather than at the input.
-    pub on_setting: bool,
-    /// The names of the functions that it leaves the decision to, where it does nothing else.
-    pub asks: Vec<String>,
 }
 
 /// A place that calls or names a function, or makes a variant.

@@ -7,11 +7,11 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Expr};
 
 use super::attributes::{is_inert, is_test_only, leading_attributes, module_paths};
+use super::names::{last_name, type_name};
+use super::scope::ScopeKind;
 use super::shapes::Fails;
-use super::{Call, CallForm, FunctionItem, Module, Syntax, Term};
-use super::{Field, Import};
-use crate::report::GapKind;
-use crate::span::{Pos, Span, Text};
+use super::{Call, CallForm, Field, FunctionItem, Import, Module, Syntax, Term};
+use crate::model::span::{Pos, Span, Text};
 
 pub fn of(file: &syn::File, text: &Text) -> Syntax {
     let mut outline = Outline {
@@ -51,7 +51,7 @@ pub struct Flow {
     /// The start of the current statement.
     pub statement: Pos,
     /// Whether this is inside a logging or debugging macro.
-    pub dull: bool,
+    pub low_value: bool,
     /// Immutable variables with constant values.
     pub locals: HashMap<String, Term>,
     /// Every variable, with its type's name where that is written down.
@@ -101,8 +101,10 @@ impl Outline<'_> {
         };
         let outer = std::mem::replace(&mut self.flow, flow);
         self.flow.types.insert("self".to_owned(), self.owner.clone());
-        typed().for_each(|input| self.visit_pat_type(input));
-        self.scope(GapKind::Function, span, None);
+        for input in typed() {
+            self.visit_pat_type(input);
+        }
+        self.scope(ScopeKind::Function, span, None);
         self.within(self.span(&body.brace_token.span.close()).start, |this| this.visit_block(body));
         self.flow = outer;
     }
@@ -133,7 +135,7 @@ impl Outline<'_> {
     /// Some derives leave regions in their attribute, where there is no code to read.
     fn derived(&mut self, attrs: &[Attribute]) {
         for attr in attrs.iter().filter(|attr| !is_inert(attr)) {
-            self.scope(GapKind::Statement, self.span(attr), None).dull = true;
+            self.scope(ScopeKind::Statement, self.span(attr), None).low_value = true;
         }
     }
 
@@ -406,18 +408,5 @@ impl<'ast> Visit<'ast> for Outline<'_> {
 
     fn visit_macro(&mut self, mac: &'ast syn::Macro) {
         self.expression_macro(mac);
-    }
-}
-
-pub fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
-}
-
-/// The last name of a plain or borrowed type, and nothing for any other.
-pub fn type_name(ty: &syn::Type) -> String {
-    match ty {
-        syn::Type::Path(path) => last_name(&path.path),
-        syn::Type::Reference(reference) => type_name(&reference.elem),
-        _ => String::new(),
     }
 }

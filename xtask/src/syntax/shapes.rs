@@ -2,7 +2,7 @@
 
 use syn::{Expr, Pat, Stmt};
 
-use super::outline::last_name;
+use super::names::last_name;
 
 const PANICS: &[&str] = &["unreachable", "panic", "unimplemented", "todo", "debug_assert"];
 

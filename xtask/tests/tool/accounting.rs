@@ -316,3 +316,12 @@ fn marked_lines_are_left_out_of_gaps_deltas_and_searches() {
     sample.write("other.info", "SF:src/lib.rs\nDA:2,1\nDA:3,0\nend_of_record\n");
     assert_eq!(sample.json("coverage --from other.info")["totals"]["lines"]["total"], 1);
 }
+
+#[test]
+fn a_test_target_that_the_change_adds_can_be_selected() {
+    let sample = committed(Sample::package(&[("src/lib.rs", "pub fn f() {}\n")]));
+    sample.write("tests/new.rs", "#[test] fn t() { sample::f(); sample::g() }");
+    sample.write("src/lib.rs", "pub fn f() {}\npub fn g() {}\n");
+    let delta = sample.json("coverage --test new --base main")["delta"].take();
+    assert_eq!((&delta["patch"]["covered"], &delta["withheld"]), (&json!(1), &Value::Null));
+}

@@ -291,7 +291,7 @@ fn only_a_base_that_was_asked_for_must_build() {
         ("CI_MERGE_REQUEST_DIFF_BASE_SHA", &sample.git("rev-parse HEAD")),
     ]))
     .exits(0)
-    .says("No delta: cannot measure the base");
+    .says("Not compared with the base: cannot measure the base");
 }
 
 #[test]

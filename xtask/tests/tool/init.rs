@@ -72,7 +72,7 @@ fn what_the_project_has_is_kept() {
     sample.run("init").exits(0);
     assert_eq!(
         sample.read(".cargo/config.toml"),
-        "[alias]\nxtask = \"goldcov\"\nb = \"build\"\n\n[term]\nquiet = false"
+        "[alias]\nb = \"build\"\nxtask = \"goldcov\"\n\n[term]\nquiet = false\n"
     );
 }
 

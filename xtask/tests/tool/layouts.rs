@@ -127,7 +127,7 @@ fn another_harness_runs_once_and_whole() {
 }
 
 #[test]
-fn shares_merge_into_the_whole_run_and_nothing_less_does() {
+fn shards_merge_into_the_whole_run_and_nothing_less_does() {
     let files = [
         ("src/lib.rs", include_str!("../../testdata/gaps/constructs.rs")),
         ("tests/it.rs", "#[test] fn unit() { sample::ranges(500); }"),
@@ -147,8 +147,8 @@ fn shares_merge_into_the_whole_run_and_nothing_less_does() {
     merge(&[3, 1, 2]).exits(0);
     assert_eq!(sample.read("reports/coverage.json"), whole);
 
-    merge(&[1, 3]).exits(2).says("share 2/3 is missing");
-    merge(&[1, 2, 3, 3]).exits(2).says("are both share 3/3");
+    merge(&[1, 3]).exits(2).says("shard 2/3 is missing");
+    merge(&[1, 2, 3, 3]).exits(2).says("are both shard 3/3");
     commit(&sample);
     assert_eq!(share(2)["partial"], true);
     merge(&[1, 2, 3]).exits(2).says("merge runs of one commit");
@@ -201,4 +201,19 @@ fn llvm_from_the_system_serves_a_toolchain_that_has_none() {
     let env = [("RUSTC", rustc.as_str()), ("PATH", &path), ("CARGO_LLVM_COV_SETUP", "no")];
     run(sample.tool("coverage").envs(env)).exits(0);
     assert_eq!(sample.lines("src/lib.rs"), [(1, 1), (2, 0)].into());
+}
+
+#[test]
+fn tests_of_one_name_in_two_binaries_stay_apart_when_their_runs_are_merged() {
+    let sample = Sample::package(&[
+        ("src/lib.rs", "pub fn a() {}\npub fn b() {}\n#[test] fn t() { a() }"),
+        ("tests/it.rs", "#[test] fn t() { sample::b() }"),
+    ]);
+    sample.run("coverage --lib --out target/a").exits(0);
+    sample.run("coverage --test it --out target/b").exits(0);
+    sample.run("coverage --from target/a/coverage.json --from target/b/coverage.json").exits(0);
+    assert_eq!(
+        sample.json("why src/lib.rs:2")["tests"],
+        serde_json::json!(["t (sample/tests/it)"])
+    );
 }

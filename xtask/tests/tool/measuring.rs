@@ -231,7 +231,7 @@ static READY: AtomicBool = AtomicBool::new(false);
         .run("coverage")
         .exits(0)
         .says("b_second failed in a process of its own")
-        .says("falls back to the binary sample/tests/it");
+        .says("credited to the whole binary sample/tests/it");
     assert_eq!(sample.json("why src/lib.rs:3")["tests"], json!(["sample/tests/it"]));
     assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["a_first"]));
     assert_eq!(sample.lines("src/lib.rs")[&1], 2);
@@ -353,7 +353,7 @@ fn a_disagreement_with_llvm_cov_falls_back_to_whole_binaries() {
     let odd = sample.script("bin/llvm-cov", &script);
     run(sample.tool("coverage").env("LLVM_COV", odd).envs([profdata]))
         .exits(0)
-        .says("Attribution is per test binary");
+        .says("Coverage is credited to whole test binaries");
     assert_eq!(sample.lines("src/lib.rs"), [(1, 2), (2, 2), (3, 0), (5, 2), (7, 2)].into());
     assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["sample/tests/it"]));
 }

@@ -33,7 +33,7 @@ pub fn rename_with_a_bug(sample: &Sample) {
 fn one_rename_is_one_decision_and_the_changed_number_stands_apart() {
     let sample = invoices("renames");
     rename_with_a_bug(&sample);
-    sample.run("test").exits(1).says("Pending; `cargo goldcov review`");
+    sample.run("test").exits(1).says("Pending: new outputs that wait for `cargo goldcov review`");
     goldcov::assert_golden!("testdata/harness/review.golden", sample.run("review").exits(0).stdout);
     let groups = sample.json("review")["groups"].take();
     assert_eq!(
@@ -196,4 +196,19 @@ fn test_flags_large_crowded_and_ignored_goldens() {
     );
     sample.write("goldcov.toml", "max-golden-bytes = 21000\nmax-goldens-per-test = 4");
     assert_eq!(flagged(sample.json("test")), json!([{}, {}, ["1.golden"]]));
+}
+
+#[test]
+fn a_command_that_only_looks_leaves_no_pending_file_and_updates_nothing() {
+    let files = [("src/lib.rs", ""), ("in/a.txt", "new"), ("in/a.txt.golden", "old")];
+    let sample = Sample::with_harness(
+        "looking",
+        r#"Suite::text("s", "in/*.txt", |input: &str| input.to_owned())"#,
+        &files,
+    );
+    for command in ["prune", "try s in/a.txt"] {
+        crate::sample::run(sample.tool(command).env("UPDATE_GOLDEN", "1")).exits(1);
+        assert_eq!(sample.root.join("in").read_dir().unwrap().count(), 2, "{command}");
+        assert_eq!(sample.read("in/a.txt.golden"), "old");
+    }
 }

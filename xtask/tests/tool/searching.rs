@@ -169,8 +169,8 @@ fn what_varies_or_breaks_a_rule_is_dropped_and_what_stays_open_is_said() {
     sample
         .run("suggest --seed 1 --runs 200")
         .exits(0)
-        .says("3 gaps left open")
-        .says("came this far");
+        .says("3 gaps still open")
+        .says("came as far as its condition");
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn rivals(attribute: &str, first: &str) -> String {
 fn tests_that_must_not_overlap_do_not_however_that_is_declared() {
     let sample = Sample::package(&[LIBRARY, ("tests/it.rs", &rivals("", ""))]);
     let both_pass_alone = |arguments: &str| {
-        sample.run(arguments).exits(0).never_says("falls back");
+        sample.run(arguments).exits(0).never_says("credited to the whole");
         assert_eq!(sample.json("why src/lib.rs:1")["tests"], json!(["a", "b"]));
     };
     let advice = sample.run("coverage --jobs 2").exits(1).says("is flaky").stderr;

@@ -19,13 +19,13 @@ const RUST_TOKEN = new RegExp(
 );
 
 /**
- * A row for each line. Where a test is `lit`, what it did not run is dimmed.
+ * A row for each line. Where a test is highlighted, what it did not run is dimmed.
  * @param {FilePage} page
  * @param {string} path
- * @param {((region: number) => boolean) | null} lit
+ * @param {((region: number) => boolean) | null} highlighted
  * @param {(line: number) => string} addressOf
  */
-function codeRows(page, path, lit, addressOf) {
+function codeRows(page, path, highlighted, addressOf) {
   const { source, regions } = page;
   const syntax = new Uint8Array(source.length);
   for (const token of path.endsWith(".rs") ? source.matchAll(RUST_TOKEN) : []) {
@@ -38,7 +38,7 @@ function codeRows(page, path, lit, addressOf) {
       token.index + token[0].length,
     );
   }
-  const look = (/** @type {number} */ index) => `${STATES[regions[index]?.[3] ?? 0]}${lit?.(index) ? " lit" : ""}`;
+  const look = (/** @type {number} */ index) => `${STATES[regions[index]?.[3] ?? 0]}${highlighted?.(index) ? " highlighted" : ""}`;
   const owner = regionAtEachUnit(page, look);
   const lines = new Map(page.lines.map((line) => [line[0], line]));
   const marks = new Map(page.marks);
@@ -74,7 +74,7 @@ function codeRows(page, path, lit, addressOf) {
         : "";
       return el(
         "div",
-        { class: `row ${state}${lit && line?.[3].some(lit) ? " is-lit" : ""}`, "data-line": String(number) },
+        { class: `row ${state}${highlighted && line?.[3].some(highlighted) ? " is-highlighted" : ""}`, "data-line": String(number) },
         el("a", { class: "number", href: addressOf(number), tabindex: "-1" }, number),
         el("span", "runs", line && shortCount(line[1])),
         page.marks.length > 0 && el("span", `mark ${mark ?? ""}`, mark),

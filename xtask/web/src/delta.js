@@ -8,7 +8,7 @@ async function deltaView(verdict) {
       "article",
       "",
       el("h3", "", words(head)),
-      definitions(details.filter(([label]) => label !== "in")),
+      definitions(details),
       el("pre", { tabindex: "0" }, diff.trimEnd().split("\n").map(diffLine)),
       goldens.length > 1 &&
         el(
@@ -23,7 +23,7 @@ async function deltaView(verdict) {
     .map(([title, items]) => [el("h2", "", title), someOf(items, words)]);
   const content = [
     el("h1", "", words(verdict)),
-    el("p", "", words(page.total), page.withheld && ` Lost and gained lines are not shown: ${page.withheld}.`),
+    el("p", "", words(page.total), page.withheld && [" ", words(page.withheld)]),
     page.files.total > 0 && table(page.files),
     el(
       "div",
@@ -34,7 +34,7 @@ async function deltaView(verdict) {
         page.gaps.length > 0 && [el("h2", "", "Gaps in changed code"), someOf(page.gaps, (gap) => gapCard(gap), 10)],
         lines,
       ),
-      page.goldens.length > 0 && el("section", "", el("h2", "", "Goldens"), someOf(page.goldens, group, 10)),
+      page.goldens.length > 0 && el("section", "", el("h2", "", "Changed goldens"), someOf(page.goldens, group, 10)),
     ),
   ];
   return { title: "Delta", content };

@@ -49,7 +49,7 @@ function encodePath(path) {
   return path.split("/").map(encodeURIComponent).join("/");
 }
 
-/** @param {string} path @param {number} [line] @param {number | null} [test] The test to light. */
+/** @param {string} path @param {number} [line] @param {number | null} [test] The test to highlight. */
 function fileAddress(path, line, test) {
   const query = [line ? `line=${line}` : "", typeof test === "number" ? `test=${test}` : ""].filter(Boolean).join("&");
   return `#/file/${encodePath(path)}${query && `?${query}`}`;

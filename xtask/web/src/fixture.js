@@ -3,7 +3,7 @@
 /** As in `test_pages.rs`. */
 const TESTS_PER_FILE = 32;
 const SHARED_COVERAGE =
-  "A test whose coverage is all shared adds no coverage, but may still pin an output that no other does.";
+  "A test whose coverage is all shared adds no coverage, but may still check an output that no other does.";
 
 /** @param {number} test */
 async function loadTest(test) {
@@ -42,7 +42,7 @@ async function testView(summary, test) {
     el(
       "p",
       "",
-      `It runs ${count(page.regions, "region")}, ${page.aloneCount || "none"} of them alone. `,
+      `It runs ${count(page.regions, "region")}, ${page.aloneCount || "none"} of which no other test runs. `,
       el("span", "dim", `In ${page.binary}.`),
     ),
     el(
@@ -57,13 +57,13 @@ async function testView(summary, test) {
       el(
         "section",
         "",
-        el("h2", "", "Code that it runs ", el("small", "", "choose a file to light its path")),
-        table({ columns: ["File", "Regions", "Alone"], total: rows.length, rows }),
+        el("h2", "", "Code that it runs ", el("small", "", "choose a file to highlight what it ran")),
+        table({ columns: ["File", "Regions run", "Unique regions"], total: rows.length, rows }),
       ),
       el(
         "section",
         "",
-        el("h2", "", "Code that it alone runs"),
+        el("h2", "", "Code that no other test runs"),
         page.alone.length > 0 ? someOf(page.alone, stretch) : el("p", "note", `None. ${SHARED_COVERAGE}`),
       ),
     ),

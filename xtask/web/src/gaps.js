@@ -1,6 +1,6 @@
 // A gap, as a card.
 
-const REACH = { input: "a new input", call: "another call or option", unknown: "", dull: "dull" };
+
 
 /**
  * @param {Gap} gap
@@ -14,10 +14,10 @@ function gapCard(gap, inputs) {
   return el(
     "article",
     "gap",
-    el("h3", "", words(gap.head), " ", REACH[gap.reach] && el("span", "tag", REACH[gap.reach])),
+    el("h3", "", words(gap.head), " ", el("span", "tag", gap.reach)),
     definitions(
-      inputs ? gap.details.filter(([label]) => label !== "code") : gap.details,
-      candidates.length > 0 && [el("dt", "", "from"), el("dd", "", candidates)],
+      gap.details,
+      candidates.length > 0 && [el("dt", "", gap.candidatesLabel), el("dd", "", candidates)],
     ),
     gap.suggestion && [
       el("h4", "", "A suggestion is pending"),

@@ -37,7 +37,8 @@ function overview(summary, folder) {
     el("h1", "", folder ? breadcrumbs(folder) : words(summary.headline)),
     summary.alerts.map((alert) => el("p", "", words(alert))),
     !folder && summary.verdict && el("p", "", link("#/delta", words(summary.verdict))),
-    totals(summary, lines, regions),
+        totals(summary, lines, regions),
+    !folder && el("p", "dim", summary.definitions.map((sentence) => [words(sentence), " "])),
     el(
       "div",
       folder ? "" : "columns",
@@ -46,7 +47,7 @@ function overview(summary, folder) {
     ),
     el("h2", "", shown ? `In ${shown}` : "Folders and files"),
     entryTable(summary, childrenOf(shown), shown),
-    el("p", "dim", summary.notes.join(" "), " Executed is not verified, and unchanged is not correct."),
+    el("p", "dim", summary.notes.join(" "), "  Coverage shows that code ran, and not that it is right."),
   ];
   return { title: folder, content, shown: () => drawTreemap(treemap, shown, childrenOf) };
 }
@@ -62,7 +63,7 @@ function totals(summary, lines, regions) {
         "",
         el("strong", "", tally[3]),
         ` of ${count(tally[0], noun)} covered`,
-        summary.attributed && `, ${tally[4]} golden`,
+        summary.attributed && `, ${tally[4]} by golden tests`,
       ),
       bar(tally),
     );
@@ -73,8 +74,8 @@ function totals(summary, lines, regions) {
 function legend(summary) {
   const states = summary.anyGolden
     ? [
-        ["golden", "golden"],
-        ["covered", "covered, but by no golden test"],
+        ["golden", "run by a golden test"],
+        ["covered", "run only by other tests"],
       ]
     : [["covered", "covered"]];
   return el(
@@ -108,9 +109,9 @@ function entryTable(summary, entries, folder) {
     "Path",
     "Lines",
     "Covered",
-    ...(summary.attributed ? ["Golden"] : []),
+    ...(summary.attributed ? ["By golden tests"] : []),
     ...(summary.regions ? ["Regions"] : []),
-    summary.regions ? "Missed regions" : "Missed",
+    summary.regions ? "Uncovered regions" : "Uncovered lines",
   ];
   return table({ columns, total: rows.length, rows });
 }

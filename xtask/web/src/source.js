@@ -6,7 +6,7 @@ const ROWS_PER_BLOCK = 100;
 /**
  * @param {Summary} summary
  * @param {string} path
- * @param {URLSearchParams} query `line` is the chosen line, and `test` the test whose path is lit.
+ * @param {URLSearchParams} query `line` is the chosen line, and `test` the test whose path is highlighted.
  * @returns {Promise<View>}
  */
 async function sourceView(summary, path, query) {
@@ -20,7 +20,7 @@ async function sourceView(summary, path, query) {
     test === null ? null : loadTest(test),
     test === null ? null : runners().then((all) => all.find(([own]) => own === test)),
   ]);
-  // With a test lit, the next file is the next one that it runs.
+  // With a test highlighted, the next file is the next one that it runs.
   const order = litTest && litRunner ? litTest.files.map(([file]) => file) : summary.files.map((_, file) => file);
   const toFile = (/** @type {number} */ step) => {
     location.hash = fileAddress(
@@ -46,7 +46,7 @@ async function sourceView(summary, path, query) {
 
   const addressOf = (/** @type {number} */ line) => fileAddress(path, line, test);
   const rows = codeRows(page, path, test === null ? null : regionsOf(litRunner), addressOf);
-  const code = el("div", `code${test === null ? "" : " lighting"}`);
+  const code = el("div", `code${test === null ? "" : " highlighting"}`);
   for (let start = 0; start < rows.length; start += ROWS_PER_BLOCK) {
     const block = code.appendChild(el("div", "block", rows.slice(start, start + ROWS_PER_BLOCK)));
     block.style.containIntrinsicHeight = `auto ${block.childElementCount * 20}px`;
@@ -73,7 +73,7 @@ async function sourceView(summary, path, query) {
         el(
           "p",
           "banner",
-          "Lit: ",
+          "Highlighted: ",
           link(testAddress(test ?? 0), el("code", "", litTest.name)),
           litRunner ? " " : " runs nothing here. ",
           link(fileAddress(path, chosen), "Clear"),
@@ -137,8 +137,8 @@ function lineCard(page, path, number, runners) {
       link(testAddress(test), el("code", "", name)),
       el(
         "a",
-        { class: "tag", href: fileAddress(path, number, test), "aria-label": `Light the path of ${name}` },
-        "light",
+        { class: "tag", href: fileAddress(path, number, test), "aria-label": `Highlight what ${name} ran` },
+        "highlight",
       ),
     ];
     for (const golden of [true, false]) {

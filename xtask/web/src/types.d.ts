@@ -18,7 +18,8 @@ interface Summary {
   commit: string | null;
   headline: Words;
   alerts: Words[];
-  notes: string[];
+    notes: string[];
+  definitions: Words[];
   lines: Tally;
   regions: Tally | null;
   attributed: boolean;
@@ -34,7 +35,8 @@ interface Gap {
   line: number;
   endLine: number;
   guardLine: number | null;
-  reach: "input" | "call" | "unknown" | "dull";
+    reach: string;
+  candidatesLabel: string;
   head: Words;
   details: Details;
   candidates: [test: number, name: string][];
@@ -92,7 +94,7 @@ interface TestPage {
 
 interface DeltaPage {
   total: Words;
-  withheld: string | null;
+  withheld: Words | null;
   files: List;
   gaps: Gap[];
   sections: [title: string, Words[]][];

@@ -76,11 +76,11 @@ browse("from the overview to a file, a gap and a fixture, and back", measured, a
   assert.ok(input && golden && input.y === golden.y && input.x < golden.x);
   await follow(page, "src/lib.rs");
   await sees(page, ".banner", "sizes::mib.txt");
-  const lit = await page
-    .locator(".row.is-lit")
+  const highlighted = await page
+    .locator(".row.is-highlighted")
     .evaluateAll((rows) => rows.map((row) => Number(row.getAttribute("data-line"))));
   assert.deepEqual(
-    lit.filter((line) => line < 14),
+    highlighted.filter((line) => line < 14),
     [4, 5, 7, 9, 10],
   );
 

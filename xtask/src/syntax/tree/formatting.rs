@@ -14,10 +14,10 @@ use syn::{Attribute, Expr, Stmt, Token};
 
 use super::imports::imports;
 use super::{Item, ItemInfo, ItemKind, Node, NodeKind, hash};
-use crate::span::{Span, Text};
+use crate::model::span::{Span, Text};
 use crate::syntax::attributes::{is_test_only, leading_attributes};
 use crate::syntax::macros::without_variables;
-use crate::syntax::outline::{last_name, type_name};
+use crate::syntax::names::{last_name, type_name};
 
 /// Derives that turn doc comments into help texts, messages or schemas.
 const DERIVES_FROM_DOCS: [&str; 7] =
@@ -26,7 +26,7 @@ const DERIVES_FROM_DOCS: [&str; 7] =
 /// Tokens are named by the byte at which they start, and a pair of brackets by its first.
 #[derive(Default)]
 pub struct Marks {
-    pub ranges: Vec<(Range<usize>, Role)>,
+    pub ranges: Vec<(Range<usize>, Mark)>,
     pub imports: Vec<Item>,
     pub ignored: FxHashSet<usize>,
     /// The commas at the end of a list that are not optional: those of tuples with one element.
@@ -39,7 +39,7 @@ pub struct Marks {
     pub used_docs: Vec<Range<usize>>,
 }
 
-pub enum Role {
+pub enum Mark {
     Item(ItemInfo),
     Node(NodeKind),
 }
@@ -54,7 +54,7 @@ impl Marks {
         };
         let mut marker =
             Marker { text, marks: Self::default(), around: around.clone(), in_macro: false };
-        marker.marks.ranges.push((0..text.as_str().len(), Role::Item(around)));
+        marker.marks.ranges.push((0..text.as_str().len(), Mark::Item(around)));
         if let Some(file) = &file {
             marker.visit_file(file);
         }
@@ -116,16 +116,16 @@ impl Marker<'_> {
     }
 
     fn expression(&mut self, node: &impl Spanned) {
-        self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Expression)));
+        self.marks.ranges.push((bytes(node), Mark::Node(NodeKind::Expression)));
     }
 
     fn conditional(&mut self, node: &impl Spanned) {
-        self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Conditional)));
+        self.marks.ranges.push((bytes(node), Mark::Node(NodeKind::Conditional)));
     }
 
     fn statement(&mut self, node: &impl ToTokens) {
         let gated = self.has_cfg(node);
-        self.marks.ranges.push((bytes(node), Role::Node(NodeKind::Statement { gated })));
+        self.marks.ranges.push((bytes(node), Mark::Node(NodeKind::Statement { gated })));
     }
 
     /// A field, an argument or an element of a list.
@@ -163,7 +163,7 @@ impl Marker<'_> {
             self.around.owner = hash((self.around.owner, condition.to_token_stream().to_string()));
         }
         let about = ItemInfo { owner_inside: self.around.owner, ..about };
-        self.marks.ranges.push((bytes(node), Role::Item(about)));
+        self.marks.ranges.push((bytes(node), Mark::Item(about)));
 
         let derives = attributes.iter().filter(|attribute| attribute.path().is_ident("derive"));
         let mut derived = derives
@@ -340,7 +340,9 @@ impl<'ast> Visit<'ast> for Marker<'_> {
 
     fn visit_item_macro(&mut self, item: &'ast syn::ItemMacro) {
         self.ignore(&item.semi_token);
-        item.attrs.iter().for_each(|attribute| self.visit_attribute(attribute));
+        for attribute in &item.attrs {
+            self.visit_attribute(attribute);
+        }
         if item.ident.is_some() { self.macro_rules(&item.mac) } else { self.visit_macro(&item.mac) }
     }
 
@@ -378,7 +380,9 @@ impl<'ast> Visit<'ast> for Marker<'_> {
 
     fn visit_expr_closure(&mut self, closure: &'ast syn::ExprClosure) {
         self.ignore_last_separator(&closure.inputs);
-        closure.inputs.iter().for_each(|input| self.visit_pat(input));
+        for input in &closure.inputs {
+            self.visit_pat(input);
+        }
         self.visit_return_type(&closure.output);
         self.conditional(&closure.body);
         self.body(&closure.body);
@@ -454,13 +458,17 @@ impl<'ast> Visit<'ast> for Marker<'_> {
 
     fn visit_fields_named(&mut self, fields: &'ast syn::FieldsNamed) {
         self.ignore_separators(&fields.named);
-        fields.named.iter().for_each(|field| self.statement(field));
+        for field in &fields.named {
+            self.statement(field);
+        }
         visit::visit_fields_named(self, fields);
     }
 
     fn visit_item_enum(&mut self, item: &'ast syn::ItemEnum) {
         self.ignore_separators(&item.variants);
-        item.variants.iter().for_each(|variant| self.statement(variant));
+        for variant in &item.variants {
+            self.statement(variant);
+        }
         visit::visit_item_enum(self, item);
     }
 

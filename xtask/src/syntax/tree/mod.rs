@@ -11,8 +11,8 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::span::{Span, Text};
-use formatting::{Marks, Role};
+use crate::model::span::{Span, Text};
+use formatting::{Mark, Marks};
 
 /// An item, less the items inside it. Their order means nothing, so each stands alone.
 pub struct Item {
@@ -91,22 +91,22 @@ fn nest(leaves: Vec<(Range<usize>, Node)>, mut marks: Marks, text: &Text) -> Vec
     marks.ranges.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
     let mut upcoming = marks.ranges.into_iter().peekable();
     let mut items = marks.imports;
-    let mut open: Vec<(Range<usize>, Role, Vec<Node>)> = Vec::new();
-    let mut close_before = |offset: usize, open: &mut Vec<(Range<usize>, Role, Vec<Node>)>| {
+    let mut open: Vec<(Range<usize>, Mark, Vec<Node>)> = Vec::new();
+    let mut close_before = |offset: usize, open: &mut Vec<(Range<usize>, Mark, Vec<Node>)>| {
         while let Some((range, role, children)) = open.pop_if(|(range, ..)| range.end <= offset) {
             if children.is_empty() {
                 continue;
             }
             let span = Span { start: text.pos(range.start), end: text.pos(range.end) };
             match (role, open.last_mut()) {
-                (Role::Item(about), _) => items.push(Item {
+                (Mark::Item(about), _) => items.push(Item {
                     about,
                     node: Node::around(NodeKind::Statement { gated: false }, span, children),
                 }),
-                (Role::Node(kind), Some((.., siblings))) => {
+                (Mark::Node(kind), Some((.., siblings))) => {
                     siblings.push(Node::around(kind, span, children))
                 }
-                (Role::Node(_), None) => unreachable!("the file is an item around all else"),
+                (Mark::Node(_), None) => unreachable!("the file is an item around all else"),
             }
         }
     };

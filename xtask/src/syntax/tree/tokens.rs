@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::formatting::{Marks, Role};
+use super::formatting::{Mark, Marks};
 use super::{Node, NodeKind};
-use crate::span::{Span, Text};
+use crate::model::span::{Span, Text};
 
 /// Each with its bytes. Pairs of brackets are added to the ranges of `marks`.
 pub fn leaves(stream: TokenStream, text: &Text, marks: &mut Marks) -> Vec<(Range<usize>, Node)> {
@@ -87,7 +87,7 @@ impl Reader<'_> {
             Delimiter::Bracket => ["[", "]"],
             Delimiter::Parenthesis | Delimiter::None => ["(", ")"],
         };
-        self.marks.ranges.push((open.start..close.end, Role::Node(NodeKind::Group)));
+        self.marks.ranges.push((open.start..close.end, Mark::Node(NodeKind::Group)));
         self.add(open, brackets[0]);
         self.read(group.stream(), commas);
         self.add(close, brackets[1]);

@@ -1,0 +1,98 @@
+//! A golden's content before and after a change.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use goldcov::tool::secrets::REDACTED;
+
+use crate::support::redact;
+
+/// A golden's content before and after. `None` where it does not exist.
+pub struct Revision {
+    pub path: Utf8PathBuf,
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+    /// Whether either is known to hold a declared secret, which this process may not know.
+    pub holds_secret: bool,
+}
+
+impl Revision {
+    /// insta rewrites a snapshot's header and the space at its end, and compares neither.
+    pub fn without_insta_header(mut self) -> Self {
+        let is_snapshot = self.path.extension() == Some("snap");
+        for side in [&mut self.old, &mut self.new].into_iter().flatten().filter(|_| is_snapshot) {
+            let text = String::from_utf8_lossy(side).replace("\r\n", "\n");
+            if let Some((_, body)) =
+                text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n"))
+            {
+                *side = format!("{}\n", body.trim_end()).into_bytes();
+            }
+        }
+        self
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.old != self.new
+    }
+
+    /// Why its text must not be shown or compared word by word, if there is a reason.
+    pub fn opacity(&self) -> Option<Opacity> {
+        let sides = || self.old.iter().chain(&self.new);
+        let placeholders = |side: &Option<Vec<u8>>| {
+            side.as_ref().map(|bytes| memchr::memmem::find_iter(bytes, REDACTED).count())
+        };
+        // A secret that is masked now, and was not before, stands in the old text.
+        let is_newly_masked =
+            self.old.is_some() && placeholders(&self.new) > placeholders(&self.old);
+        if self.holds_secret || is_newly_masked || sides().any(|side| redact::holds_secret(side)) {
+            Some(Opacity::Secret)
+        } else if sides().any(|side| is_lfs_pointer(side)) {
+            Some(Opacity::LfsPointer)
+        } else {
+            None
+        }
+    }
+
+    /// A bounded diff, or why there is none.
+    pub fn diff(&self) -> String {
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_deref().unwrap_or_default());
+        match self.opacity() {
+            Some(Opacity::Secret) => {
+                "(the text may hold a secret, so no diff is shown)\n".to_owned()
+            }
+            Some(Opacity::LfsPointer) => {
+                "(the text is in Git LFS and has not been fetched, so no diff is shown)\n"
+                    .to_owned()
+            }
+            None => goldcov::tool::diff(old, new),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Opacity {
+    Secret,
+    LfsPointer,
+}
+
+/// Whether `bytes` only stand for content that is kept in Git LFS.
+pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.len() < 1024 && bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+}
+
+/// A golden that only moved, with its fixture, has nothing to review.
+pub fn without_renames(mut goldens: Vec<Revision>) -> Vec<Revision> {
+    let mut balance = BTreeMap::<Vec<u8>, [usize; 2]>::new();
+    let lone = |golden: &Revision| match (&golden.old, &golden.new) {
+        (Some(content), None) => Some((content.clone(), 0)),
+        (None, Some(content)) => Some((content.clone(), 1)),
+        _ => None,
+    };
+    for (content, side) in goldens.iter().filter_map(lone) {
+        balance.entry(content).or_default()[side] += 1;
+    }
+    goldens.retain(|golden| {
+        lone(golden).is_none_or(|(content, _)| balance[&content][0] != balance[&content][1])
+    });
+    goldens
+}

@@ -1,0 +1,125 @@
+//! From a run to its report: the totals, the rows of each table, and the gaps.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::gaps;
+use crate::model::report::{
+    Coverage, FailedTest, FileRow, FixtureRow, FunctionPlace, FunctionRow, Report, Tally, Tests,
+    VERSION,
+};
+use crate::model::run::{
+    Function, Granularity, MeasuredFile, RegionId, Regions, Run, Test, tally_lines,
+};
+use crate::workspace::sources::Sources;
+
+pub fn report(run: &Run, sources: &Sources) -> Report {
+    let tallies = Tallies { run, covered: run.covered(), golden: run.golden() };
+    let (files, functions): (Vec<_>, Vec<_>) =
+        run.files.par_iter().map(|file| tallies.rows(file)).unzip();
+    let fixtures = fixture_rows(run);
+    let failed: Vec<_> = run
+        .failed()
+        .map(|test| FailedTest {
+            name: test.label.clone(),
+            outcome: test.outcome.phrase().to_owned(),
+        })
+        .collect();
+    let [gaps, unpinned] = [gaps::uncovered(run, sources), gaps::not_golden(run, sources)]
+        .map(|found| found.into_iter().map(|found| found.gap).collect());
+    Report {
+        version: VERSION,
+        commit: run.info.commit.clone(),
+        dirty: run.info.dirty,
+        prefix: Default::default(),
+        delta: None,
+        no_delta: None,
+        partial: !failed.is_empty() || run.info.shard.is_some_and(|shard| shard.count > 1),
+        tests: Tests {
+            total: run.tests.len() as u64,
+            golden: fixtures.len() as u64,
+            failed,
+            fixture_bytes: fixtures.iter().filter_map(|row| row.bytes).fold(0, u64::saturating_add),
+            regions_alone: fixtures.iter().map(|row| row.alone).sum(),
+            masked: fixtures.iter().map(|row| row.masked).fold(0, u64::saturating_add),
+        },
+        notes: run.notes.clone(),
+        totals: Coverage {
+            lines: files.iter().map(|row| row.lines).sum(),
+            regions: tallies.of_regions(0..run.regions.len() as u32),
+        },
+        excluded_lines: run.files.iter().map(|file| file.excluded.len() as u64).sum(),
+        functions_without_data: run
+            .without_data
+            .iter()
+            .map(|function| FunctionPlace {
+                file: function.file.clone(),
+                line: function.span.start.line,
+                name: function.name.clone(),
+            })
+            .collect(),
+        files,
+        functions: functions.into_iter().flatten().collect(),
+        fixtures,
+        gaps,
+        unpinned,
+    }
+}
+
+struct Tallies<'a> {
+    run: &'a Run,
+    covered: Regions,
+    golden: Regions,
+}
+
+impl Tallies<'_> {
+    /// Of a file, and of each of its functions.
+    fn rows(&self, file: &MeasuredFile) -> (FileRow, Vec<FunctionRow>) {
+        let lines = self.run.lines(file);
+        let function_row = |function: &Function| {
+            let first = lines.partition_point(|line| line.number < function.span.start.line);
+            let end = lines.partition_point(|line| line.number <= function.span.end.line);
+            FunctionRow {
+                file: file.path.clone(),
+                line: function.span.start.line,
+                name: function.name.clone(),
+                calls: function.calls,
+                lines: tally_lines(&lines[first..end.max(first)], &self.golden),
+                regions: self.of_regions(self.run.regions_in(file, function.span)),
+            }
+        };
+        let row = FileRow {
+            file: file.path.clone(),
+            digest: file.digest.clone(),
+            lines: tally_lines(&lines, &self.golden),
+            regions: self.of_regions(file.regions.clone()),
+        };
+        (row, file.functions.iter().map(function_row).collect())
+    }
+
+    /// `None` where the run has only lines.
+    fn of_regions(&self, ids: Range<RegionId>) -> Option<Tally> {
+        if self.run.granularity == Granularity::Lines {
+            return None;
+        }
+        Some(Tally {
+            total: ids.len() as u64,
+            covered: self.covered.range_cardinality(ids.clone()),
+            golden: self.golden.range_cardinality(ids),
+        })
+    }
+}
+
+fn fixture_rows(run: &Run) -> Vec<FixtureRow> {
+    let unique = run.run_once();
+    let row = |test: &Test| FixtureRow {
+        name: test.label.clone(),
+        input: test.fixture.as_ref().map(|fixture| fixture.input.path.clone()),
+        bytes: test.size(),
+        regions: test.regions.len(),
+        alone: test.regions.intersection_len(&unique),
+        masked: test.masked,
+    };
+    run.tests.iter().filter(|test| test.golden).map(row).collect()
+}

@@ -1,0 +1,144 @@
+//! The coverage of the base: from the cache, or measured in a checkout of its own.
+
+use std::fs::{self, File};
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8Path;
+use cargo_metadata::Metadata;
+use goldcov::tool::write_atomically;
+
+use crate::collect::coverage_json;
+use crate::collect::llvm::tools::Tools;
+use crate::collect::measure::{MeasureOptions, Measurer};
+use crate::exec::options::{RunOptions, Writes};
+use crate::model::report::{Report, VERSION};
+use crate::model::run::Run;
+use crate::support::digest::digest;
+use crate::support::ui;
+use crate::workspace::git;
+use crate::workspace::project::Project;
+use crate::workspace::work_folder::WorkFolder;
+
+const CACHED_RUNS: usize = 8;
+
+pub fn load_or_measure(
+    project: &Project,
+    metadata: &Metadata,
+    tools: &Tools,
+    options: &MeasureOptions,
+    commit: &str,
+) -> Result<Run> {
+    let folder = metadata.target_directory.join("goldcov/base-runs");
+    let path =
+        folder.join(format!("{commit:.12}-{}.json", cache_key(project, tools, options, commit)?));
+    match read_cached(&path) {
+        Ok(Some(run)) => return Ok(run),
+        Ok(None) => {}
+        Err(error) => ui::warn(format_args!(
+            "the cached base {path} cannot be used, so the base is measured again: {error:#}"
+        )),
+    }
+    ui::status("Measuring", format_args!("the base, {commit:.12}, in a checkout of its own"));
+    let mut run = measure_checkout(project, metadata, tools, options.clone(), commit)?;
+    (run.info.commit, run.info.dirty) = (Some(commit.to_owned()), false);
+    // A failure may be a flake, which a cache would make permanent.
+    if run.failed().next().is_none()
+        && let Err(error) = store(&folder, &path, &run)
+    {
+        ui::warn(format_args!("cannot cache the base in {folder}: {error}"));
+    }
+    Ok(run)
+}
+
+/// A digest of all that the base's coverage depends on.
+fn cache_key(
+    project: &Project,
+    tools: &Tools,
+    options: &MeasureOptions,
+    commit: &str,
+) -> Result<String> {
+    let mut rustflags = Vec::new();
+    for target in
+        tools.cargo_config.build_target_for_config(options.run.selection.target.as_deref())?
+    {
+        rustflags
+            .push(tools.cargo_config.rustflags(target).ok().flatten().unwrap_or_default().flags);
+    }
+    let key = (
+        commit,
+        git::prefix(&project.root),
+        &tools.version,
+        rustflags,
+        options.flags(),
+        project.config.text.replace("\r\n", "\n"),
+        (env!("CARGO_PKG_VERSION"), goldcov::tool::protocol::VERSION),
+    );
+    Ok(digest(&serde_json::to_vec(&key)?))
+}
+
+fn measure_checkout(
+    project: &Project,
+    metadata: &Metadata,
+    tools: &Tools,
+    mut options: MeasureOptions,
+    commit: &str,
+) -> Result<Run> {
+    // Cargo gives the same crates of two checkouts the same names, so they cannot share a target folder.
+    let work = WorkFolder::claim(&metadata.target_directory, "goldcov/base")?;
+    let checkout = git::Checkout::new(&project.root, commit, &work.path.join("checkout"))?;
+    if !checkout.root.join("Cargo.toml").is_file() {
+        bail!("that commit has no {}", git::prefix(&project.root).join("Cargo.toml"));
+    }
+    let dependencies = metadata.packages.iter().flat_map(|package| &package.dependencies);
+    for folder in dependencies.filter_map(|dependency| dependency.path.as_ref()) {
+        checkout.link(folder).with_context(|| format!("cannot link {folder} beside the base"))?;
+    }
+    // With no lock file in git, the head's keeps both sides on the same dependencies.
+    let (lock, own_lock) = (project.root.join("Cargo.lock"), checkout.root.join("Cargo.lock"));
+    if lock.is_file() && !own_lock.exists() {
+        fs::copy(lock, own_lock)?;
+        options.run.selection = options.run.selection.unlocked();
+    }
+    let base = project.moved_to(checkout.root.clone());
+    let (metadata, flags) = (base.metadata()?, options.flags());
+    // What the change adds has no coverage in the base.
+    let mut run = match options.run.selection.within(&metadata) {
+        Some(selection) => {
+            options.run = RunOptions { selection, writes: Writes::Nothing, ..options.run };
+            options.shard = None;
+            Measurer { project: &base, metadata: &metadata, tools, work: &work, options: &options }
+                .measure()?
+                .run
+        }
+        None => Run::default(),
+    };
+    run.info.flags = flags;
+    Ok(run)
+}
+
+/// The first line is a digest of the rest, since damage can leave valid JSON with wrong counts.
+fn read_cached(path: &Utf8Path) -> Result<Option<Run>> {
+    let Some(bytes) = goldcov::tool::read_if_present(path.as_ref())? else { return Ok(None) };
+    let (_, json) = bytes
+        .split_at_checked(17)
+        .filter(|(stated, json)| *stated == format!("{}\n", digest(json)).as_bytes())
+        .context("it is damaged")?;
+    // Marks it as recently used. A cache that cannot be written is still good to read.
+    let _ = File::options()
+        .append(true)
+        .open(path)
+        .and_then(|file| file.set_modified(std::time::SystemTime::now()));
+    coverage_json::read_run(json).map(Some)
+}
+
+fn store(folder: &Utf8Path, path: &Utf8Path, run: &Run) -> std::io::Result<()> {
+    let mut json = Vec::new();
+    coverage_json::write(&mut json, &Report { version: VERSION, ..Report::default() }, run)?;
+    write_atomically(path.as_ref(), &[digest(&json).as_bytes(), b"\n", &json].concat())?;
+    let mut cached: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+        .collect();
+    cached.sort();
+    cached.into_iter().rev().skip(CACHED_RUNS).try_for_each(|(_, old)| fs::remove_file(old))
+}

@@ -1,0 +1,207 @@
+//! Comparing a run with the base that the arguments or the CI job name.
+
+use anyhow::{Context as _, Result, bail};
+use clap::Parser;
+
+use super::args;
+use super::context::Context;
+use crate::analysis::summary;
+use crate::base::{Base, Suspects, load_or_measure};
+use crate::collect::import;
+use crate::collect::measure::{MeasureOptions, Measurement, Rerunner, show_failures};
+use crate::exec::options::Writes;
+use crate::forge::Job;
+use crate::model::report::{Delta, Report};
+use crate::model::run::{Run, Test};
+use crate::support::ui;
+use crate::workspace::git;
+
+/// The commit that `--base` stands for.
+pub fn named_base(context: &Context, revision: &str) -> Result<String> {
+    git::merge_base(&context.project.root, revision)
+        .with_context(|| format!("cannot use --base {revision}"))
+}
+
+/// The steps from `coverage`'s arguments to a delta.
+pub struct BaseComparison<'a> {
+    context: &'a Context,
+    args: &'a args::Coverage,
+    commit: Option<String>,
+    base: Option<Base<'a>>,
+    /// Why the base of a request's job could not be used.
+    failure: Option<String>,
+}
+
+impl<'a> BaseComparison<'a> {
+    /// Finds the base's commit, so that a mistyped one does not cost a test run.
+    pub fn new(context: &'a Context, args: &'a args::Coverage) -> Result<Self> {
+        let mut comparison = Self { context, args, commit: None, base: None, failure: None };
+        let found = comparison.find_commit();
+        // One CI script serves both requests and pushes, and a push has no base.
+        let is_in_ci = matches!(Job::from_env(), Ok(Some(_)));
+        if matches!(found, Ok(None))
+            && (args.fail_on_lost && !is_in_ci || !args.base_from.is_empty())
+        {
+            bail!("--fail-on-lost and --base-from need --base REV, the commit to compare with");
+        }
+        comparison.commit = comparison.tolerate(found)?.flatten();
+        Ok(comparison)
+    }
+
+    /// Lists the files that differ from the base. This comes after the tests, which may update goldens.
+    pub fn read_changes(&mut self) -> Result<Option<&Base<'a>>> {
+        if let Some(commit) = self.commit.take() {
+            self.base = self.tolerate(Base::new(
+                &self.context.project,
+                commit,
+                &self.context.reports().path,
+            ))?;
+        }
+        Ok(self.base.as_ref())
+    }
+
+    /// The report of `head`, with a delta if there is a base.
+    pub fn report(mut self, head: &mut Measurement) -> Result<Report> {
+        let mut report = summary::report(&head.run, &head.sources);
+        if let Some(base) = self.base.take() {
+            let base_run = if self.args.base_from.is_empty() {
+                self.tolerate(self.measure_base(&base, &head.run))?
+            } else {
+                Some(Some(self.import_base(&base)?))
+            };
+            if let Some(base_run) = base_run {
+                self.add_delta(&mut report, head, &base, base_run.as_ref())?;
+            }
+        }
+        Ok(Report {
+            prefix: git::prefix(&self.context.project.root),
+            no_delta: self.failure,
+            ..report
+        })
+    }
+
+    /// A base that nobody asked for by name must not fail the job, so its error is only reported.
+    fn tolerate<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.args.base.is_none() => {
+                self.failure = Some(format!("{error:#}"));
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    fn find_commit(&self) -> Result<Option<String>> {
+        if let Some(revision) = &self.args.base {
+            return named_base(self.context, revision).map(Some);
+        }
+        match Job::from_env()? {
+            Some(Job { target: Some(target), head, .. }) if self.args.partition.is_none() => {
+                git::request_base(&self.context.project.root, head.as_deref(), &target).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn import_base(&self, base: &Base) -> Result<Run> {
+        let run = import::import(&self.context.project, &self.args.base_from)?;
+        base.align(run).context("cannot use --base-from")
+    }
+
+    /// `None` if there is no Cargo project to measure.
+    fn measure_base(&self, base: &Base, head: &Run) -> Result<Option<Run>> {
+        let context = self.context;
+        if context.project.manifest().is_none() {
+            return Ok(None);
+        }
+        load_or_measure(
+            &context.project,
+            context.metadata()?,
+            context.tools()?,
+            &self.options_of(head)?,
+            &base.commit,
+        )
+        .with_context(|| format!("cannot measure the base, {:.12}", base.commit))
+        .map(Some)
+    }
+
+    fn add_delta(
+        &self,
+        report: &mut Report,
+        head: &mut Measurement,
+        base: &Base,
+        base_run: Option<&Run>,
+    ) -> Result<()> {
+        let mut delta =
+            base.compare(&head.run, report, base_run, &mut head.sources, head.roles.as_ref())?;
+        if let Some(base_run) = base_run
+            && let Some(flaky) = self.check_chance(&mut delta, head, base_run)?
+        {
+            // With a failed test, the report is partial and the two sides cannot be compared.
+            let index = head.run.test_index(&flaky.label).expect("it is one of the run's");
+            head.run.tests[index] = flaky;
+            *report = summary::report(&head.run, &head.sources);
+            delta = base.compare(
+                &head.run,
+                report,
+                Some(base_run),
+                &mut head.sources,
+                head.roles.as_ref(),
+            )?;
+        }
+        report.delta = Some(delta);
+        Ok(())
+    }
+
+    /// Takes the lines that tests run only by chance out of those that were lost or gained. Returns a
+    /// test that failed on the way.
+    fn check_chance(
+        &self,
+        delta: &mut Delta,
+        head: &mut Measurement,
+        base: &Run,
+    ) -> Result<Option<Test>> {
+        let suspects = Suspects::of(delta, &head.run, base);
+        if suspects.is_empty() || self.context.project.manifest().is_none() {
+            return Ok(None);
+        }
+        ui::status("Checking", "whether the tests lose or gain lines by chance");
+        let (work, options) = (self.context.work_folder()?, self.options_of(&head.run)?);
+        let measurer = self.context.measurer(&work, &options)?;
+        if !self.args.from.is_empty() {
+            head.decoded = measurer.build_only()?;
+        }
+        let Some(decoded) = &head.decoded else { return Ok(None) };
+        let flaky = suspects.check(
+            delta,
+            &head.run,
+            &mut Rerunner::new(measurer.executor(), decoded, measurer.tools),
+        )?;
+        show_failures(flaky.as_slice());
+        Ok(flaky.map(|measured| measured.test))
+    }
+
+    /// For measuring as the head was measured, here or before it was saved.
+    fn options_of(&self, head: &Run) -> Result<MeasureOptions> {
+        let saved = if self.args.from.is_empty() {
+            None
+        } else {
+            Some(parse_saved_flags(&head.info.flags)?)
+        };
+        let like = saved.as_deref().unwrap_or(self.args);
+        let options = self.context.options(&self.args.running, &like.selection, Writes::Nothing);
+        Ok(MeasureOptions { include_tests: like.include_tests, ..options })
+    }
+}
+
+/// `coverage.json` stores them as a command line.
+fn parse_saved_flags(flags: &[String]) -> Result<Box<args::Coverage>> {
+    let words = ["goldcov", "coverage"].into_iter().chain(flags.iter().map(String::as_str));
+    match args::Cli::try_parse_from(words).map(|cli| cli.command) {
+        Ok(args::Command::Coverage(args)) => Ok(args),
+        _ => bail!(
+            "the saved run was measured with flags that this version does not know: {}",
+            flags.join(" ")
+        ),
+    }
+}

@@ -1,0 +1,107 @@
+//! What every command starts from.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use cargo_metadata::Metadata;
+use serde::Serialize;
+
+use super::args::{Format, Global, Running};
+use super::stdout::print_as;
+use crate::collect::llvm::tools::{IfMissing, Tools};
+use crate::collect::measure::{MeasureOptions, Measurer};
+use crate::exec::options::{RunOptions, Writes};
+use crate::exec::selection::Selection;
+use crate::output::Doc;
+use crate::support::paths::current_dir;
+use crate::workspace::project::Project;
+use crate::workspace::reports_folder::ReportsFolder;
+use crate::workspace::work_folder::WorkFolder;
+
+pub struct Context {
+    pub format: Format,
+    pub project: Project,
+    /// The folder that `--out` names.
+    out: Option<Utf8PathBuf>,
+    /// These two cost a few processes each, and not every command needs them.
+    metadata: OnceCell<Metadata>,
+    tools: OnceCell<Tools>,
+}
+
+impl Context {
+    pub fn new(global: Global) -> Result<Self> {
+        let here = current_dir()?;
+        Ok(Self {
+            format: global.format,
+            project: Project::find(global.manifest_path.as_deref())?,
+            out: global.out.map(|out| here.join(out)),
+            metadata: OnceCell::new(),
+            tools: OnceCell::new(),
+        })
+    }
+
+    pub fn metadata(&self) -> Result<&Metadata> {
+        get_or_try(&self.metadata, || self.project.metadata())
+    }
+
+    pub fn tools(&self) -> Result<&Tools> {
+        get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Fail))
+    }
+
+    pub fn install_tools(&self) -> Result<&Tools> {
+        get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Install))
+    }
+
+    pub fn work_folder(&self) -> Result<WorkFolder> {
+        WorkFolder::claim(&self.metadata()?.target_directory, "goldcov")
+    }
+
+    pub fn reports(&self) -> ReportsFolder {
+        ReportsFolder::new(self.out.clone(), &self.project.root)
+    }
+
+    /// For measuring all of the selected tests, and only the product's code.
+    pub fn options(
+        &self,
+        running: &Running,
+        selection: &Selection,
+        writes: Writes,
+    ) -> MeasureOptions {
+        let run = RunOptions {
+            selection: selection.clone(),
+            timeout: running.timeout.unwrap_or(self.project.config.timeout),
+            jobs: running.jobs.or(selection.test_threads()),
+            writes,
+            run_id: format!("{:016x}", fastrand::u64(..)),
+        };
+        MeasureOptions { run, include_tests: false, shard: None }
+    }
+
+    pub fn measurer<'a>(
+        &'a self,
+        work: &'a WorkFolder,
+        options: &'a MeasureOptions,
+    ) -> Result<Measurer<'a>> {
+        Ok(Measurer {
+            project: &self.project,
+            metadata: self.metadata()?,
+            tools: self.tools()?,
+            work,
+            options,
+        })
+    }
+
+    /// Prints a result in the format that was asked for.
+    pub fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
+        print_as(self.format, json, doc)
+    }
+}
+
+fn get_or_try<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}

@@ -1,0 +1,350 @@
+//! `coverage.json`: a report, and under `run` all that it was computed from.
+//!
+//! The types here are the format. They change only with [`VERSION`], whatever the internal ones do.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::model::report::{Report, VERSION};
+use crate::model::run::{
+    Fixture, Function, FunctionWithoutData, Granularity, MeasuredFile, Outcome, Region, Regions,
+    Run, RunInfo, Shard, SizedFile, Test, TestId, compact,
+};
+use crate::model::span::{Pos, Span};
+use crate::support::{redact, ui};
+
+pub const FILE_NAME: &str = "coverage.json";
+const MAX_BYTES: u64 = 4 << 30;
+/// No region of real code is longer, and each of its lines costs time and memory.
+const MAX_LINES_SPANNED: u64 = 100_000_000;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    run: SavedRun,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedRun {
+    commit: Option<String>,
+    dirty: bool,
+    flags: Vec<String>,
+    /// The shard, from 1, and the number of shards.
+    partition: Option<(u32, u32)>,
+    notes: Vec<String>,
+    /// Whether the files have `lines` in place of `regions`.
+    lines_only: bool,
+    files: Vec<SavedFile>,
+    tests: Vec<SavedTest>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    without_data: Vec<SavedFunction>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    secret_files: BTreeSet<Utf8PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedFile {
+    path: Utf8PathBuf,
+    digest: Option<String>,
+    /// Line, column, end line, end column and count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    regions: Vec<(u32, u32, u32, u32, u64)>,
+    /// Line and count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lines: Vec<(u32, u64)>,
+    /// Name, line, column, end line, end column and calls.
+    functions: Vec<(String, u32, u32, u32, u32, u64)>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    excluded: BTreeSet<u32>,
+}
+
+/// One that has no coverage data.
+#[derive(Serialize, Deserialize)]
+struct SavedFunction {
+    file: Utf8PathBuf,
+    name: String,
+    /// The line and column of its start, of its body's start, and of its end.
+    places: [(u32, u32); 3],
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedTest {
+    name: String,
+    binary: String,
+    #[serde(with = "SavedOutcome")]
+    outcome: Outcome,
+    golden: bool,
+    fixture: Option<SavedFixture>,
+    /// Path and size.
+    goldens: Vec<(Utf8PathBuf, u64)>,
+    masked: u64,
+    /// The numbers of its regions, counting through all files: a portable Roaring bitmap in Base64.
+    regions: String,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    validator_regions: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Outcome", rename_all = "kebab-case")]
+enum SavedOutcome {
+    Passed,
+    Failed,
+    Crashed,
+    TimedOut,
+    Flaky,
+    Unmeasured,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedFixture {
+    suite: String,
+    input: Utf8PathBuf,
+    bytes: u64,
+    command: bool,
+    holds_secret: bool,
+}
+
+pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Result<()> {
+    let RunInfo { commit, dirty, flags, shard } = run.info.clone();
+    let saved = SavedRun {
+        commit,
+        dirty,
+        flags,
+        partition: shard.map(|shard| (shard.index, shard.count)),
+        notes: run.notes.clone(),
+        lines_only: run.granularity == Granularity::Lines,
+        files: run.files.iter().map(|file| SavedFile::of(run, file)).collect(),
+        tests: run.tests.iter().map(SavedTest::of).collect(),
+        without_data: run.without_data.iter().map(SavedFunction::of).collect(),
+        secret_files: run.secret_files.clone(),
+    };
+    redact::write_json(&mut *out, &Document { report, run: saved })?;
+    out.write_all(b"\n")
+}
+
+impl SavedFile {
+    fn of(run: &Run, file: &MeasuredFile) -> Self {
+        let (mut regions, mut lines) = (Vec::new(), Vec::new());
+        for &Region { span: Span { start, end }, count } in run.regions_of(file) {
+            match run.granularity {
+                Granularity::Regions => {
+                    regions.push((start.line, start.column, end.line, end.column, count))
+                }
+                Granularity::Lines => lines.push((start.line, count)),
+            }
+        }
+        let function = |Function { name, span: Span { start, end }, calls }: &Function| {
+            (name.clone(), start.line, start.column, end.line, end.column, *calls)
+        };
+        let functions = file.functions.iter().map(function).collect();
+        Self {
+            path: file.path.clone(),
+            digest: file.digest.clone(),
+            regions,
+            lines,
+            functions,
+            excluded: file.excluded.clone(),
+        }
+    }
+
+    /// Adds it after the files that `run` has.
+    fn restore(self, run: &mut Run) -> Result<()> {
+        let mut regions = Vec::new();
+        for (line, column, end_line, end_column, count) in self.regions {
+            regions.push(Region { span: Span::new(line, column, end_line, end_column), count });
+        }
+        for (line, count) in self.lines {
+            regions.push(Region { span: Span::lines(line, line), count });
+        }
+        let is_valid =
+            |region: &Region| region.span.start.line > 0 && region.span.start <= region.span.end;
+        ensure!(
+            regions.is_sorted_by(|a, b| a.span.nesting() < b.span.nesting())
+                && regions.iter().all(is_valid),
+            "the regions of {} are out of order",
+            self.path
+        );
+        let functions =
+            self.functions.into_iter().map(|(name, line, column, end_line, end_column, calls)| {
+                Function { name, span: Span::new(line, column, end_line, end_column), calls }
+            });
+        run.push_file(self.path, self.digest, regions, functions.collect()).excluded =
+            self.excluded;
+        Ok(())
+    }
+}
+
+impl SavedFunction {
+    fn of(function: &FunctionWithoutData) -> Self {
+        let places = [function.span.start, function.body, function.span.end]
+            .map(|pos| (pos.line, pos.column));
+        Self { file: function.file.clone(), name: function.name.clone(), places }
+    }
+
+    fn restore(self) -> FunctionWithoutData {
+        let [start, body, end] = self.places.map(|(line, column)| Pos { line, column });
+        FunctionWithoutData { file: self.file, name: self.name, span: Span { start, end }, body }
+    }
+}
+
+impl SavedTest {
+    fn of(test: &Test) -> Self {
+        let fixture =
+            test.fixture.clone().map(|Fixture { suite, input, command, holds_secret, .. }| {
+                SavedFixture { suite, input: input.path, bytes: input.bytes, command, holds_secret }
+            });
+        Self {
+            name: test.label.clone(),
+            binary: test.id.binary.clone(),
+            outcome: test.outcome,
+            golden: test.golden,
+            fixture,
+            goldens: test.goldens().map(|golden| (golden.path.clone(), golden.bytes)).collect(),
+            masked: test.masked,
+            regions: encode(&test.regions),
+            validator_regions: if test.validator_regions.is_empty() {
+                None
+            } else {
+                Some(encode(&test.validator_regions))
+            },
+        }
+    }
+
+    fn restore(self, region_count: usize) -> Result<Test> {
+        let regions = decode(&self.regions)?;
+        ensure!(
+            regions.max().is_none_or(|id| (id as usize) < region_count),
+            "{} names a region that does not exist",
+            self.name
+        );
+        let mut test = Test::new(TestId::from_label(self.binary, &self.name), self.outcome);
+        if let Some(encoded) = &self.validator_regions {
+            test.validator_regions = decode(encoded)? & &regions;
+        }
+        let goldens =
+            self.goldens.into_iter().map(|(path, bytes)| SizedFile { path, bytes }).collect();
+        match self.fixture {
+            Some(SavedFixture { suite, input, bytes, command, holds_secret }) => {
+                let input = SizedFile { path: input, bytes };
+                test.fixture = Some(Fixture { suite, input, goldens, command, holds_secret });
+            }
+            None => test.other_goldens = goldens,
+        }
+        Ok(Test {
+            label: self.name,
+            golden: self.golden,
+            masked: self.masked,
+            regions: compact(regions),
+            ..test
+        })
+    }
+}
+
+fn encode(regions: &Regions) -> String {
+    let (mut regions, mut bytes) = (regions.clone(), Vec::new());
+    regions.optimize();
+    regions.serialize_into(&mut bytes).expect("writing to memory");
+    BASE64_STANDARD.encode(bytes)
+}
+
+fn decode(text: &str) -> Result<Regions> {
+    Ok(Regions::deserialize_from(BASE64_STANDARD.decode(text)?.as_slice())?)
+}
+
+/// Reads the last run in a reports folder, with [`read_report`] or [`read_run`].
+pub fn load<T>(folder: &Utf8Path, read: impl FnOnce(std::fs::File) -> Result<T>) -> Result<T> {
+    let path = folder.join(FILE_NAME);
+    if matches!(path.try_exists(), Ok(false)) {
+        bail!("there is no run in {path} yet. Run `{} coverage` first", ui::invocation());
+    }
+    let open_and_read = || {
+        let file = std::fs::File::open(&path)?;
+        check_size(&file)?;
+        read(file)
+    };
+    open_and_read().with_context(|| format!("cannot read {path}"))
+}
+
+/// Refuses a file that is too large before any of it is read.
+pub fn check_size(file: &std::fs::File) -> Result<()> {
+    ensure!(file.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 4 GiB");
+    Ok(())
+}
+
+pub fn read_report(input: impl Read) -> Result<Report> {
+    parse(input, |report: &Report| report.version)
+}
+
+pub fn read_run(input: impl Read) -> Result<Run> {
+    #[derive(Deserialize)]
+    struct Document {
+        version: u32,
+        run: Option<SavedRun>,
+    }
+    let saved = parse(input, |document: &Document| document.version)?.run;
+    let saved = saved.context("it has a report but no `run`. Use the coverage.json from the reports folder, not the output of --format json")?;
+    restore(saved).context("it is damaged")
+}
+
+/// Another version's file is told from a damaged one, whether or not it happens to parse.
+fn parse<T: DeserializeOwned>(input: impl Read, version: impl Fn(&T) -> u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let parsed = serde_json::from_slice(bytes);
+    match parsed
+        .as_ref()
+        .map(version)
+        .or_else(|_| serde_json::from_slice(bytes).map(|header: Header| header.version))
+    {
+        Ok(newer) if newer > VERSION => bail!(
+            "it has format version {newer}, and this goldcov reads up to {VERSION}. Upgrade cargo-goldcov"
+        ),
+        _ => parsed.context("it is damaged, or not goldcov's coverage.json"),
+    }
+}
+
+/// Checks every invariant of [`Run`], since the file may come from anywhere.
+fn restore(saved: SavedRun) -> Result<Run> {
+    let SavedRun { commit, dirty, flags, .. } = saved;
+    let shard = saved.partition.map(|(index, count)| Shard { index, count });
+    ensure!(
+        shard.is_none_or(|shard| (1..=shard.count).contains(&shard.index)),
+        "its shard is out of range"
+    );
+    ensure!(saved.files.is_sorted_by(|a, b| a.path < b.path), "its files are out of order");
+    ensure!(saved.tests.is_sorted_by(|a, b| a.name < b.name), "its tests are out of order");
+    let mut run = Run {
+        granularity: if saved.lines_only { Granularity::Lines } else { Granularity::Regions },
+        info: RunInfo { commit, dirty, flags, shard },
+        notes: saved.notes,
+        secret_files: saved.secret_files,
+        without_data: saved.without_data.into_iter().map(SavedFunction::restore).collect(),
+        ..Run::default()
+    };
+    for file in saved.files {
+        file.restore(&mut run)?;
+    }
+    let heights =
+        run.regions.iter().map(|region| u64::from(region.span.end.line - region.span.start.line));
+    ensure!(
+        heights.sum::<u64>() <= MAX_LINES_SPANNED,
+        "its regions span more than the limit of 100 million lines"
+    );
+    for test in saved.tests {
+        run.tests.push(test.restore(run.regions.len())?);
+    }
+    Ok(run)
+}

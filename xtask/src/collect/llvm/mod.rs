@@ -1,0 +1,10 @@
+//! LLVM's tools, compiler flags and file formats.
+
+pub mod decoder;
+pub mod export;
+pub mod formula;
+pub mod instrument;
+pub mod live_counters;
+pub mod mapping;
+pub mod profile;
+pub mod tools;

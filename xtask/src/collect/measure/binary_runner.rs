@@ -1,0 +1,148 @@
+//! Measuring the tests of one binary: each profile is read as soon as its test has ended.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::Result;
+use goldcov::tool::ProcessGroup;
+use indicatif::ProgressBar;
+
+use super::goldens::describe_test;
+use super::profile_reader::ProfileReader;
+use super::results::MeasuredTest;
+use super::stray_profiles::Strays;
+use crate::exec::binary::TestBinary;
+use crate::exec::executor::{Executor, Purpose, TestResult};
+use crate::exec::schedule;
+use crate::model::run::{Outcome, TestId, add_hits};
+
+pub struct BinaryRunner<'a> {
+    pub executor: &'a Executor<'a>,
+    pub binary: &'a TestBinary,
+    reader: &'a ProfileReader<'a>,
+    strays: Strays,
+}
+
+/// Some tests of one binary. Only those that did not pass still have their hits.
+pub struct Batch {
+    pub tests: Vec<MeasuredTest>,
+    /// By region, the counts of those that passed.
+    pub passed: Vec<u64>,
+}
+
+impl<'a> BinaryRunner<'a> {
+    pub fn new(
+        executor: &'a Executor,
+        reader: &'a ProfileReader,
+        binary: &'a TestBinary,
+    ) -> Result<Self> {
+        Ok(Self {
+            executor,
+            reader,
+            binary,
+            strays: Strays::watch(&reader.decoded.instrumented, binary)?,
+        })
+    }
+
+    pub fn run_each(&self, tests: &[TestId], progress: &ProgressBar) -> Result<Batch> {
+        let passed = Mutex::new(self.reader.decoded.table.zeros());
+        // Keeping the hits of every test would take memory in step with tests × regions.
+        let add_up = |mut measured: MeasuredTest| {
+            if measured.test.outcome == Outcome::Passed {
+                add_hits(&mut passed.lock().unwrap(), &std::mem::take(&mut measured.hits));
+            }
+            measured
+        };
+        let timeout = self.executor.options.timeout;
+        let tests = schedule::run_each(
+            self.executor,
+            self.binary,
+            tests,
+            progress,
+            |test, group| Ok(self.run_beside_others(test, group)?.map(add_up)),
+            |test, group| self.run_alone(test, Purpose::Result, timeout, group).map(add_up),
+        )?;
+        Ok(Batch { tests, passed: passed.into_inner().unwrap() })
+    }
+
+    /// Runs a test while no other runs.
+    pub fn run_alone(
+        &self,
+        test: &TestId,
+        purpose: Purpose,
+        timeout: Duration,
+        group: &mut ProcessGroup,
+    ) -> Result<MeasuredTest> {
+        self.strays.discard()?;
+        self.measure(purpose, |purpose| {
+            let result = self.executor.run(self.binary, test, purpose, timeout, group)?;
+            self.strays.move_into(result.scratch.path())?;
+            Ok(result)
+        })
+    }
+
+    /// `None` once there is a stray profile, since only a test that runs alone can be given it.
+    fn run_beside_others(
+        &self,
+        test: &TestId,
+        group: &mut ProcessGroup,
+    ) -> Result<Option<MeasuredTest>> {
+        if self.strays.any() {
+            return Ok(None);
+        }
+        let timeout = self.executor.options.timeout;
+        let measured = self.measure(Purpose::Result, |purpose| {
+            self.executor.run(self.binary, test, purpose, timeout, group)
+        })?;
+        if measured.test.outcome == Outcome::Passed && self.strays.any() {
+            Ok(None)
+        } else {
+            Ok(Some(measured))
+        }
+    }
+
+    /// A golden does not check the code that only a validator ran. A second run without validators
+    /// shows which code that is.
+    fn measure(
+        &self,
+        purpose: Purpose,
+        mut run: impl FnMut(Purpose) -> Result<TestResult>,
+    ) -> Result<MeasuredTest> {
+        let result = run(purpose)?;
+        let was_validated = result.was_validated();
+        let mut measured = self.read(result)?;
+        if was_validated && measured.test.golden {
+            let bare = self.read(run(Purpose::WithoutValidators)?)?;
+            measured.test.validator_regions = &measured.test.regions - &bare.test.regions;
+            if bare.has_failed_comparison() {
+                (measured.test.outcome, measured.test.golden) = (Outcome::Flaky, false);
+                measured.output = bare.output;
+            }
+        }
+        Ok(measured)
+    }
+
+    fn read(&self, result: TestResult) -> Result<MeasuredTest> {
+        let test = describe_test(self.executor.project, self.binary, &result);
+        let mut measured = MeasuredTest {
+            output: result.output,
+            comparisons: result.comparisons,
+            ..MeasuredTest::new(test)
+        };
+        self.reader.read(self.binary, result.scratch.path(), &mut measured)?;
+        Ok(measured)
+    }
+}
+
+impl Batch {
+    pub fn has_outcome(&self, outcome: Outcome) -> bool {
+        self.tests.iter().any(|measured| measured.test.outcome == outcome)
+    }
+}
+
+impl Drop for BinaryRunner<'_> {
+    fn drop(&mut self) {
+        // They may be in the user's tree. A failure here has nobody left to be told to.
+        let _ = self.strays.discard();
+    }
+}

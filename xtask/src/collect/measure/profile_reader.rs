@@ -1,0 +1,144 @@
+//! Reading the profiles that a test left, with a check of the first against LLVM's own tools.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::results::{MeasuredTest, ProfileProblem};
+use crate::collect::llvm::decoder::{Decoder, OpenProfile};
+use crate::collect::llvm::export::{self, Llvm};
+use crate::collect::llvm::instrument::InstrumentedBuild;
+use crate::collect::llvm::profile::{Unreadable, profiles_in};
+use crate::collect::region_table::RegionTable;
+use crate::exec::binary::TestBinary;
+use crate::model::run::{Hits, Outcome, compact, regions_hit, sum_hits};
+
+thread_local! {
+    /// Kept between tests, since a large binary's counters are many pages.
+    static COUNTERS: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Why goldcov's own reader of profiles cannot be used with this toolchain.
+#[derive(Debug, thiserror::Error)]
+pub enum UnsupportedToolchain {
+    #[error("goldcov cannot read the coverage mapping of {0}")]
+    Mapping(Utf8PathBuf),
+    #[error("this rustc writes profiles in a format that goldcov does not know")]
+    ProfileFormat,
+    #[error("goldcov cannot match the profile of {0} to its binary")]
+    UnmatchedProfile(String),
+    #[error("goldcov's profile reader and llvm-cov disagree on this toolchain")]
+    Disagreement,
+}
+
+/// A build, and what it takes to read the profiles of its binaries.
+pub struct DecodedBuild {
+    pub instrumented: InstrumentedBuild,
+    pub decoder: Decoder,
+    pub table: RegionTable,
+}
+
+pub struct ProfileReader<'a> {
+    pub decoded: &'a DecodedBuild,
+    llvm: &'a Llvm,
+    /// Whether a profile has been held to what `llvm-cov` makes of it.
+    is_checked: AtomicBool,
+}
+
+impl<'a> ProfileReader<'a> {
+    pub fn new(decoded: &'a DecodedBuild, llvm: &'a Llvm) -> Self {
+        Self { decoded, llvm, is_checked: AtomicBool::new(false) }
+    }
+
+    /// What the workspace's proc macros ran during the build.
+    pub fn compile_time(&self) -> Result<Hits> {
+        let InstrumentedBuild { build, compile_time_profiles, .. } = &self.decoded.instrumented;
+        let mut hits = Hits::new();
+        for path in profiles_in(compile_time_profiles.as_ref())? {
+            if let Ok(mut profile) = self.decoded.decoder.open(&path)?
+                && build.proc_macros.iter().any(|path| path == profile.binary())
+            {
+                hits.extend(self.hits(&mut profile)?);
+            }
+        }
+        Ok(hits)
+    }
+
+    /// Gives `measured` the regions in the profiles of the folder `scratch`.
+    pub fn read(
+        &self,
+        binary: &TestBinary,
+        scratch: &Path,
+        measured: &mut MeasuredTest,
+    ) -> Result<()> {
+        let (decoder, mut has_own, mut problems) = (&self.decoded.decoder, false, Vec::new());
+        for path in profiles_in(scratch)? {
+            match decoder.open(&path)? {
+                Ok(mut profile) => {
+                    let hits = self.hits(&mut profile)?;
+                    if !hits.is_empty() && !self.is_checked.swap(true, Ordering::Relaxed) {
+                        self.cross_check(profile.binary(), path, scratch, &hits)?;
+                    }
+                    has_own |= profile.binary() == binary.path;
+                    measured.hits.extend(hits);
+                }
+                Err(Unreadable::Damaged) => problems.push(ProfileProblem::Damaged),
+                // Once the reader has been checked, an unknown format is that of a foreign program.
+                Err(Unreadable::UnknownFormat) if !self.is_checked() => {
+                    bail!(UnsupportedToolchain::ProfileFormat)
+                }
+                Err(Unreadable::Foreign | Unreadable::UnknownFormat) => {
+                    problems.push(ProfileProblem::Foreign)
+                }
+            }
+        }
+        if !has_own && problems.contains(&ProfileProblem::Foreign) && !self.is_checked() {
+            bail!(UnsupportedToolchain::UnmatchedProfile(binary.label()));
+        }
+        let test = &mut measured.test;
+        if !has_own && test.outcome == Outcome::Passed && decoder.is_instrumented(&binary.path) {
+            if problems.contains(&ProfileProblem::Damaged) {
+                (test.outcome, test.golden) = (Outcome::Unmeasured, false);
+            } else {
+                problems.push(ProfileProblem::Missing);
+            }
+        }
+        test.regions = compact(regions_hit(&measured.hits));
+        measured.problems = BTreeSet::from_iter(problems);
+        Ok(())
+    }
+
+    fn hits(&self, profile: &mut OpenProfile) -> Result<Hits> {
+        COUNTERS.with_borrow_mut(|counters| {
+            let mut hits = Hits::new();
+            profile.read(counters)?;
+            self.decoded.decoder.hits(profile, None, counters, &mut hits);
+            Ok(hits)
+        })
+    }
+
+    /// Holds one profile's counts to those that `llvm-cov` gives.
+    fn cross_check(
+        &self,
+        binary: &Utf8Path,
+        profile: PathBuf,
+        scratch: &Path,
+        hits: &Hits,
+    ) -> Result<()> {
+        let exported = export::export(self.llvm, &[binary], &[profile], scratch)?;
+        if sum_hits(exported.hits(|file, span| self.decoded.table.id(file, span)))
+            != sum_hits(hits.clone())
+        {
+            bail!(UnsupportedToolchain::Disagreement);
+        }
+        Ok(())
+    }
+
+    fn is_checked(&self) -> bool {
+        self.is_checked.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,8 @@
+//! Getting a [`Run`](crate::model::run::Run): by measuring the tests, or from LCOV or `coverage.json`.
+
+pub mod coverage_json;
+pub mod exclusions;
+pub mod import;
+pub mod llvm;
+pub mod measure;
+pub mod region_table;

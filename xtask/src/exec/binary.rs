@@ -1,0 +1,157 @@
+//! A test binary, and how to start it.
+
+use std::ffi::OsStr;
+use std::num::NonZeroUsize;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Artifact;
+use goldcov::tool::DepInfo;
+use memchr::memmem;
+
+use super::launch::Launch;
+use crate::model::run::TestId;
+
+/// Text from libtest-mimic's command line, which goldcov's suites and datatest-stable also have.
+const MIMIC_MARK: &[u8] = b"Run ignored and non-ignored tests";
+
+pub struct TestBinary {
+    pub artifact: Artifact,
+    pub path: Utf8PathBuf,
+    pub package: String,
+    pub launch: Launch,
+    /// The target runner that the user has configured.
+    pub runner: Option<cargo_config2::PathAndArgs>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TargetKind {
+    Lib,
+    ProcMacro,
+    Bin,
+    Test,
+    Example,
+    Bench,
+}
+
+/// What runs a binary's tests.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Harness {
+    Libtest,
+    /// libtest-mimic, which takes the same arguments.
+    Mimic,
+    /// A `main` of the user's own.
+    Unknown,
+}
+
+impl TargetKind {
+    /// As cargo and nextest write it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lib => "lib",
+            Self::ProcMacro => "proc-macro",
+            Self::Bin => "bin",
+            Self::Test => "test",
+            Self::Example => "example",
+            Self::Bench => "bench",
+        }
+    }
+}
+
+impl TestBinary {
+    pub fn kind(&self) -> TargetKind {
+        match &self.artifact.target {
+            target if target.is_bin() => TargetKind::Bin,
+            target if target.is_test() => TargetKind::Test,
+            target if target.is_example() => TargetKind::Example,
+            target if target.is_bench() => TargetKind::Bench,
+            target if target.is_proc_macro() => TargetKind::ProcMacro,
+            _ => TargetKind::Lib,
+        }
+    }
+
+    /// `package/target`, with the kind where a library and a program could share the name.
+    pub fn label(&self) -> String {
+        let folder = match self.kind() {
+            TargetKind::Lib | TargetKind::ProcMacro => return format!("{}/lib", self.package),
+            TargetKind::Bin => "bin",
+            TargetKind::Test => "tests",
+            TargetKind::Example => "examples",
+            TargetKind::Bench => "benches",
+        };
+        format!("{}/{folder}/{}", self.package, self.artifact.target.name)
+    }
+
+    /// The id that stands for all of its tests at once.
+    pub fn id(&self) -> TestId {
+        TestId::whole_binary(self.label())
+    }
+
+    pub fn harness(&self) -> Result<Harness> {
+        if self.uses_libtest()? {
+            Ok(Harness::Libtest)
+        } else if memmem::find(&std::fs::read(&self.path)?, MIMIC_MARK).is_some() {
+            Ok(Harness::Mimic)
+        } else {
+            Ok(Harness::Unknown)
+        }
+    }
+
+    /// Whether the target lacks `harness = false`, which cargo's metadata does not say.
+    fn uses_libtest(&self) -> Result<bool> {
+        let path = &self.artifact.manifest_path;
+        let manifest: toml::Table = toml::from_str(&std::fs::read_to_string(path)?)
+            .with_context(|| format!("cannot read {path}"))?;
+        let is_own = |entry: &&toml::Value| {
+            entry.get("name").and_then(toml::Value::as_str) == Some(&self.artifact.target.name)
+        };
+        let entry = match self.kind() {
+            TargetKind::Lib | TargetKind::ProcMacro => manifest.get("lib"),
+            kind => manifest
+                .get(kind.name())
+                .and_then(|entries| entries.as_array()?.iter().find(is_own)),
+        };
+        Ok(entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true))
+    }
+
+    /// What a glob in `goldcov.toml` is matched against, for one of its tests.
+    pub fn names_for_globs(&self, test: &TestId) -> Vec<String> {
+        let target = &self.artifact.target.name;
+        match &test.name {
+            Some(name) => vec![name.clone(), format!("{target}::{name}")],
+            None => vec![self.label(), format!("{target}::"), target.clone()],
+        }
+    }
+
+    /// The texts of the Rust files of its own crate.
+    pub fn sources(&self, root: &Utf8Path) -> Vec<String> {
+        let Some(info) = DepInfo::read(self.path.with_extension("d").as_ref()) else {
+            return Vec::new();
+        };
+        let code = info.sources.iter().filter(|file| file.extension() == Some("rs".as_ref()));
+        code.flat_map(|file| std::fs::read_to_string(root.as_std_path().join(file))).collect()
+    }
+
+    /// `RUST_TEST_THREADS` as its tests get it, from the shell or from cargo's `[env]`.
+    pub fn test_threads(&self) -> Option<NonZeroUsize> {
+        self.launch.env.get(OsStr::new("RUST_TEST_THREADS"))?.to_str()?.parse().ok()
+    }
+
+    /// The binary as cargo would start it, behind the words of `wrapper`, and with no arguments yet.
+    pub fn command(&self, wrapper: &[String]) -> Command {
+        let mut words: Vec<&OsStr> = wrapper.iter().map(AsRef::as_ref).collect();
+        if let Some(runner) = &self.runner {
+            words.push(runner.path.as_os_str());
+            words.extend(runner.args.iter().map(|argument| argument.as_os_str()));
+        }
+        words.push(self.path.as_os_str());
+        let mut command = Command::new(words[0]);
+        command
+            .args(&words[1..])
+            .current_dir(&self.launch.folder)
+            .env_clear()
+            .envs(&self.launch.env);
+        command
+    }
+}

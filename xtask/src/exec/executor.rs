@@ -1,0 +1,216 @@
+//! Running one test in a process of its own, and judging how it ended.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use goldcov::tool::protocol::{
+    Comparison, EVENTS_VAR, Event, NO_PENDING_VAR, NO_VALIDATORS_VAR, RUN_VAR,
+};
+use goldcov::tool::{Captured, Finished, Limits, ProcessGroup};
+use tempfile::TempDir;
+
+use super::binary::TestBinary;
+use super::events;
+use super::libtest::{Ending, TestOutput};
+use super::options::RunOptions;
+use crate::model::run::{Outcome, TestId};
+use crate::support::exit::tool_failure;
+use crate::support::{parallel, redact};
+use crate::workspace::project::Project;
+use crate::workspace::work_folder::WorkFolder;
+
+/// Of each of a failed test's output streams, this much of the end is shown.
+const KEPT_OUTPUT: usize = 16 << 10;
+const MAX_LISTING: usize = 256 << 20;
+
+/// The files in a test's scratch folder to which the harness and insta report.
+const EVENTS_FILE: &str = "events";
+const SNAPSHOTS_FILE: &str = "snapshots";
+
+#[derive(Clone, Copy)]
+pub struct Executor<'a> {
+    pub project: &'a Project,
+    pub work: &'a WorkFolder,
+    pub options: &'a RunOptions,
+    /// Further variables for each test, each with the name of a file in the test's scratch folder.
+    pub scratch_variables: &'a [(&'a str, &'a str)],
+}
+
+/// One run of one test.
+pub struct TestResult {
+    pub id: TestId,
+    pub outcome: Outcome,
+    pub duration: Duration,
+    /// What it printed, unless it passed.
+    pub output: String,
+    /// Those with goldcov's goldens.
+    pub comparisons: Vec<Comparison>,
+    /// The snapshot files that insta compared with.
+    pub snapshots: Vec<PathBuf>,
+    /// Its scratch folder, which is deleted when this is dropped.
+    pub scratch: TempDir,
+}
+
+/// Why a test is run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// For its result.
+    Result,
+    /// To see if it does the same again. What the first run left for review stays.
+    Repeat,
+    /// To see what it runs without its validators.
+    WithoutValidators,
+}
+
+impl TestResult {
+    /// Whether a validator may have run some of the code that the test ran.
+    pub fn was_validated(&self) -> bool {
+        self.comparisons.iter().any(|comparison| comparison.validated)
+    }
+}
+
+impl Executor<'_> {
+    /// How many tests of `binary` may run at once.
+    pub fn jobs_for(&self, binary: &TestBinary) -> usize {
+        self.options.jobs.or(binary.test_threads()).map_or_else(parallel::cores, usize::from)
+    }
+
+    /// The binary behind the words of `wrapper`, set to report into the folder `scratch`.
+    pub fn command(&self, binary: &TestBinary, wrapper: &[String], scratch: &Path) -> Command {
+        let mut command = binary.command(wrapper);
+        command.env(RUN_VAR, &self.options.run_id);
+        let own = [(EVENTS_VAR, EVENTS_FILE), ("INSTA_SNAPSHOT_REFERENCES_FILE", SNAPSHOTS_FILE)];
+        for (variable, file) in own.iter().chain(self.scratch_variables) {
+            command.env(variable, scratch.join(file));
+        }
+        self.options.writes.apply_to(&mut command);
+        command
+    }
+
+    /// What the binary prints for `arguments` if it succeeds, and the events that it reports.
+    pub fn query(
+        &self,
+        binary: &TestBinary,
+        arguments: &[&str],
+        group: &mut ProcessGroup,
+    ) -> Result<(Option<String>, Vec<Event>)> {
+        let scratch = self.work.temporary()?;
+        let limits = Limits {
+            time: self.options.timeout,
+            output_bytes: MAX_LISTING,
+            stop_on_overflow: true,
+        };
+        let finished = group
+            .run(self.command(binary, &[], scratch.path()).args(arguments), &[], limits)
+            .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+        let events = events::read(&scratch.path().join(EVENTS_FILE))?;
+        if finished.status.is_some_and(|status| status.success()) {
+            Ok((Some(String::from_utf8_lossy(&finished.stdout.bytes).into_owned()), events))
+        } else {
+            Ok((None, events))
+        }
+    }
+
+    /// Runs one test of `binary`, or all of it.
+    pub fn run(
+        &self,
+        binary: &TestBinary,
+        id: &TestId,
+        purpose: Purpose,
+        timeout: Duration,
+        group: &mut ProcessGroup,
+    ) -> Result<TestResult> {
+        let (scratch, started) = (self.work.temporary()?, Instant::now());
+        let mut start = |name: Option<&str>| {
+            let limits =
+                Limits { time: timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
+            let finished = group
+                .run(&mut self.test_command(binary, name, purpose, scratch.path()), &[], limits)
+                .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+            anyhow::Ok((TestOutput::of(&String::from_utf8_lossy(&finished.stdout.bytes)), finished))
+        };
+        let name = id.name.as_deref();
+        let (mut printed, mut finished) = start(name)?;
+        // libtest-mimic before 0.8 lists a test as `[kind] name`, and finds it only by `name`.
+        if printed.ending == Ending::NoTestRan
+            && let Some((_, bare)) = name.and_then(|name| name.strip_prefix('[')?.split_once("] "))
+        {
+            (printed, finished) = start(Some(bare))?;
+        }
+
+        let events = events::read(&scratch.path().join(EVENTS_FILE))?;
+        let comparisons: Vec<_> = events::comparisons(&events).cloned().collect();
+        let mut outcome = outcome_of(&finished);
+        let mut explanation = String::new();
+        if outcome == Outcome::Passed
+            && let Some(failure) = hidden_failure(id, &printed, &comparisons)
+        {
+            (outcome, explanation) = (Outcome::Failed, failure);
+        }
+        let output = match outcome {
+            Outcome::Passed => String::new(),
+            _ => shown_output(&finished.stdout) + &shown_output(&finished.stderr) + &explanation,
+        };
+        let snapshots =
+            std::fs::read_to_string(scratch.path().join(SNAPSHOTS_FILE)).unwrap_or_default();
+        let snapshots = snapshots.lines().map(PathBuf::from).collect();
+        Ok(TestResult {
+            id: id.clone(),
+            outcome,
+            duration: started.elapsed(),
+            output,
+            comparisons,
+            snapshots,
+            scratch,
+        })
+    }
+
+    fn test_command(
+        &self,
+        binary: &TestBinary,
+        name: Option<&str>,
+        purpose: Purpose,
+        scratch: &Path,
+    ) -> Command {
+        let (mut command, selection) =
+            (self.command(binary, &[], scratch), &self.options.selection);
+        match name {
+            Some(name) => command.args(selection.ignored_args()).args(["--exact", "--", name]),
+            None => command.args(&selection.test_args),
+        };
+        if purpose != Purpose::Result {
+            command.env(NO_PENDING_VAR, "1");
+        }
+        if purpose == Purpose::WithoutValidators {
+            command.env(NO_VALIDATORS_VAR, "1");
+        }
+        command
+    }
+}
+
+fn outcome_of(finished: &Finished) -> Outcome {
+    let Some(status) = finished.status else { return Outcome::TimedOut };
+    match status.code() {
+        Some(0) => Outcome::Passed,
+        Some(_) => Outcome::Failed,
+        None => Outcome::Crashed,
+    }
+}
+
+/// Why a test did not pass, though its process exited with 0.
+fn hidden_failure(id: &TestId, printed: &TestOutput, comparisons: &[Comparison]) -> Option<String> {
+    if id.name.is_some() && printed.ending == Ending::NoTestRan {
+        return Some(
+            "Its binary lists this test, but runs none when asked for it by name.".to_owned(),
+        );
+    }
+    printed.ignored_failure(comparisons).or_else(|| printed.ending.hidden_failure())
+}
+
+fn shown_output(stream: &Captured) -> String {
+    // Where the start was dropped, the first line may have the second half of a secret.
+    let kept = if redact::any_declared() { stream.whole_lines() } else { &stream.bytes };
+    String::from_utf8_lossy(kept).into_owned()
+}

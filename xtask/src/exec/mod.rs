@@ -1,0 +1,18 @@
+//! Building, listing and running tests. Nothing here knows of coverage or of LLVM.
+
+pub mod binary;
+pub mod build;
+pub mod events;
+pub mod executor;
+pub mod filterset;
+pub mod launch;
+pub mod libtest;
+pub mod listing;
+pub mod nextest;
+pub mod options;
+pub mod plain_test;
+pub mod retry;
+pub mod schedule;
+pub mod selection;
+pub mod serial;
+pub mod shared_state;

@@ -1,0 +1,134 @@
+//! What a change did to coverage, as reports show it. All lines are numbered as in the head.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::{EditGroup, Gap, Tally};
+
+#[derive(Serialize, Deserialize, Clone, Debug, Default)]
+pub struct Delta {
+    /// The commit compared with.
+    pub base: String,
+    /// The lines with code that the change added or edited.
+    pub patch: Tally,
+    pub patch_regions: Option<Tally>,
+    /// Those of the lines that never ran.
+    pub misses: Vec<Lines>,
+    /// The gaps in them, the most rewarding first.
+    pub gaps: Vec<Gap>,
+    /// Why the two sides cannot be compared, in which case the next five fields are empty.
+    pub withheld: Option<String>,
+    /// Unchanged lines that no test runs any more, each with tests that did.
+    pub lost: Vec<LineWithTests>,
+    /// Unchanged lines that run for the first time, each with tests that do.
+    pub gained: Vec<LineWithTests>,
+    /// Unchanged lines that are still covered, each with golden tests that no longer run it.
+    pub no_longer_golden: Vec<LineWithTests>,
+    /// The base's lines.
+    pub before: Option<Tally>,
+    /// The change in the share of lines covered, in percentage points.
+    pub points: Option<f64>,
+    /// The files whose code or coverage changed.
+    pub files: Vec<FileDelta>,
+    /// The files with changed product code that has no coverage data.
+    pub not_measured: Vec<Utf8PathBuf>,
+    /// That code, with the reasons.
+    #[serde(default, alias = "never_compiled")]
+    pub unmeasured: Vec<Unmeasured>,
+    /// How many new lines only declare a type, an import or a module, and so have nothing to run.
+    #[serde(default)]
+    pub declaration_lines: u64,
+    /// How many changed lines are left out by an `LCOV_EXCL` comment.
+    #[serde(default)]
+    pub excluded_lines: u64,
+    /// How many lines of product code were removed, with nothing in their place.
+    #[serde(default)]
+    pub removed_lines: u64,
+    /// Unchanged lines that a test runs in some runs and not in others, each with that test.
+    #[serde(default)]
+    pub unsteady: Vec<LineWithTests>,
+    pub goldens: Vec<EditGroup>,
+    /// New and changed goldens that are over budget, with their sizes.
+    pub oversized: BTreeMap<Utf8PathBuf, u64>,
+    /// Source files that differ from the commit that is checked out.
+    pub uncommitted: Vec<Utf8PathBuf>,
+}
+
+/// Changed lines of which nothing says whether they ran.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct Unmeasured {
+    pub file: Utf8PathBuf,
+    /// 0 where it is the whole file or submodule, whose lines were not compared.
+    pub line: u32,
+    #[serde(default)]
+    pub end_line: u32,
+    /// How many lines between those two changed.
+    #[serde(default)]
+    pub lines: u64,
+    pub function: Option<String>,
+    #[serde(default)]
+    pub reason: Reason,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// A `cfg` or a feature left it out of the build.
+    #[default]
+    NotCompiled,
+    /// It was compiled, and the coverage has no count for it.
+    NoData,
+    /// It is in a macro, and has no count.
+    Macro,
+    Constant,
+    /// It edits a type, an import or an attribute.
+    Declaration,
+    /// The file is not Rust that goldcov can parse.
+    Unparsed,
+    /// The product takes the file in with `include_str!`, `include_bytes!` or `include!`.
+    Embedded,
+    /// It is part of a build script, which may change the code that is compiled.
+    BuildScript,
+    /// It is a submodule, and is at another commit or has changes of its own.
+    Submodule,
+    /// The file differs from the base's, but git does not have it.
+    Untracked,
+}
+
+impl Unmeasured {
+    /// For a file or a submodule as a whole.
+    pub fn whole(file: Utf8PathBuf, reason: Reason) -> Self {
+        Self { file, line: 0, end_line: 0, lines: 0, function: None, reason }
+    }
+}
+
+/// Consecutive lines with code.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct Lines {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub end_line: u32,
+}
+
+/// A line whose text stayed and whose coverage did not.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct LineWithTests {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub tests: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, Default)]
+pub struct FileDelta {
+    pub file: Utf8PathBuf,
+    pub renamed_from: Option<Utf8PathBuf>,
+    /// Its lines on each side, where that side has it.
+    pub before: Option<Tally>,
+    pub after: Option<Tally>,
+    pub points: Option<f64>,
+    pub patch: Tally,
+    /// The lines of the patch, as first and last of each stretch.
+    pub changed: Vec<(u32, u32)>,
+}

@@ -1,0 +1,139 @@
+//! A gap, as reports show it.
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+/// Neighbouring regions that one cause keeps from running.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct Gap {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+    pub end_line: u32,
+    /// In bytes, from 1.
+    pub column: u32,
+    pub function: Option<String>,
+    pub kind: GapKind,
+    /// Its code on one line, shortened.
+    pub source: String,
+    /// The condition or pattern that decides entry.
+    pub guard: Option<String>,
+    /// What the pattern is matched against.
+    pub subject: Option<String>,
+    pub guard_line: Option<u32>,
+    /// The guard's outcome that was never seen.
+    pub needs: Option<Needs>,
+    /// Rust literals on both sides of the guard's boundaries.
+    pub values: Vec<String>,
+    pub reach: Reach,
+    /// Its own regions (or lines, for LCOV).
+    pub regions: u64,
+    /// Those, and the regions of the gaps that are behind it.
+    pub gain: u64,
+    /// The gap that would call this function, or make the variant that this arm matches.
+    pub behind: Option<Place>,
+    /// Golden tests that reach the guard, best first.
+    pub candidates: Vec<String>,
+    /// Other tests that reach it or, for unpinned code, that run it.
+    pub tests: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+}
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    Function,
+    Closure,
+    /// Of an `if` or a `let … else`.
+    Branch,
+    #[serde(rename = "match-arm")]
+    Arm,
+    /// One alternative of an or-pattern.
+    Pattern,
+    #[serde(rename = "loop-body")]
+    Loop,
+    /// The error path of a `?`.
+    #[serde(rename = "?")]
+    QuestionMark,
+    /// The right side of `&&` or `||`.
+    Condition,
+    /// What follows something that always left early.
+    Rest,
+    /// Code with no cause that the syntax shows.
+    Statement,
+}
+
+/// In JSON, `true` and `false` are booleans and the rest are strings.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
+#[serde(into = "SavedNeeds", try_from = "SavedNeeds")]
+pub enum Needs {
+    True,
+    False,
+    Match,
+    /// An `Err` or a `None`.
+    Failure,
+    Success,
+    /// An element, or a value to pass on.
+    Item,
+    /// Running to its end, without leaving early.
+    End,
+}
+
+/// What it would probably take to enter a gap. The most promising comes first.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// A new input.
+    Input,
+    /// Another call, option or environment.
+    Call,
+    /// There is no Rust source to judge by.
+    Unknown,
+    /// Nothing worth a test: `Debug`, `unreachable!`, a failed write, code that only the compiler runs.
+    #[serde(rename = "dull")]
+    LowValue,
+}
+
+#[derive(Serialize, Deserialize, PartialEq)]
+#[serde(untagged)]
+enum SavedNeeds {
+    Boolean(bool),
+    Word(String),
+}
+
+impl From<Needs> for SavedNeeds {
+    fn from(needs: Needs) -> Self {
+        match needs {
+            Needs::True => Self::Boolean(true),
+            Needs::False => Self::Boolean(false),
+            Needs::Match => Self::Word("match".into()),
+            Needs::Failure => Self::Word("failure".into()),
+            Needs::Success => Self::Word("success".into()),
+            Needs::Item => Self::Word("item".into()),
+            Needs::End => Self::Word("end".into()),
+        }
+    }
+}
+
+impl TryFrom<SavedNeeds> for Needs {
+    type Error = &'static str;
+
+    fn try_from(saved: SavedNeeds) -> Result<Self, Self::Error> {
+        let all = [
+            Self::True,
+            Self::False,
+            Self::Match,
+            Self::Failure,
+            Self::Success,
+            Self::Item,
+            Self::End,
+        ];
+        all.into_iter()
+            .find(|needs| SavedNeeds::from(*needs) == saved)
+            .ok_or("an unknown value of `needs`")
+    }
+}

@@ -1,0 +1,235 @@
+//! A delta, in words and tables.
+
+use super::{Doc, Line, Table, gaps, golden_edits};
+use crate::model::report::{
+    Change, Delta, EditGroup, LineWithTests, Reach, Reason, Report, Tally, Unmeasured,
+};
+use crate::support::units::{HumanBytes, Percent, Points, count};
+
+/// Lines with the same tests are shown as one stretch if they are no further apart than this.
+const NEARBY_LINES: u32 = 3;
+
+/// The lists that a delta has, in every output.
+#[derive(Clone, Copy)]
+pub enum Section {
+    Untested,
+    Lost,
+    NoLongerGolden,
+    NotMeasured,
+    Oversized,
+    Gained,
+    Unsteady,
+}
+
+impl Section {
+    pub const ALL: [Self; 7] = [
+        Self::Untested,
+        Self::Lost,
+        Self::NoLongerGolden,
+        Self::NotMeasured,
+        Self::Oversized,
+        Self::Gained,
+        Self::Unsteady,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Untested => "Untested in this change",
+            Self::Lost => "No longer tested",
+            Self::NoLongerGolden => "Still covered, but no longer by a golden test",
+            Self::NotMeasured => "Changed, but not measured",
+            Self::Oversized => "Goldens too large to review",
+            Self::Gained => "Newly covered",
+            Self::Unsteady => "Run only by chance",
+        }
+    }
+
+    pub fn lines(self, delta: &Delta) -> Vec<Line> {
+        match self {
+            Self::Untested => delta
+                .misses
+                .iter()
+                .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line))
+                .collect(),
+            Self::Lost => stretches(&delta.lost, "was run by"),
+            Self::NoLongerGolden => stretches(&delta.no_longer_golden, "was run by"),
+            Self::NotMeasured => delta.unmeasured.iter().map(unmeasured).collect(),
+            Self::Oversized => golden_edits::sizes(&delta.oversized),
+            Self::Gained => stretches(&delta.gained, "is run by"),
+            Self::Unsteady => stretches(&delta.unsteady, "is sometimes run by"),
+        }
+    }
+
+    fn add_to(self, doc: &mut Doc, delta: &Delta, limit: usize) {
+        doc.list(self.title(), self.lines(delta), limit);
+    }
+}
+
+/// The project's coverage, and how it moved.
+pub fn total(report: &Report, delta: &Delta) -> Line {
+    let lines = report.totals.lines;
+    let line = Line::from(format!(
+        "In the whole project, {} of {} covered",
+        Percent(lines.covered, lines.total),
+        count(lines.total, "line")
+    ));
+    let line = match delta.points {
+        Some(_) => line
+            .text(format!(", {} percentage points against the base commit ", Points(delta.points))),
+        None => line.text(". The base commit is "),
+    };
+    line.code(format!("{:.8}", delta.base)).text(".")
+}
+
+pub fn withheld(delta: &Delta) -> Option<Line> {
+    Some(format!("Lost and gained lines are not shown: {}.", delta.withheld.as_ref()?).into())
+}
+
+/// What is worth acting on, with up to `limit` of each kind.
+pub fn add_findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
+    doc.lines(withheld(delta));
+    add_untested(doc, report, delta, limit);
+    for section in [Section::Lost, Section::NoLongerGolden, Section::NotMeasured] {
+        section.add_to(doc, delta, limit);
+    }
+    add_goldens(doc, &delta.goldens, limit);
+    Section::Oversized.add_to(doc, delta, limit);
+}
+
+/// What needs no action, with up to `limit` of each kind.
+pub fn add_good_news(doc: &mut Doc, delta: &Delta, limit: usize) {
+    Section::Gained.add_to(doc, delta, limit);
+    Section::Unsteady.add_to(doc, delta, limit);
+}
+
+/// As gaps or, where no gap accounts for them, as bare lines.
+fn add_untested(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
+    let mut shown: Vec<_> = delta.gaps.iter().filter(|gap| gap.reach != Reach::LowValue).collect();
+    // The verdict counts low-value code too, so that is shown when nothing else would be.
+    if shown.is_empty() {
+        shown = delta.gaps.iter().collect();
+    }
+    if shown.is_empty() {
+        return Section::Untested.add_to(doc, delta, limit);
+    }
+    doc.heading(Section::Untested.title());
+    for gap in shown.iter().take(limit) {
+        gaps::add_entry(doc, report, gap);
+    }
+    add_left_out(doc, shown.len().saturating_sub(limit), "more gap");
+}
+
+fn add_goldens(doc: &mut Doc, groups: &[EditGroup], limit: usize) {
+    if groups.is_empty() {
+        return;
+    }
+    let of = |change| groups.iter().filter(move |group| group.change == change);
+    doc.heading("Changed goldens");
+    for group in of(Change::Changed).take(limit) {
+        doc.entry(golden_edits::head(group), golden_edits::details(group, 3));
+    }
+    add_left_out(doc, of(Change::Changed).count().saturating_sub(limit), "more group");
+    for (change, verb) in [(Change::Removed, "removed"), (Change::Added, "added")] {
+        let paths: Vec<_> = of(change).flat_map(|group| &group.goldens).collect();
+        let bytes =
+            of(change).map(|group| group.bytes.0.max(group.bytes.1)).fold(0, u64::saturating_add);
+        if !paths.is_empty() {
+            let head = Line::from(format!("{} {verb} ({}): ", paths.len(), HumanBytes(bytes)));
+            doc.entry(head.some_names(&paths, limit.min(3)), Vec::new());
+        }
+    }
+}
+
+fn add_left_out(doc: &mut Doc, number: usize, noun: &str) {
+    if number > 0 {
+        doc.entry(format!("and {}", count(number as u64, noun)).into(), Vec::new());
+    }
+}
+
+/// The files whose code or coverage changed, those with the most untested first.
+pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
+    let share = |tally: Option<Tally>| {
+        tally.map_or("-".to_owned(), |tally| Percent(tally.covered, tally.total).to_string())
+    };
+    let cells = |patch: Tally, before, after, points| {
+        vec![
+            format!("{} of {}", patch.covered, patch.total),
+            share(before),
+            share(after),
+            Points(points).to_string(),
+        ]
+    };
+    let mut files: Vec<_> = delta.files.iter().collect();
+    files.sort_by(|a, b| {
+        b.patch
+            .missed()
+            .cmp(&a.patch.missed())
+            .then(a.points.unwrap_or(0.0).total_cmp(&b.points.unwrap_or(0.0)))
+    });
+    let mut rows = Vec::new();
+    for file in files.iter().take(limit) {
+        let old_name =
+            file.renamed_from.as_ref().map_or(Line::new(), |old| Line::new().name(old).text(" → "));
+        rows.push((
+            old_name.name(&file.file),
+            cells(file.patch, file.before, file.after, file.points),
+        ));
+    }
+    if !files.is_empty() {
+        let mut name = Line::new().strong("Whole project");
+        if files.len() > limit {
+            name = name
+                .text(format!(", with {} left out", count((files.len() - limit) as u64, "file")));
+        }
+        rows.push((
+            name,
+            cells(delta.patch, delta.before, Some(report.totals.lines), delta.points),
+        ));
+    }
+    Table {
+        header: vec![
+            "File",
+            "Changed lines covered",
+            "Coverage before",
+            "Coverage now",
+            "Difference",
+        ],
+        rows,
+    }
+}
+
+fn stretches(lines: &[LineWithTests], verb: &str) -> Vec<Line> {
+    let stretch = |same: &[LineWithTests]| {
+        let line = Line::new().place(&same[0].file, same[0].line, same[same.len() - 1].line);
+        if same[0].tests.is_empty() {
+            line
+        } else {
+            line.text(format!(" {verb} ")).names(same[0].tests.iter().take(3))
+        }
+    };
+    lines
+        .chunk_by(|a, b| {
+            a.file == b.file && a.tests == b.tests && b.line.abs_diff(a.line) <= NEARBY_LINES
+        })
+        .map(stretch)
+        .collect()
+}
+
+fn unmeasured(code: &Unmeasured) -> Line {
+    let place = match code.line {
+        0 => Line::new().name(&code.file),
+        first => Line::new().place(&code.file, first, code.end_line.max(first)),
+    };
+    place.in_function(code.function.as_deref()).text(match code.reason {
+        Reason::NotCompiled => " was not compiled in this build",
+        Reason::NoData => " has no coverage data",
+        Reason::Macro => " is in a macro, and has no coverage data",
+        Reason::Constant => " is a constant, which the compiler computes",
+        Reason::Declaration => " is a declaration, which has no code of its own to run",
+        Reason::Unparsed => " could not be parsed as Rust",
+        Reason::Embedded => " is data that the code embeds",
+        Reason::BuildScript => " is in a build script, whose effect is not measured",
+        Reason::Submodule => " is a submodule, whose lines are not compared",
+        Reason::Untracked => " differs from the base, but git does not track it",
+    })
+}

@@ -1,0 +1,212 @@
+//! Gaps, in words.
+
+use camino::Utf8Path;
+
+use super::doc::Labelled;
+use super::notices::changed_notice;
+use super::{Doc, Line};
+use crate::model::report::{Gap, GapKind, Needs, Reach, Report};
+use crate::support::units::count;
+
+pub const COPY_LABEL: &str = "copy";
+pub const REACHED_BY_LABEL: &str = "reached by";
+
+/// What can be said of a gap under its heading. Each output drops the parts that it shows another way.
+#[derive(Default)]
+pub struct GapDetails {
+    pub code: Option<Line>,
+    pub cause: Option<Line>,
+    pub behind: Option<Line>,
+    pub values: Option<Line>,
+    /// The fixture to copy.
+    pub copy: Option<Line>,
+    /// Other golden tests that come as far as its guard.
+    pub golden_tests: Option<Line>,
+    /// With none of those, other tests that do.
+    pub other_tests: Option<Line>,
+}
+
+impl GapDetails {
+    pub fn of(report: &Report, gap: &Gap) -> Self {
+        let mut details = Self { cause: cause(gap), ..Self::default() };
+        if !gap.source.is_empty() && gap.kind != GapKind::QuestionMark {
+            details.code = Some(Line::new().code(&gap.source));
+        }
+        if let Some(place) = &gap.behind {
+            let first = Line::from("the gap at ").place(&place.file, place.line, place.line);
+            details.behind = Some(first.text(", which must be entered first"));
+        }
+        if !gap.values.is_empty() {
+            details.values = Some(Line::new().some_names(&gap.values, 8));
+        }
+        let mut reaching = &gap.candidates[..];
+        if let Some(input) = reaching.first().and_then(|name| report.input_of(name)) {
+            details.copy = Some(Line::new().name(input).text(", the input of ").name(&reaching[0]));
+            reaching = &reaching[1..];
+        }
+        if !reaching.is_empty() {
+            details.golden_tests =
+                Some(Line::new().some_names(reaching, 3).text(" (as far as the condition)"));
+        }
+        if gap.candidates.is_empty() && !gap.tests.is_empty() {
+            details.other_tests = Some(
+                Line::new()
+                    .some_names(&gap.tests, 3)
+                    .text(" (as far as the condition, but not golden)"),
+            );
+        }
+        details
+    }
+
+    pub fn labelled(self) -> Vec<Labelled> {
+        let parts = [
+            ("code", self.code),
+            ("cause", self.cause),
+            ("behind", self.behind),
+            ("values to try", self.values),
+            (COPY_LABEL, self.copy),
+            (REACHED_BY_LABEL, self.golden_tests.or(self.other_tests)),
+        ];
+        parts.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+    }
+}
+
+/// What `gaps` prints. `place` is the one that was asked about, if any was.
+pub fn page(
+    report: &Report,
+    gaps: &[&Gap],
+    not_golden: Option<&[&Gap]>,
+    changed: &[&Utf8Path],
+    place: Option<&str>,
+) -> Doc {
+    let mut doc = Doc::default();
+    doc.lines(changed_notice(changed));
+    if report.partial {
+        let caveat = " not every test ran and passed, so some of these may not be gaps.";
+        doc.line(Line::new().alarm("Partial report:").text(caveat));
+    }
+    if gaps.is_empty() {
+        doc.line(if place.is_some() { "No gaps there." } else { "No gaps." });
+    }
+    list(&mut doc, report, gaps);
+    if let Some(not_golden) = not_golden {
+        list_not_golden(&mut doc, report, not_golden);
+    }
+    doc
+}
+
+/// Every gap of a list, under a heading for each reach.
+pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
+    for same in gaps.chunk_by(|a, b| a.reach == b.reach) {
+        let heading = format!(
+            "{} {}",
+            count(same.len() as u64, "gap"),
+            reach_phrase(same[0].reach, same.len())
+        );
+        if same[0].reach == Reach::LowValue {
+            doc.heading(heading + ": Debug output, panics, failed writes, compile-time code");
+            doc.lines(same.iter().map(|gap| head(report, gap)));
+            continue;
+        }
+        doc.heading(heading);
+        for gap in same {
+            add_entry(doc, report, gap);
+        }
+    }
+}
+
+pub fn add_entry(doc: &mut Doc, report: &Report, gap: &Gap) {
+    doc.entry(head(report, gap), GapDetails::of(report, gap).labelled());
+}
+
+/// Code that tests run, though no golden test does.
+fn list_not_golden(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
+    doc.heading(format!(
+        "{} that tests cover, but no golden test does",
+        count(gaps.len() as u64, "place")
+    ));
+    for gap in gaps {
+        let details = GapDetails::of(report, gap);
+        let cause = details.cause.map(|cause| cause.text(" in a golden test"));
+        let mut details = GapDetails { cause, other_tests: None, ..details }.labelled();
+        details.push(("run by", Line::new().names(&gap.tests)));
+        doc.entry(head(report, gap), details);
+    }
+}
+
+/// What follows a `number` of gaps in a sentence.
+pub fn reach_phrase(reach: Reach, number: usize) -> String {
+    let (need, have, are) =
+        if number == 1 { ("needs", "has", "is") } else { ("need", "have", "are") };
+    match reach {
+        Reach::Input => format!("{need} a new input"),
+        Reach::Call => format!("{need} a new call or option"),
+        Reach::Unknown => format!("{have} no Rust source to judge by"),
+        Reach::LowValue => format!("{are} of low value"),
+    }
+}
+
+/// Its place, function and kind.
+pub fn title(gap: &Gap) -> Line {
+    let place = Line::new().place(&gap.file, gap.line, gap.end_line);
+    place.in_function(gap.function.as_deref()).text(format!(": {}", kind(gap.kind)))
+}
+
+/// Its title and its size.
+pub fn head(report: &Report, gap: &Gap) -> Line {
+    let unit = if report.totals.regions.is_some() { "region" } else { "line" };
+    let head = title(gap).text(format!(", {}", count(gap.regions, unit)));
+    if gap.gain > gap.regions {
+        head.text(format!(", and it leads to {} more", gap.gain - gap.regions))
+    } else {
+        head
+    }
+}
+
+/// The guard, and the outcome that was never seen.
+pub fn cause(gap: &Gap) -> Option<Line> {
+    let guard = Line::new().code(gap.guard.as_ref()?);
+    let line = match gap.needs? {
+        Needs::True => guard.text(" was never true"),
+        Needs::False => guard.text(" was never false"),
+        Needs::Match => never_matched(gap, guard),
+        Needs::Failure => guard.text(" never failed"),
+        Needs::Success => guard.text(" never succeeded"),
+        Needs::Item => guard.text(" never gave a value"),
+        Needs::End => guard.text(" never ran to its end"),
+    };
+    match gap.guard_line {
+        Some(number) if number != gap.line => {
+            Some(Line::from(format!("on line {number}, ")).then(line))
+        }
+        _ => Some(line),
+    }
+}
+
+fn never_matched(gap: &Gap, pattern: Line) -> Line {
+    let subject = gap.subject.as_deref().unwrap_or_default();
+    if gap.kind == GapKind::Arm {
+        Line::from("the ")
+            .then(pattern)
+            .text(" arm of ")
+            .code(format!("match {subject}"))
+            .text(" never ran")
+    } else {
+        Line::new().code(subject).text(" never matched ").then(pattern)
+    }
+}
+
+pub fn kind(kind: GapKind) -> &'static str {
+    match kind {
+        GapKind::Function => "whole function",
+        GapKind::Closure => "closure",
+        GapKind::Branch => "branch",
+        GapKind::Arm => "match arm",
+        GapKind::Pattern => "pattern",
+        GapKind::Loop => "loop body",
+        GapKind::QuestionMark => "error path of ?",
+        GapKind::Condition => "condition",
+        GapKind::Rest => "rest of the block",
+        GapKind::Statement => "statements",
+    }
+}

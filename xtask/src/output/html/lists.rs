@@ -1,0 +1,211 @@
+//! The long tables. Each is written twice: its first rows for a quick start, and whole.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Writer, tally};
+use crate::model::report::{Delta, FunctionRow, Report, Tally};
+use crate::output::gaps;
+use crate::output::tables::uncovered_heading;
+use crate::support::units::{HumanBytes, Percent, Points};
+
+const FIRST_ROWS: usize = 100;
+
+/// Its name, where that leads, and its other cells.
+#[derive(Serialize)]
+pub struct Row<'a>(String, Target<'a>, Vec<Cell<'a>>);
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Target<'a> {
+    Line(&'a Utf8Path, u32),
+    Test(usize),
+    Nowhere,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Cell<'a> {
+    Text(std::borrow::Cow<'a, str>),
+    Number(u64),
+    /// What it sorts by, and how it reads.
+    Figure(f64, String),
+}
+
+#[derive(Serialize)]
+pub struct List<'a, Rows> {
+    columns: &'a [&'a str],
+    total: usize,
+    rows: Rows,
+}
+
+impl Writer<'_> {
+    pub(super) fn lists(&self) -> Result<()> {
+        self.functions()?;
+        self.gaps()?;
+        self.fixtures()
+    }
+
+    fn functions(&self) -> Result<()> {
+        let report = self.site.report;
+        let missed = |row: &FunctionRow| row.coverage().missed();
+        let mut functions: Vec<_> = report.functions.iter().collect();
+        functions.sort_by_key(|row| Reverse(missed(row)));
+        let functions = functions.into_iter().map(|row| {
+            let cells = vec![
+                Cell::Text(row.file.as_str().into()),
+                Cell::Number(row.calls),
+                Cell::Number(row.lines.total),
+                share(row.lines.covered, row.lines.total),
+                Cell::Number(missed(row)),
+            ];
+            Row(row.name.clone(), Target::Line(&row.file, row.line), cells)
+        });
+        self.list(
+            "functions",
+            &["Function", "File", "Calls", "Lines", "Covered", uncovered_heading(report)],
+            functions.collect(),
+        )
+    }
+
+    fn gaps(&self) -> Result<()> {
+        let gaps = self.site.report.gaps.iter().map(|gap| {
+            let texts = [
+                gap.function.as_deref().unwrap_or_default(),
+                gaps::kind(gap.kind),
+                gap.guard.as_deref().unwrap_or_default(),
+            ];
+            Row(
+                format!("{}:{}", gap.file, gap.line),
+                Target::Line(&gap.file, gap.line),
+                texts
+                    .into_iter()
+                    .map(|text| Cell::Text(text.into()))
+                    .chain([
+                        Cell::Text(gaps::reach_phrase(gap.reach, 1).into()),
+                        Cell::Number(gap.gain),
+                    ])
+                    .collect(),
+            )
+        });
+        self.list(
+            "gaps",
+            &["Gap", "Function", "Kind", "Condition", "Outlook", "Regions to gain"],
+            gaps.collect(),
+        )
+    }
+
+    fn fixtures(&self) -> Result<()> {
+        let mut tests: Vec<_> = self
+            .site
+            .run
+            .tests
+            .iter()
+            .enumerate()
+            .map(|(index, test)| (index, test, test.regions.intersection_len(&self.run_once)))
+            .collect();
+        tests.sort_by_key(|(_, test, alone)| Reverse((test.golden, *alone, test.regions.len())));
+        let tests = tests.into_iter().map(|(index, test, alone)| {
+            let size = test.size().map_or(Cell::Figure(-1.0, "-".to_owned()), |bytes| {
+                Cell::Figure(bytes as f64, HumanBytes(bytes).to_string())
+            });
+            let coverage = if alone == 0 { "all shared" } else { "partly unique" };
+            let cells = vec![
+                Cell::Text(super::test_pages::kind(test).into()),
+                Cell::Text(coverage.into()),
+                size,
+                Cell::Number(test.regions.len()),
+                Cell::Number(alone),
+                Cell::Number(test.masked),
+            ];
+            Row(test.label.clone(), Target::Test(index), cells)
+        });
+        self.list(
+            "fixtures",
+            &["Test", "Kind", "Coverage", "Size", "Regions run", "Unique regions", "Masked values"],
+            tests.collect(),
+        )
+    }
+
+    fn list(&self, name: &str, columns: &[&str], rows: Vec<Row>) -> Result<()> {
+        self.data(
+            name,
+            &List { columns, total: rows.len(), rows: &rows[..rows.len().min(FIRST_ROWS)] },
+        )?;
+        if rows.len() > FIRST_ROWS {
+            self.data(&format!("{name}-all"), &List { columns, total: rows.len(), rows })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Each folder with the sum of all that is below it.
+pub fn folders(report: &Report) -> Vec<Value> {
+    let mut folders = BTreeMap::<&Utf8Path, (Tally, Tally)>::new();
+    for row in &report.files {
+        for folder in row.file.ancestors().skip(1).filter(|folder| folder.parent().is_some()) {
+            let (lines, regions) = folders.entry(folder).or_default();
+            *lines += row.lines;
+            *regions += row.regions.unwrap_or_default();
+        }
+    }
+    folders
+        .into_iter()
+        .map(|(path, (lines, regions))| {
+            serde_json::json!([path, tally(lines), report.totals.regions.map(|_| tally(regions))])
+        })
+        .collect()
+}
+
+pub fn changed_files(delta: &Delta) -> List<'_, Vec<Row<'_>>> {
+    let side =
+        |tally: Option<Tally>| tally.map_or(share(0, 0), |tally| share(tally.covered, tally.total));
+    let rows = delta.files.iter().map(|file| {
+        let name = file
+            .renamed_from
+            .as_ref()
+            .map_or(file.file.to_string(), |old| format!("{old} → {}", file.file));
+        let target = if file.after.is_some() {
+            Target::Line(&file.file, file.changed.first().map_or(0, |(first, _)| *first))
+        } else {
+            Target::Nowhere
+        };
+        let points = Cell::Figure(file.points.unwrap_or(0.0), Points(file.points).to_string());
+        Row(
+            name,
+            target,
+            vec![
+                Cell::Number(file.patch.total),
+                Cell::Number(file.patch.missed()),
+                side(file.before),
+                side(file.after),
+                points,
+            ],
+        )
+    });
+    List {
+        columns: &[
+            "File",
+            "Changed lines",
+            "Untested",
+            "Coverage before",
+            "Coverage now",
+            "Difference",
+        ],
+        total: delta.files.len(),
+        rows: rows.collect(),
+    }
+}
+
+fn share(part: u64, whole: u64) -> Cell<'static> {
+    Cell::Figure(
+        Percent(part, whole).tenths().map_or(-1.0, f64::from),
+        Percent(part, whole).to_string(),
+    )
+}

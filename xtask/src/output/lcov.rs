@@ -1,0 +1,39 @@
+//! `lcov.info`: lines and functions.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use crate::model::run::{Regions, Run, tally_lines};
+
+pub fn write(out: &mut impl Write, run: &Run) -> io::Result<()> {
+    let one_line = |text: &str| text.replace(['\n', '\r'], " ");
+    for file in &run.files {
+        writeln!(out, "SF:{}", one_line(file.path.as_str()))?;
+        // Readers match `FNDA` to `FN` by name, so no two may share one.
+        let mut taken = HashSet::new();
+        let unique = |function: &crate::model::run::Function| match one_line(&function.name) {
+            name if taken.insert(name.clone()) => name,
+            name => format!("{name}@{}", function.span.start.line),
+        };
+        let functions: Vec<_> = file.functions.iter().map(unique).zip(&file.functions).collect();
+        for (name, function) in &functions {
+            writeln!(out, "FN:{},{name}", function.span.start.line)?;
+        }
+        for (name, function) in &functions {
+            writeln!(out, "FNDA:{},{name}", function.calls)?;
+        }
+        writeln!(
+            out,
+            "FNF:{}\nFNH:{}",
+            functions.len(),
+            functions.iter().filter(|(_, function)| function.calls > 0).count()
+        )?;
+        let lines = run.lines(file);
+        for line in &lines {
+            writeln!(out, "DA:{},{}", line.number, line.count)?;
+        }
+        let tally = tally_lines(&lines, &Regions::new());
+        writeln!(out, "LF:{}\nLH:{}\nend_of_record", tally.total, tally.covered)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! The sentences about a run as a whole, which several outputs share.
+
+use camino::Utf8Path;
+
+use super::Line;
+use crate::model::report::Report;
+use crate::support::units::{Percent, count, name_some};
+
+/// At most this many failed tests are named.
+const SHOWN_FAILURES: usize = 5;
+
+pub fn headline(report: &Report) -> Line {
+    let (tests, lines) = (&report.tests, report.totals.lines);
+    let head = Line::new().strong(match lines.total {
+        0 => "No code was measured".to_owned(),
+        total => format!("{} of {} covered", Percent(lines.covered, total), count(total, "line")),
+    });
+    head.text(match tests.total {
+        0 if report.totals.regions.is_some() => ". No test ran.".to_owned(),
+        0 => ".".to_owned(),
+        total if lines.total == 0 => format!(" by {}.", count(total, "test")),
+        total => format!(
+            ", {} by golden tests. {} ran, {} of them golden.",
+            Percent(lines.golden, lines.total),
+            count(total, "test"),
+            tests.golden
+        ),
+    })
+}
+
+/// What the report's own words mean, as far as it uses them.
+pub fn definitions(report: &Report) -> Vec<Line> {
+    let mut sentences = Vec::new();
+    if report.tests.total > 0 {
+        sentences.push("A golden test compares its output with a stored copy, its golden. A fixture is its input file.");
+    }
+    sentences.push(match report.totals.regions {
+        Some(_) => "A region is code that runs as one piece, such as a branch. A gap is uncovered code with one cause.",
+        None => "A gap is uncovered code with one cause.",
+    });
+    sentences.into_iter().map(|sentence| Line::new().dim(sentence)).collect()
+}
+
+/// What the totals leave out, and what else a reader should know of how they were measured.
+pub fn notes(report: &Report) -> Vec<String> {
+    let mut notes = Vec::new();
+    if !report.functions_without_data.is_empty() {
+        let places = report.functions_without_data.iter();
+        let names: Vec<_> = places
+            .map(|function| format!("{} ({}:{})", function.name, function.file, function.line))
+            .collect();
+        let functions = count(names.len() as u64, "function");
+        notes.push(format!(
+            "The totals leave out {functions} for which rustc gave no data: {}.",
+            name_some(&names)
+        ));
+    }
+    if report.excluded_lines > 0 {
+        notes.push(format!(
+            "The totals leave out {} marked with LCOV_EXCL.",
+            count(report.excluded_lines, "line")
+        ));
+    }
+    notes.extend(report.notes.iter().cloned());
+    notes
+}
+
+/// What went wrong.
+pub fn alerts(report: &Report) -> Vec<Line> {
+    let (failed, mut alerts) = (&report.tests.failed, Vec::new());
+    if report.partial {
+        let reason = match failed.len() {
+            0 => "this is one shard of the tests".to_owned(),
+            number => format!("{} did not pass", count(number as u64, "test")),
+        };
+        alerts.push(
+            Line::new()
+                .alarm("Partial report:")
+                .text(format!(" {reason}, so the figures may be too low.")),
+        );
+    }
+    for test in failed.iter().take(SHOWN_FAILURES) {
+        alerts.push(Line::from("  ").name(&test.name).text(format!(" {}", test.outcome)));
+    }
+    if failed.len() > SHOWN_FAILURES {
+        alerts.push(format!("  and {} more", failed.len() - SHOWN_FAILURES).into());
+    }
+    if let Some(reason) = &report.no_delta {
+        alerts.push(Line::new().alarm("Not compared with the base:").text(format!(" {reason}.")));
+    }
+    alerts
+}
+
+pub fn changed_notice(changed: &[&Utf8Path]) -> Option<Line> {
+    if changed.is_empty() {
+        return None;
+    }
+    let line = Line::new()
+        .alarm("The source has changed since this run:")
+        .text(" ")
+        .some_names(changed, 3);
+    Some(line.text(". Run ").command("coverage").text(" again."))
+}

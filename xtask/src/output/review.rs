@@ -1,0 +1,133 @@
+//! What waits for review, and what was decided, in words.
+
+use super::doc::Detail;
+use super::{Doc, Line, golden_edits, search};
+use crate::review::pending::PendingItem;
+use crate::review::queue::{Decisions, ReviewGroup};
+use crate::support::units::count;
+
+const EDITS_AT_A_GLANCE: usize = 8;
+
+/// Every group of `chosen`. `insta` is the number of insta's pending snapshots.
+pub fn listing(chosen: &[&PendingItem], groups: &[ReviewGroup], insta: u64, detail: Detail) -> Doc {
+    let mut doc = Doc::default();
+    let total = groups.iter().map(|group| group.members.len() as u64).sum();
+    doc.line(match groups.len() as u64 {
+        0 => "Nothing to review.".to_owned(),
+        number => format!("{} in {}.", count(total, "pending golden"), count(number, "group")),
+    });
+    for group in groups {
+        show(&mut doc, group, detail);
+    }
+    doc.lines(caution(chosen));
+    left_out(&mut doc, chosen, insta);
+    if let Some(first) = groups.first() {
+        let command = |verb| Line::new().command(format_args!("{verb} {}", first.edits.id));
+        let next = Line::new().strong("Next:").text(" ").then(command("accept"));
+        let next = next.text(" or ").code("reject").text(". ").then(command("review"));
+        doc.line(next.text(" shows each diff of a group."));
+    }
+    doc
+}
+
+/// The group at `index`, with the keys that decide on it.
+pub fn question(groups: &[ReviewGroup], index: usize, detail: Detail) -> Doc {
+    let (mut doc, group) = (Doc::default(), &groups[index]);
+    doc.heading(format!("Group {} of {}", index + 1, groups.len()));
+    show(&mut doc, group, detail);
+    doc.lines(caution(&group.members));
+    let accept = match group.members.len() {
+        1 => "accept  ".to_owned(),
+        number => format!("accept all {number}  "),
+    };
+    let with_key =
+        |line: Line, choice: &str| line.strong(format!("[{}]", &choice[..1])).text(&choice[1..]);
+    doc.line(
+        [&accept, "reject  ", "skip  ", "expand  ", "quit"].into_iter().fold(Line::new(), with_key),
+    );
+    doc
+}
+
+pub fn decisions(decisions: &Decisions) -> Doc {
+    let mut doc = Doc::default();
+    for (verb, paths) in [("Accepted", &decisions.accepted), ("Rejected", &decisions.rejected)]
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+    {
+        doc.line(
+            Line::new()
+                .strong(format!("{verb} {}:", count(paths.len() as u64, "golden")))
+                .text(" ")
+                .some_names(paths, 3),
+        );
+    }
+    doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, changed)| {
+        Line::new()
+            .alarm("Not accepted:")
+            .text(" ")
+            .name(path)
+            .text(", since ")
+            .name(changed)
+            .text(" has changed. Run the tests again.")
+    }));
+    if doc.blocks.is_empty() {
+        doc.line("Nothing was changed.");
+    }
+    if decisions.suggestions_left > 0 {
+        let left = Line::from(format!(
+            "{} left waiting. To add their inputs: ",
+            count(decisions.suggestions_left, "suggestion")
+        ));
+        doc.line(left.command("accept --suggestions"));
+    }
+    doc
+}
+
+/// What is pending, but cannot be accepted here.
+pub fn left_out(doc: &mut Doc, chosen: &[&PendingItem], insta: u64) {
+    let outdated = chosen.iter().filter(|waiting| waiting.outdated_by.is_some());
+    doc.lines(outdated.map(|waiting| outdated_line(waiting)));
+    if insta > 0 {
+        doc.line(
+            Line::from(format!("insta has {}: ", count(insta, "pending snapshot")))
+                .code("cargo insta review"),
+        );
+    }
+}
+
+/// A group with the diff of one member or of each.
+fn show(doc: &mut Doc, group: &ReviewGroup, detail: Detail) {
+    let ReviewGroup { edits: group, members } = group;
+    if let Some(suggestion) = members[0].suggestion() {
+        return search::suggestion(
+            doc,
+            Line::new().strong(&group.id).text(" suggestion "),
+            suggestion,
+            detail,
+        );
+    }
+    let head = Line::new().strong(&group.id).text(" ").then(golden_edits::head(group));
+    doc.entry(head, golden_edits::details(group, detail.limit(EDITS_AT_A_GLANCE)));
+    for waiting in members.iter().take(detail.limit(1)) {
+        let title = if members.len() > 1 {
+            format!("@@ {}\n", waiting.revision.path)
+        } else {
+            String::new()
+        };
+        doc.diff(title + &waiting.revision.diff());
+    }
+}
+
+fn caution(shown: &[&PendingItem]) -> Option<Line> {
+    shown.iter().find_map(|waiting| waiting.suggestion()).map(|_| search::CAUTION.into())
+}
+
+fn outdated_line(waiting: &PendingItem) -> Line {
+    let line =
+        Line::new().alarm("Outdated:").text(" ").name(&waiting.revision.path).text(", since ");
+    line.names(&waiting.outdated_by).text(if waiting.suggestion().is_some() {
+        " has changed. Reject it, or search again."
+    } else {
+        " has changed. Run the tests again."
+    })
+}

@@ -1,0 +1,36 @@
+//! What one input would add, in words.
+
+use super::search::block;
+use super::{Doc, Line, gaps, why};
+use crate::model::report::{Tried, TryVerdict};
+use crate::support::units::count;
+
+const SHOWN: usize = 20;
+
+pub fn tried(tried: &Tried) -> Doc {
+    let mut doc = Doc::default();
+    if let Some(TryVerdict::Finding { kind, message }) = &tried.verdict {
+        doc.line(Line::new().alarm(kind.name()).text(": ").name(message.replace('\n', " ")));
+        return doc;
+    }
+    doc.heading(format!(
+        "It runs {}: {} that no test runs, and {} that no golden test runs.",
+        count(tried.ran, "region"),
+        tried.regions,
+        tried.golden_regions
+    ));
+    doc.list("Gaps that it enters", tried.gaps.iter().map(gaps::title), SHOWN);
+    doc.list(
+        "Code that it would be the first golden test of",
+        tried.adds.iter().map(why::stretch),
+        SHOWN,
+    );
+    if let Some(TryVerdict::Output(output)) = &tried.verdict {
+        doc.heading("Its output, which is what the code does today and may be wrong");
+        doc.diff(block(&output.0, usize::MAX));
+    } else if let Some(TryVerdict::Refused(reason)) = &tried.verdict {
+        doc.heading(Line::new().alarm("It cannot be a fixture"));
+        doc.diff(block(reason.as_bytes(), usize::MAX));
+    }
+    doc
+}

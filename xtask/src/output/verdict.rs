@@ -1,0 +1,75 @@
+//! The one line that says whether a change has anything to look at.
+
+use std::collections::BTreeSet;
+
+use super::Line;
+use crate::model::report::{Delta, EditGroup, Reason, Report, Tally, Unmeasured};
+use crate::support::units::count;
+
+pub fn verdict(report: &Report, delta: &Delta) -> Line {
+    let mut parts = Vec::new();
+    add(&mut parts, report.tests.failed.len() as u64, "test", "did not pass");
+    parts.extend(changed_lines(delta));
+    add(&mut parts, delta.lost.len() as u64, "line", "lost coverage");
+    add(&mut parts, delta.no_longer_golden.len() as u64, "line", "no longer run by a golden test");
+    add(&mut parts, delta.gained.len() as u64, "line", "gained coverage");
+    add_unmeasured(&mut parts, &delta.unmeasured);
+    add(&mut parts, delta.excluded_lines, "changed line", "excluded by a comment");
+    add(&mut parts, delta.declaration_lines, "line", "of declarations added");
+    add(&mut parts, delta.removed_lines, "line", "removed");
+    parts.extend(changed_goldens(&delta.goldens));
+    let sentence = if !parts.is_empty() {
+        parts.join(", ")
+    } else if delta.withheld.is_some() {
+        "No measured line changed".to_owned()
+    } else {
+        "No measured line changed, and no coverage was lost".to_owned()
+    };
+    Line::new().strong(sentence + ".")
+}
+
+/// Adds a part such as "2 lines removed", unless its number is 0.
+fn add(parts: &mut Vec<String>, number: u64, noun: &str, rest: &str) {
+    if number > 0 {
+        parts.push(format!("{} {rest}", count(number, noun)));
+    }
+}
+
+fn changed_lines(delta: &Delta) -> Option<String> {
+    let (patch, lines) = (delta.patch, count(delta.patch.total, "changed line"));
+    let missed_regions = delta.patch_regions.map_or(0, Tally::missed);
+    if patch.missed() > 0 {
+        Some(format!("{} of {lines} untested", patch.missed()))
+    } else if missed_regions > 0 {
+        Some(format!("{} untested in {lines}", count(missed_regions, "region")))
+    } else if patch.total > 0 {
+        Some(format!("{} of {lines} covered", patch.total))
+    } else {
+        None
+    }
+}
+
+fn add_unmeasured(parts: &mut Vec<String>, unmeasured: &[Unmeasured]) {
+    let (mut lines, mut files, mut submodules) = (0u64, BTreeSet::new(), 0);
+    for each in unmeasured {
+        lines = lines.saturating_add(each.lines);
+        if each.reason == Reason::Submodule {
+            submodules += 1;
+        } else if each.lines == 0 {
+            files.insert(&each.file);
+        }
+    }
+    add(parts, lines, "changed line", "not measured");
+    add(parts, files.len() as u64, "changed file", "not measured");
+    add(parts, submodules, "changed submodule", "not measured");
+}
+
+fn changed_goldens(groups: &[EditGroup]) -> Option<String> {
+    let size = |group: &EditGroup| group.goldens.len() as u64;
+    let changed = format!("{} changed", count(groups.iter().map(size).sum(), "golden"));
+    match groups.iter().filter(|group| group.changes_a_number()).map(size).sum() {
+        _ if groups.is_empty() => None,
+        0u64 => Some(changed),
+        numbers => Some(format!("{changed} ({numbers} with a changed number)")),
+    }
+}

@@ -1,0 +1,7 @@
+//! Golden files: how they changed, which wait for review, and which have lost their tests.
+
+pub mod orphans;
+pub mod pending;
+pub mod queue;
+pub mod status;
+pub mod suggestions;

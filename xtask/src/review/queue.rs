@@ -1,0 +1,119 @@
+//! Choosing among what waits for review, and deciding on it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::tool::{CheckedSources, GOLDEN_SUFFIX, Pending};
+use serde::Serialize;
+
+use super::pending::PendingItem;
+use crate::analysis::golden_edits::group;
+use crate::model::report::EditGroup;
+use crate::support::paths::current_dir;
+use crate::support::ui;
+use crate::workspace::project::Project;
+
+/// Pending goldens that share their edits.
+pub struct ReviewGroup<'a> {
+    pub edits: EditGroup,
+    pub members: Vec<&'a PendingItem>,
+}
+
+/// What was decided.
+#[derive(Default, Serialize)]
+pub struct Decisions<'a> {
+    pub accepted: Vec<&'a Utf8Path>,
+    pub rejected: Vec<&'a Utf8Path>,
+    /// Asked for, but left as they are.
+    pub outdated: Vec<&'a Utf8Path>,
+    /// For each of those, the file that has changed.
+    #[serde(skip)]
+    pub outdated_by: Vec<Utf8PathBuf>,
+    /// How many suggestions `accept --all` left waiting.
+    pub suggestions_left: u64,
+}
+
+/// What the ids and paths name or, with none, everything. One that names nothing is an error.
+pub fn select<'a>(
+    project: &Project,
+    waiting: &'a [PendingItem],
+    which: &[String],
+) -> Result<Vec<&'a PendingItem>> {
+    let all: Vec<_> = waiting.iter().collect();
+    if which.is_empty() {
+        return Ok(all);
+    }
+    let (groups, here) = (groups(&all), current_dir()?);
+    let mut chosen: Vec<&PendingItem> = Vec::new();
+    for word in which {
+        let before = chosen.len();
+        let paths = [project.relative(&here.join(word)), word.into()];
+        let is_named = |waiting: &&PendingItem| {
+            !word.is_empty() && paths.iter().any(|path| names(path, waiting))
+        };
+        match groups.iter().find(|group| group.edits.id == *word) {
+            Some(group) => chosen.extend(&group.members),
+            None => chosen.extend(waiting.iter().filter(is_named)),
+        }
+        if chosen.len() == before {
+            bail!(
+                "nothing pending matches `{word}`. `{} review` lists the groups",
+                ui::invocation()
+            );
+        }
+    }
+    chosen.sort_by_key(|waiting| &waiting.revision.path);
+    chosen.dedup_by_key(|waiting| &waiting.revision.path);
+    Ok(chosen)
+}
+
+/// Whether `path` is the golden, its fixture or its pending file, or a folder above a pending file.
+/// A suggestion adds an input, so it must be named itself.
+fn names(path: &Utf8Path, waiting: &PendingItem) -> bool {
+    let (path, golden) = (path.as_str(), &waiting.revision.path);
+    path == golden
+        || golden.starts_with(path) && waiting.suggestion().is_none()
+        || golden.as_str().strip_suffix(GOLDEN_SUFFIX) == Some(path)
+        || Pending { golden: golden.into() }.output() == Path::new(path)
+}
+
+/// The groups of those that are not outdated.
+pub fn groups<'a>(waiting: &[&'a PendingItem]) -> Vec<ReviewGroup<'a>> {
+    let current: BTreeMap<_, _> = waiting
+        .iter()
+        .filter(|waiting| waiting.outdated_by.is_none())
+        .map(|&waiting| (&waiting.revision.path, waiting))
+        .collect();
+    let with_members = |edits: EditGroup| ReviewGroup {
+        members: edits.goldens.iter().map(|path| current[path]).collect(),
+        edits,
+    };
+    let revisions: Vec<_> = current.values().map(|waiting| &waiting.revision).collect();
+    group(revisions).into_iter().map(with_members).collect()
+}
+
+impl<'a> Decisions<'a> {
+    pub fn accept(&mut self, project: &Project, chosen: &[&'a PendingItem]) -> Result<()> {
+        let mut checked = CheckedSources::default();
+        for waiting in chosen {
+            if let Some(changed) = waiting.outdated_now_by(project, &mut checked)? {
+                self.outdated.push(&waiting.revision.path);
+                self.outdated_by.push(changed);
+            } else {
+                waiting.accept()?;
+                self.accepted.push(&waiting.revision.path);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn reject(&mut self, chosen: &[&'a PendingItem]) -> Result<()> {
+        for waiting in chosen {
+            waiting.reject()?;
+            self.rejected.push(&waiting.revision.path);
+        }
+        Ok(())
+    }
+}

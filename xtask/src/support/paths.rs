@@ -1,0 +1,45 @@
+//! Paths, in the form in which cargo and the compiler write them.
+
+use std::env;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+/// `canonicalize`, but on Windows without the `\\?\` that cargo's and the compiler's paths lack.
+pub trait RealPath {
+    fn real(&self) -> std::io::Result<Utf8PathBuf>;
+}
+
+impl RealPath for Utf8Path {
+    fn real(&self) -> std::io::Result<Utf8PathBuf> {
+        Utf8PathBuf::try_from(dunce::canonicalize(self)?)
+            .map_err(camino::FromPathBufError::into_io_error)
+    }
+}
+
+pub fn current_dir() -> Result<Utf8PathBuf> {
+    let here = env::current_dir().context("cannot find the current folder")?;
+    Utf8PathBuf::try_from(dunce::canonicalize(here)?)
+        .context("the path of the current folder is not UTF-8")
+}
+
+/// Resolves `.` and `..` without looking at the disk.
+pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
+    let mut clean = Utf8PathBuf::new();
+    for part in path.components() {
+        match part.as_str() {
+            "." => {}
+            ".." if clean.file_name().is_some() => drop(clean.pop()),
+            _ => clean.push(part),
+        }
+    }
+    clean
+}
+
+/// Makes a symbolic link to a folder.
+pub fn link_folder(folder: &Utf8Path, link: &Utf8Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(folder, link);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(folder, link);
+}

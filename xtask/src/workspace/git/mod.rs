@@ -1,0 +1,104 @@
+//! What goldcov asks of git. Nothing here writes to the user's repository.
+
+mod changes;
+mod checkout;
+pub mod conversion;
+mod merge_base;
+
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::tool::{Limits, ProcessGroup};
+
+use crate::support::subprocess::stdout;
+use crate::support::ui;
+pub use changes::{Tree, changed_submodules, differing_from};
+pub use checkout::Checkout;
+pub use merge_base::{is_ancestor, merge_base, request_base};
+
+/// The commit that is checked out.
+pub struct Head {
+    pub commit: String,
+    /// Whether tracked files differ from it, other than the lock file, which cargo may rewrite.
+    pub dirty: bool,
+}
+
+/// `None` outside a repository, or before its first commit.
+pub fn head(root: &Utf8Path) -> Option<Head> {
+    let Some(commit) = commit(root, "HEAD") else {
+        if let Err(refusal) = check_access(root) {
+            ui::warn(format_args!("the report names no commit, since {refusal:#}"));
+        }
+        return None;
+    };
+    let changes = stdout(git(root).args([
+        "status",
+        "--porcelain",
+        "--untracked-files=no",
+        "--",
+        ".",
+        ":(exclude)Cargo.lock",
+    ]))
+    .ok()?;
+    Some(Head { commit, dirty: !changes.is_empty() })
+}
+
+/// Fails with git's own words if `root` is in a repository that git will not open, as by `safe.directory`.
+fn check_access(root: &Utf8Path) -> anyhow::Result<()> {
+    if top(root).join(".git").exists() && which::which("git").is_ok() {
+        stdout(git(root).args(["rev-parse", "--git-dir"]))?;
+    }
+    Ok(())
+}
+
+/// The top of the repository that `root` is in or, outside one, `root` itself.
+pub fn top(root: &Utf8Path) -> &Utf8Path {
+    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+}
+
+/// The path from there to `root`.
+pub fn prefix(root: &Utf8Path) -> Utf8PathBuf {
+    root.strip_prefix(top(root)).unwrap_or(root).as_str().replace('\\', "/").into()
+}
+
+/// The id of the commit that `revision` names, if this repository has it.
+pub fn commit(root: &Utf8Path, revision: &str) -> Option<String> {
+    let id = stdout(git(root).args([
+        "rev-parse",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        &format!("{revision}^{{commit}}"),
+    ]));
+    Some(id.ok()?.trim().to_owned())
+}
+
+fn git(folder: &Utf8Path) -> Command {
+    let mut command = Command::new("git");
+    // Without this, even `git status` may rewrite the index.
+    command.current_dir(folder).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0");
+    command
+}
+
+/// Those of `paths` that git ignores. None outside a repository.
+pub fn ignored(root: &Utf8Path, paths: &[&Utf8Path]) -> Vec<Utf8PathBuf> {
+    let input: Vec<u8> = paths.iter().flat_map(|path| path.as_str().bytes().chain([0])).collect();
+    let output =
+        feed(git(root).args(["check-ignore", "-z", "--stdin"]), &input).unwrap_or_default();
+    split(&output).map(Utf8PathBuf::from).collect()
+}
+
+/// What a command prints when given `input`, whatever its status.
+fn feed(command: &mut Command, input: &[u8]) -> std::io::Result<Vec<u8>> {
+    let limits = Limits { time: Duration::MAX, output_bytes: usize::MAX, stop_on_overflow: false };
+    Ok(ProcessGroup::default().run(command, input, limits)?.stdout.bytes)
+}
+
+/// The fields of output that `-z` has separated.
+fn split(output: &[u8]) -> impl Iterator<Item = String> {
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
+        .map(|field| String::from_utf8_lossy(field).into_owned())
+}

@@ -1,0 +1,144 @@
+//! Where the project is, and which files are in it.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Metadata, MetadataCommand};
+use ignore::{WalkBuilder, WalkState};
+
+use super::config::Config;
+use super::git;
+use crate::support::exit::tool_failure;
+use crate::support::paths::{RealPath, current_dir, normalize};
+use crate::support::subprocess::{cargo, stdout};
+
+pub struct Project {
+    /// The workspace's root or, with no Cargo project, the current folder. Free of symbolic links.
+    pub root: Utf8PathBuf,
+    /// The manifest that the user named or is nearest to.
+    manifest: Option<Utf8PathBuf>,
+    pub config: Config,
+}
+
+impl Project {
+    pub fn find(manifest: Option<&Utf8Path>) -> Result<Self> {
+        let here = current_dir()?;
+        let manifest = match manifest {
+            Some(path) => {
+                Some(path.real().with_context(|| format!("cannot find --manifest-path {path}"))?)
+            }
+            None => {
+                here.ancestors().map(|folder| folder.join("Cargo.toml")).find(|path| path.is_file())
+            }
+        };
+        let root = match &manifest {
+            Some(manifest) => {
+                let mut locate = cargo(manifest.parent().unwrap_or(&here));
+                locate.args([
+                    "locate-project",
+                    "--workspace",
+                    "--message-format=plain",
+                    "--manifest-path",
+                    manifest.as_str(),
+                ]);
+                let root_manifest = stdout(&mut locate)
+                    .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))?;
+                Utf8Path::new(root_manifest.trim_end()).with_file_name("").real()?
+            }
+            None => here,
+        };
+        Ok(Self { config: Config::load(&root)?, root, manifest })
+    }
+
+    /// The same project, with the same configuration, in another checkout.
+    pub fn moved_to(&self, root: Utf8PathBuf) -> Self {
+        Self { manifest: Some(root.join("Cargo.toml")), root, config: self.config.clone() }
+    }
+
+    pub fn manifest(&self) -> Option<&Utf8Path> {
+        self.manifest.as_deref()
+    }
+
+    /// Cargo, to be run as if from the folder of the manifest.
+    pub fn cargo(&self) -> Command {
+        cargo(self.folder())
+    }
+
+    /// Where cargo finds its configuration and rustup its toolchain.
+    pub fn folder(&self) -> &Utf8Path {
+        self.manifest.as_ref().and_then(|manifest| manifest.parent()).unwrap_or(&self.root)
+    }
+
+    /// The workspace's members.
+    pub fn metadata(&self) -> Result<Metadata> {
+        if self.manifest.is_none() {
+            bail!(
+                "there is no Cargo.toml in {} or above it. Run this in a Cargo project, or pass --manifest-path",
+                self.root
+            );
+        }
+        let json = stdout(self.cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+        MetadataCommand::parse(json)
+            .context(tool_failure!("cannot read the output of `cargo metadata`"))
+    }
+
+    /// `path` as reports name it: relative to the root where it lies below that, and with `/`.
+    pub fn relative(&self, path: &Utf8Path) -> Utf8PathBuf {
+        let path = normalize(path);
+        let below = path.strip_prefix(&self.root).unwrap_or(&path);
+        below.as_str().replace(std::path::MAIN_SEPARATOR, "/").into()
+    }
+
+    /// As [`relative`](Self::relative), for a path that need not be UTF-8.
+    pub fn shown(&self, path: &std::path::Path) -> Utf8PathBuf {
+        self.relative(Utf8Path::new(&*path.to_string_lossy()))
+    }
+
+    /// Every file below the root, but for those of git, cargo and npm, and of another checkout that git ignores.
+    /// Other ignored files are among them, since pending outputs are ignored. They are in order.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let files = Mutex::new(Vec::new());
+        WalkBuilder::new(&self.root).standard_filters(false).build_parallel().run(|| {
+            Box::new(|entry| {
+                let Ok(entry) = entry else { return WalkState::Continue };
+                match entry.file_type() {
+                    Some(kind) if kind.is_file() => files.lock().unwrap().push(entry.into_path()),
+                    Some(kind) if kind.is_dir() && self.is_foreign(&entry) => {
+                        return WalkState::Skip;
+                    }
+                    _ => {}
+                }
+                WalkState::Continue
+            })
+        });
+        let mut files = files.into_inner().unwrap();
+        files.sort();
+        files
+    }
+
+    fn is_foreign(&self, folder: &ignore::DirEntry) -> bool {
+        let has = |name| folder.path().join(name).exists();
+        match (folder.depth(), folder.file_name().to_str()) {
+            (0, _) => false,
+            (_, Some(".git" | "node_modules")) | (1, Some("target")) => true,
+            _ if has("CACHEDIR.TAG") => true,
+            _ => {
+                has(".git")
+                    && has("Cargo.toml")
+                    && !git::ignored(&self.root, &[&self.shown(folder.path())]).is_empty()
+            }
+        }
+    }
+
+    /// The real place of a file that a report names, unless that is outside the root.
+    pub fn inside(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        self.root
+            .join(path)
+            .real()
+            .ok()
+            .filter(|real| real.starts_with(&self.root) && real.is_file())
+    }
+}

@@ -1,0 +1,72 @@
+//! Keeping a target folder true to the checkout that uses it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Metadata;
+use goldcov::tool::write_atomically;
+
+use crate::support::exit::tool_failure;
+use crate::support::subprocess::stdout;
+
+/// Makes `folder` as cargo makes a target folder. From 1.97 on, cargo will not clean one without the tag.
+pub fn create(folder: &Utf8Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    std::fs::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")
+}
+
+/// Runs `clean`, which is a `cargo clean`, on some packages. `layout` chooses the profile and platform.
+pub fn clean_packages(mut clean: Command, layout: &[String], packages: &[&str]) -> Result<()> {
+    if !packages.is_empty() {
+        stdout(clean.args(layout).args(packages.iter().map(|name| format!("--package={name}"))))?;
+    }
+    Ok(())
+}
+
+/// Cleans the packages that another checkout was the last to build, with the `cargo clean` given.
+///
+/// Cargo gives a package the same files in every checkout, and goes by their times alone. So where
+/// two checkouts share a target folder, it would run one's tests for the other. The file `record`
+/// keeps the checkout of each package.
+pub fn clean_other_checkouts(
+    metadata: &Metadata,
+    record: &Utf8Path,
+    layout: &[String],
+    clean: Command,
+) -> Result<()> {
+    let root = &metadata.workspace_root;
+    let mut local = BTreeSet::new();
+    for package in &metadata.packages {
+        local.insert(package.name.as_str());
+        let is_inside = |dependency: &&cargo_metadata::Dependency| {
+            dependency.path.as_ref().is_some_and(|path| path.starts_with(root))
+        };
+        local.extend(
+            package
+                .dependencies
+                .iter()
+                .filter(is_inside)
+                .map(|dependency| dependency.name.as_str()),
+        );
+    }
+
+    let saved = std::fs::read(record).unwrap_or_default();
+    let mut roots: BTreeMap<String, Utf8PathBuf> =
+        serde_json::from_slice(&saved).unwrap_or_default();
+    let mut foreign = Vec::new();
+    for name in local {
+        let earlier = roots.insert(format!("{name} {}", layout.join(" ")), root.clone());
+        if earlier.is_some_and(|earlier| earlier != *root) {
+            foreign.push(name);
+        }
+    }
+    clean_packages(clean, layout, &foreign)?;
+    let updated = serde_json::to_vec(&roots)?;
+    if updated != saved {
+        write_atomically(record.as_ref(), &updated)
+            .with_context(|| tool_failure!("cannot write {record}"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! goldcov's own folder inside cargo's target folder.
+
+use std::fs::{self, File, TryLockError};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::target_folder;
+use crate::support::exit::tool_failure;
+use crate::support::ui;
+
+/// A folder that one run at a time may use.
+pub struct WorkFolder {
+    pub path: Utf8PathBuf,
+    /// Stands in for the scratch folder where the path has a `%`, which LLVM reads as a pattern.
+    elsewhere: Option<(Utf8PathBuf, tempfile::TempDir)>,
+    _lock: File,
+}
+
+impl WorkFolder {
+    /// Takes the folder `name` in the folder `target`. Waits for other runs, and clears what a killed one left.
+    pub fn claim(target: &Utf8Path, name: &str) -> Result<Self> {
+        let path = target.join(name);
+        let claim = || {
+            if !target.exists() {
+                target_folder::create(target)?;
+            }
+            fs::create_dir_all(&path)?;
+            let elsewhere = path
+                .as_str()
+                .contains('%')
+                .then(tempfile::tempdir)
+                .transpose()?
+                .map(|folder| (folder.path().to_string_lossy().into_owned().into(), folder));
+            let folder = Self { elsewhere, _lock: lock(&path.join("lock"))?, path: path.clone() };
+            empty(&folder.scratch())?;
+            Ok::<_, std::io::Error>(folder)
+        };
+        claim().with_context(|| {
+            tool_failure!(
+                "cannot write to {path}. Set CARGO_TARGET_DIR to a folder that can be written"
+            )
+        })
+    }
+
+    /// Cargo's target folder for instrumented builds.
+    pub fn build(&self) -> Utf8PathBuf {
+        self.path.join("build")
+    }
+
+    /// For profiles and other files that last no longer than the run.
+    pub fn scratch(&self) -> Utf8PathBuf {
+        self.elsewhere.as_ref().map_or_else(|| self.path.join("scratch"), |(path, _)| path.clone())
+    }
+
+    /// A new folder in the scratch folder, which is deleted on drop.
+    pub fn temporary(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(self.scratch())
+            .with_context(|| tool_failure!("cannot write to {}", self.scratch()))
+    }
+}
+
+impl Drop for WorkFolder {
+    fn drop(&mut self) {
+        // The next run clears it otherwise.
+        let _ = fs::remove_dir_all(self.scratch());
+    }
+}
+
+/// Holds a lock on `path` until the file is dropped or the process dies.
+pub fn lock(path: &Utf8Path) -> std::io::Result<File> {
+    let file = File::options().create(true).append(true).open(path)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            ui::status(
+                "Blocking",
+                format_args!("waiting for another goldcov run to release {path}"),
+            );
+            file.lock()?;
+        }
+        other => other?,
+    }
+    Ok(file)
+}
+
+/// Makes `path` an empty folder.
+pub fn empty(path: &Utf8Path) -> std::io::Result<()> {
+    if path.exists() {
+        fs::remove_dir_all(path)?;
+    }
+    fs::create_dir_all(path)
+}

@@ -11,7 +11,8 @@ use crate::{programs, settings};
 const PROGRAM_LIMITS: Limits =
     Limits { time: Duration::from_secs(60), output_bytes: 4 << 10, stop_on_overflow: false };
 
-pub type Validator = Arc<dyn Fn(&[u8]) -> Result<(), String> + Send + Sync>;
+/// It takes the input and the output.
+pub type Validator = Arc<dyn Fn(&[u8], &[u8]) -> Result<(), String> + Send + Sync>;
 
 #[derive(Clone)]
 pub enum Check {
@@ -37,7 +38,7 @@ impl Check {
     }
 
     /// `raw` is the output as it was produced, and `masked` as it is pinned.
-    pub fn run(&self, raw: &[u8], masked: &[u8]) -> Result<(), String> {
+    pub fn run(&self, input: &[u8], raw: &[u8], masked: &[u8]) -> Result<(), String> {
         match self {
             Self::Contains(text) => {
                 let has = |output| {
@@ -73,7 +74,7 @@ impl Check {
                     None => Ok(()),
                 }
             }
-            Self::Function(validate) => crate::panics::catch(|| validate(raw))
+            Self::Function(validate) => crate::panics::catch(|| validate(input, raw))
                 .and_then(|verdict| verdict)
                 .map_err(|error| format!("a validator rejects the output: {error}")),
             Self::Program(words) => {

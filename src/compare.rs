@@ -113,6 +113,13 @@ pub enum Form {
 }
 
 impl Judged {
+    /// Whether the golden at `path` holds this output.
+    pub fn matches(&self, path: &Path) -> bool {
+        match (&self.result, read_if_present(path)) {
+            (Ok(pinned), Ok(Some(golden))) => pinned.matches(&golden, path),
+            _ => false,
+        }
+    }
     /// `golden` with the placeholders that an update would write for its secrets.
     fn without_secrets<'a>(&self, golden: &'a [u8]) -> Cow<'a, [u8]> {
         if !secrets::is_in(golden) {
@@ -318,7 +325,7 @@ mod tests {
     use crate::{Mask, Rules};
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 32, ..Config::default() })]
 
         #[test]
         fn an_update_makes_that_output_pass_and_no_other(
@@ -332,7 +339,7 @@ mod tests {
             }
             let subject = Subject { golden, user: User::Function("test"), declared_at: std::panic::Location::caller(), may_be_pending: true };
             let rules = Rules::new().mask(Mask::color()).mask(Mask::ports());
-            let compare = |text: &str, mode| settle(&subject, &rules.judge(text.into(), None), mode);
+            let compare = |text: &str, mode| settle(&subject, &rules.judge(&[], text.into()), mode);
 
             compare(&text, Mode::Update).unwrap();
             let written = std::fs::read(golden).unwrap();

@@ -1,11 +1,13 @@
 //! Finding the inputs that a suite's glob names.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::files::{GOLDEN_SUFFIX, TEMPORARY_PREFIX, failed, stays_inside};
+use crate::files::{GOLDEN_SUFFIX, TEMPORARY_PREFIX, failed, shown, stays_inside};
+use crate::layout::GoldenRule;
 use crate::pending::Pending;
+use crate::protocol::SuiteInfo;
 
 /// A glob, split into the folder that it fixes and the pattern below that.
 pub struct InputGlob {
@@ -13,6 +15,8 @@ pub struct InputGlob {
     pub folder: PathBuf,
     /// The rest.
     pub pattern: String,
+    /// Where the inputs' goldens are.
+    pub goldens: GoldenRule,
     /// How many parts a name can have.
     depth: usize,
     /// The pattern for `fast_glob`, to which a leading `!` would mean "not".
@@ -38,8 +42,21 @@ impl InputGlob {
         let escaped =
             if pattern.starts_with('!') { format!("\\{pattern}") } else { pattern.to_owned() };
         fast_glob::validate(&escaped).map_err(|error| format!("bad glob `{glob}`: {error}"))?;
-        let folder = base.join(folder).components().collect();
-        Ok(Self { folder, pattern: pattern.to_owned(), depth, escaped })
+        let folder: PathBuf = base.join(folder).components().collect();
+        let goldens = GoldenRule::beside(&folder);
+        Ok(Self { folder, pattern: pattern.to_owned(), goldens, depth, escaped })
+    }
+
+    /// That of a suite.
+    pub fn of(suite: &SuiteInfo) -> Result<Self, String> {
+        Ok(Self { goldens: suite.goldens.clone(), ..Self::new(&suite.folder, &suite.pattern)? })
+    }
+
+    /// Whether a file at `path` would be an input.
+    pub fn matches_path(&self, path: &Path) -> bool {
+        path.strip_prefix(&self.folder).is_ok_and(|name| {
+            self.matches(&name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+        })
     }
 
     /// Whether a file of this name, below the folder, is an input.
@@ -76,7 +93,27 @@ impl InputGlob {
             self.walk("", &mut Vec::new(), &mut listing).map_err(failed("list", &self.folder))?;
         }
         listing.names.sort_unstable();
+        if self.goldens.template.is_some() {
+            self.drop_goldens(&mut listing.names)?;
+        }
         Ok(listing)
+    }
+
+    /// With a template, the glob may match the goldens too, as `*.nix` does `out.nix`.
+    fn drop_goldens(&self, names: &mut Vec<String>) -> Result<(), String> {
+        let goldens: HashSet<_> = names.iter().map(|name| self.goldens.path(name, None)).collect();
+        names.retain(|name| !goldens.contains(&self.folder.join(name)));
+        let mut owners = HashMap::new();
+        for name in names.iter() {
+            let golden = self.goldens.path(name, None);
+            if let Some(other) = owners.insert(golden.clone(), name) {
+                return Err(format!(
+                    "`{other}` and `{name}` would share the golden {}",
+                    shown(&golden)
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Adds what is in the subfolder `prefix`. `above` has the real paths of those on the way to it.

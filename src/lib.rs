@@ -28,9 +28,10 @@ mod compare;
 mod diff;
 mod early_exit;
 mod files;
+mod fixture_test;
 mod fixtures;
-
 mod json;
+mod layout;
 mod line_ends;
 #[doc(hidden)]
 pub mod macro_support;

@@ -20,7 +20,7 @@ pub fn assert(golden: &Path, output: Output, rules: &Rules) {
         declared_at: std::panic::Location::caller(),
         may_be_pending: true,
     };
-    let judged = rules.judge(output, rules.expected_failure.clone());
+    let judged = rules.judge(&[], output);
     // Other tests may share these rules, and only the tool sees them all. So without it, a mask that
     // matches nothing here is worth a warning only if it looks like a mistake.
     if let (Ok(pinned), false) = (&judged.result, protocol::tool_is_listening()) {

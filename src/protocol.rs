@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::layout::GoldenRule;
+
 /// Raised whenever a message changes in a way that the other side could misread.
 pub const VERSION: u32 = 2;
 
@@ -103,8 +105,12 @@ pub struct SuiteInfo {
     pub folder: PathBuf,
     /// The rest of the glob.
     pub pattern: String,
+    /// Where its goldens are.
+    pub goldens: GoldenRule,
     /// What its inputs are.
     pub kind: SuiteKind,
+    /// Whether its function is told an input's path, so that the output may depend on it.
+    pub takes_path: bool,
     /// Whether it may be run on inputs that nobody has looked at.
     pub searchable: bool,
 }
@@ -195,6 +201,15 @@ pub const WORKER_INPUT_VAR: &str = "GOLDCOV_WORKER_INPUT";
 /// A [`Tag`] follows, then a length in four little-endian bytes, then that many bytes.
 pub const FRAME: &[u8] = b"\xff\x00goldcov\x00\xfe";
 
+/// What one golden of an input would hold.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq)]
+pub struct PinnedOutput {
+    /// `None` for the one output of a function that has no others.
+    pub name: Option<String>,
+    /// Masked, and free of secrets.
+    pub bytes: Vec<u8>,
+}
+
 /// What a frame holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tag {
@@ -204,7 +219,7 @@ pub enum Tag {
     Probe,
     /// An input to run through the masks and checks too.
     Pin,
-    /// It ran. After `Pin`, with what its golden would hold.
+    /// It ran. After `Pin`, with a [`Message`] that lists each [`PinnedOutput`].
     Ran,
     /// After `Probe`: it gave an `Err` or, with the code here, a failing status.
     Erred,

@@ -79,9 +79,8 @@ macro_rules! rule_methods {
             mut self,
             validator: impl Fn(&str) -> Result<T, E> + Send + Sync + 'static,
         ) -> Self {
-            self.rules().add_validator(move |bytes| {
-                validator(std::str::from_utf8(bytes).map_err(|error| error.to_string())?)
-                    .map_err(|error| format!("{error:#}"))
+            self.rules().add_validator(move |_, output| {
+                validator($crate::rules::as_text(output)?).map_err(|error| format!("{error:#}"))
             });
             self
         }
@@ -91,7 +90,7 @@ macro_rules! rule_methods {
             mut self,
             validator: impl Fn(&[u8]) -> Result<T, E> + Send + Sync + 'static,
         ) -> Self {
-            self.rules().add_validator(validator);
+            self.rules().add_validator(move |_, output| validator(output));
             self
         }
 
@@ -108,6 +107,10 @@ macro_rules! rule_methods {
     };
 }
 pub(crate) use rule_methods;
+
+pub(crate) fn as_text(bytes: &[u8]) -> Result<&str, String> {
+    std::str::from_utf8(bytes).map_err(|error| error.to_string())
+}
 
 impl Rules {
     /// No rules: only the project's root is masked.
@@ -150,10 +153,10 @@ impl Rules {
 
     pub(crate) fn add_validator<T, E: Display>(
         &mut self,
-        validator: impl Fn(&[u8]) -> Result<T, E> + Send + Sync + 'static,
+        validator: impl Fn(&[u8], &[u8]) -> Result<T, E> + Send + Sync + 'static,
     ) {
-        self.checks.push(Check::Function(Arc::new(move |bytes| {
-            validator(bytes).map(drop).map_err(|error| format!("{error:#}"))
+        self.checks.push(Check::Function(Arc::new(move |input, output| {
+            validator(input, output).map(drop).map_err(|error| format!("{error:#}"))
         })));
     }
 
@@ -165,32 +168,44 @@ impl Rules {
         }
     }
 
-    /// Masks an output, and holds it to the checks.
-    pub(crate) fn judge(&self, output: Output, expected_failure: Option<String>) -> Judged {
+    /// Masks the output for `input`, and holds it to the checks.
+    pub(crate) fn judge(&self, input: &[u8], output: Output) -> Judged {
         let pin = || {
             let mut masker = self.masker()?;
             let (raw, form, is_error) = match output.0 {
                 Content::Text(text) => (text.into_bytes(), Form::Text, false),
                 Content::Bytes(bytes) => (bytes, Form::Bytes, false),
                 Content::Error(text) => (text.into_bytes(), Form::Text, true),
+                Content::Named(_) => {
+                    return Err(
+                        "`Output::named` can only be what a suite's function returns".to_owned()
+                    );
+                }
                 Content::Broken(reason) => return Err(reason),
             };
             let kept = (!self.checks.is_empty()).then(|| raw.clone());
             let bytes = if is_error { masker.text(raw) } else { masker.main_output(raw)? };
-            kept.map_or(Ok(()), |raw| self.check(&raw, &bytes, is_error))?;
+            kept.map_or(Ok(()), |raw| self.check(input, &raw, &bytes, is_error))?;
             let validated = !is_error && self.checks.iter().any(Check::may_run_project_code);
             Ok(Pinned { bytes, form, masked: masker.count, masks: masker.uses, validated })
         };
+        let expected_failure = self.expected_failure.clone();
         Judged { result: pin(), secrets: self.secrets.clone(), expected_failure }
     }
 
-    pub(crate) fn check(&self, raw: &[u8], masked: &[u8], is_error: bool) -> Result<(), String> {
+    pub(crate) fn check(
+        &self,
+        input: &[u8],
+        raw: &[u8],
+        masked: &[u8],
+        is_error: bool,
+    ) -> Result<(), String> {
         let skips_validators = is_error || settings::is_on(NO_VALIDATORS_VAR);
         let broken: Vec<_> = self
             .checks
             .iter()
             .filter(|check| !(skips_validators && check.is_validator()))
-            .filter_map(|check| check.run(raw, masked).err())
+            .filter_map(|check| check.run(input, raw, masked).err())
             .collect();
         if broken.is_empty() {
             Ok(())

@@ -1,15 +1,14 @@
 //! The `main` of a test binary with `harness = false`.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
 use crate::compare::say;
-use crate::files::golden_of;
-use crate::fixtures::{InputGlob, Listing};
+use crate::fixture_test::FixtureTest;
+use crate::fixtures::Listing;
 use crate::mask::unmatched_masks;
 use crate::protocol::{self, Event, SuiteInfo};
 use crate::{Suite, settings};
@@ -98,18 +97,20 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
     if wanted.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Vec::new());
     }
-    let glob = InputGlob::new(settings::package(), &suite.glob)?;
+    let glob = Arc::new(suite.inputs()?);
     protocol::emit(|| {
         Event::Suite(SuiteInfo {
             name: suite.name.clone(),
             folder: glob.folder.clone(),
             pattern: glob.pattern.clone(),
+            goldens: glob.goldens.clone(),
             kind: suite.kind(),
+            takes_path: suite.takes_path,
             searchable: suite.searchable,
         })
     })?;
     let exists = |name: &String| glob.matches(name) && glob.folder.join(name).is_file();
-    let golden = |name: &String| golden_of(glob.folder.join(name));
+    let golden = |name: &String| glob.goldens.path(name, None);
     let Listing { names, pending } = match wanted {
         Some(names) if names.iter().all(exists) => {
             Listing { pending: names.iter().map(golden).collect(), names }
@@ -133,12 +134,13 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
             crate::command::declare_secrets(&glob.folder.join(name));
         }
     }
-    let folder: Arc<Path> = glob.folder.as_path().into();
     let trial = |name: String| {
-        let may_be_pending = !pending.is_empty() && pending.contains(&golden(&name));
-        let (suite, folder) = (Arc::clone(suite), Arc::clone(&folder));
+        // The listing has seen only the inputs' folder.
+        let may_be_pending = glob.goldens.template.is_some()
+            || !pending.is_empty() && pending.contains(&golden(&name));
+        let (suite, glob) = (Arc::clone(suite), Arc::clone(&glob));
         Trial::test(prefix.clone() + &name, move || {
-            Ok(suite.test(&name, &folder.join(&name), may_be_pending)?)
+            Ok(FixtureTest { suite: &suite, glob: &glob, name: &name, may_be_pending }.run()?)
         })
     };
     Ok(names.into_iter().map(trial).collect())

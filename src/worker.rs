@@ -1,23 +1,25 @@
 //! Serving one suite to `cargo goldcov suggest`. Nothing here reads or writes a golden.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::output::Content;
-use crate::protocol::{SuiteKind, Tag, WORKER_INPUT_VAR, encode, read_frame, write_frame};
+use crate::protocol::{
+    PinnedOutput, SuiteKind, Tag, WORKER_INPUT_VAR, encode, read_frame, write_frame,
+};
 use crate::{Output, Suite, secrets, settings};
 
 pub fn serve(suite: Suite) -> ExitCode {
     let work = move || -> io::Result<()> {
-        let path = settings::package()
-            .join(std::env::var_os(WORKER_INPUT_VAR).unwrap_or("(input)".into()));
+        let path = input_path(&suite);
         let mut requests = io::BufReader::new(io::stdin());
         write_frame(&mut io::stdout().lock(), Tag::Hello, &encode(())?)?;
         loop {
             let (request, input) = read_frame(&mut requests)?;
             let (tag, content) = answer(&suite, request, &input, &path);
-            write_frame(&mut io::stdout().lock(), tag, &secrets::hide(&content))?;
+            let content = if tag == Tag::Ran { content.into() } else { secrets::hide(&content) };
+            write_frame(&mut io::stdout().lock(), tag, &content)?;
         }
     };
     // On a thread, to have as little stack as a test has.
@@ -27,6 +29,27 @@ pub fn serve(suite: Suite) -> ExitCode {
     }
 }
 
+/// The file that the inputs stand for. Unless the tool names one, a function that looks beside its input
+/// gets the suite's first.
+fn input_path(suite: &Suite) -> PathBuf {
+    let first = || {
+        let glob = suite.inputs().ok()?;
+        Some(glob.folder.join(glob.list().ok()?.names.first()?))
+    };
+    let named = std::env::var_os(WORKER_INPUT_VAR).map(PathBuf::from);
+    let path = if suite.takes_path { named.or_else(first) } else { named };
+    settings::package().join(path.unwrap_or("(input)".into()))
+}
+
+fn pin(suite: &Suite, input: &[u8], path: &Path) -> Result<Vec<u8>, String> {
+    let mut outputs = Vec::new();
+    for (name, judged) in suite.evaluate(input, path) {
+        outputs
+            .push(PinnedOutput { name, bytes: secrets::hide(&judged.result?.bytes).into_owned() });
+    }
+    encode(outputs).map_err(|error| error.to_string())
+}
+
 /// `path` is the file that `input` stands for.
 fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u8>) {
     // A case file may give its own secrets their values.
@@ -34,8 +57,8 @@ fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u
         return (Tag::Refused, b"it holds a declared secret".into());
     }
     if request == Tag::Pin {
-        return match suite.evaluate(input, path).result {
-            Ok(pinned) => (Tag::Ran, pinned.bytes),
+        return match pin(suite, input, path) {
+            Ok(outputs) => (Tag::Ran, outputs),
             Err(message) => (Tag::Refused, message.into()),
         };
     }
@@ -57,7 +80,9 @@ fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u
         };
     }
     match suite.call(input, path) {
-        Ok(Output(Content::Text(_) | Content::Bytes(_))) => (Tag::Ran, Vec::new()),
+        Ok(Output(Content::Text(_) | Content::Bytes(_) | Content::Named(_))) => {
+            (Tag::Ran, Vec::new())
+        }
         Ok(Output(Content::Error(_))) => (Tag::Erred, Vec::new()),
         Ok(Output(Content::Broken(reason))) => (Tag::Refused, reason.into()),
         Err(panic) => (Tag::Panicked, panic.into()),

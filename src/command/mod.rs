@@ -33,7 +33,7 @@ pub fn evaluate(suite_rules: &Rules, input: &[u8], path: &Path) -> Judged {
     let case = Case::parse(input, path);
     let expected_failure = case.as_ref().ok().and_then(|case| case.expect_fail.clone());
     let result = case.and_then(|case| {
-        add_rules(&case, &mut rules, path).and_then(|()| pin(&case, &rules, path))
+        add_rules(&case, &mut rules, path).and_then(|()| pin(&case, &rules, input, path))
     });
     Judged { result, secrets: rules.secrets, expected_failure }
 }
@@ -117,7 +117,7 @@ fn execute(case: &Case, path: &Path) -> Result<Execution, String> {
     Ok(Execution { finished, folder, before, temporary })
 }
 
-fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
+fn pin(case: &Case, rules: &Rules, input: &[u8], path: &Path) -> Result<Pinned, String> {
     let mut masker = rules.masker()?;
     let Execution { finished, folder, before, temporary } = execute(case, path)?;
     masker.add_folder("dir", &folder);
@@ -156,7 +156,7 @@ fn pin(case: &Case, rules: &Rules, path: &Path) -> Result<Pinned, String> {
         Err(_) if status != "0" => masker.text(stdout.clone()),
         other => other?,
     };
-    rules.check(&stdout, &masked, false)?;
+    rules.check(input, &stdout, &masked, false)?;
     let after = transcript::snapshot(&folder).map_err(failed("read the folder of", path))?;
     let bytes =
         transcript::write(&status, &masked, stderr, &before, after, &mut masker)?.into_bytes();

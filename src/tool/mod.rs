@@ -11,6 +11,7 @@ pub use crate::files::{
     write_atomically, write_from,
 };
 pub use crate::fixtures::InputGlob;
+pub use crate::layout::GoldenRule;
 pub use crate::line_ends::to_lf;
 pub use crate::mask::unmatched_masks;
 pub use crate::pending::Pending;

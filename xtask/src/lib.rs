@@ -48,6 +48,12 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     {
         ui::set_invocation("cargo xtask");
     }
+    if let Ok(job) = std::env::var(collect::measure::doctests::JOB_VAR) {
+        return collect::measure::doctests::run_doctest(&job).unwrap_or_else(|error| {
+            ui::error(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        });
+    }
     let result = if std::env::var_os(exec::launch::RUNNER_VAR).is_some() {
         exec::launch::report_launch().map(|()| Exit::Done)
     } else {

@@ -91,7 +91,7 @@ fn workspace(crates: usize, binaries: Binaries) -> PathBuf {
 }
 
 /// Wall time, the tool's own CPU time, its peak memory in MiB, and the most profiles seen at once. Linux only.
-fn watch(root: &Path) -> [f64; 4] {
+pub fn watch(root: &Path) -> [f64; 4] {
     let (started, mut child) = (
         std::time::Instant::now(),
         tool(root, "coverage").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),

@@ -5,6 +5,7 @@
 mod generated;
 mod harnesses;
 mod importing;
+mod loops;
 mod real;
 mod searching;
 mod timing;
@@ -15,6 +16,7 @@ fn main() {
         ("agreement", whole_run::agreement),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
+        ("loops", loops::loops),
         ("harness", harnesses::harness),
         ("lcov", importing::lcov),
         ("scale", generated::scale),

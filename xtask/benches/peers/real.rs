@@ -8,7 +8,7 @@ use crate::timing::{cargo, command, output};
 pub struct Crate {
     pub name: &'static str,
     version: &'static str,
-    /// For both goldcov and its peer.
+    /// For both goldcov and its peer. With `--tests`, since the peer cannot measure doctests on stable Rust.
     pub flags: &'static str,
     config: &'static str,
     /// A source file, and the start of a statement in it.
@@ -18,24 +18,26 @@ pub struct Crate {
 pub const RNIX: Crate = Crate {
     name: "rnix",
     version: "0.14.0",
-    flags: "",
-    config: "golden-tests = [\"*_dir_tests\"]",
+    flags: "--tests",
+    config: "",
     edit: ("src/parser.rs", "if self.depth >= 512"),
 };
 pub const SIMILAR: Crate = Crate {
     name: "similar",
     version: "2.7.0",
-    flags: "--all-features",
+    flags: "--tests --all-features",
     config: "",
     edit: ("src/algorithms/myers.rs", "let max_d = max_d("),
 };
 pub const PULLDOWN: Crate = Crate {
     name: "pulldown-cmark",
     version: "0.13.0",
-    flags: "",
+    flags: "--tests",
     config: "golden-tests = [\"suite::*\"]",
     edit: ("src/firstpass.rs", "let start_capacity ="),
 };
+pub const FULL_MOON: Crate =
+    Crate { name: "full_moon", version: "3.0.0", flags: "--tests", config: "", edit: ("", "") };
 pub const ALL: [Crate; 3] = [RNIX, SIMILAR, PULLDOWN];
 
 /// A folder for a benchmark. Its `target` is kept between runs, and all else is cleared.

@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use goldcov::tool::secrets::REDACTED;
 
 use crate::support::redact;
+use crate::syntax::{InlineSnapshot, inline_snapshots};
 
 /// A golden's content before and after. `None` where it does not exist.
 pub struct Revision {
@@ -29,6 +30,39 @@ impl Revision {
             }
         }
         self
+    }
+
+    /// For a Rust file, its inline snapshots that changed, each with the path `file:line`.
+    pub fn of_inline_snapshots(&self) -> Vec<Self> {
+        let mut by_function = BTreeMap::<_, [Vec<InlineSnapshot>; 2]>::new();
+        for (side, source) in [&self.old, &self.new].into_iter().enumerate() {
+            for snapshot in
+                inline_snapshots(&String::from_utf8_lossy(source.as_deref().unwrap_or_default()))
+            {
+                by_function.entry(snapshot.function.clone()).or_default()[side].push(snapshot);
+            }
+        }
+        let mut revisions = Vec::new();
+        for [mut old, mut new] in by_function.into_values() {
+            new.retain(|snapshot| {
+                match old.iter().position(|before| before.text == snapshot.text) {
+                    Some(same) => {
+                        old.remove(same);
+                        false
+                    }
+                    None => true,
+                }
+            });
+            for index in 0..old.len().max(new.len()) {
+                let sides = [old.get(index), new.get(index)];
+                let line = sides[1].or(sides[0]).map_or(0, |snapshot| snapshot.line);
+                let [old, new] =
+                    sides.map(|side| side.map(|snapshot| snapshot.text.clone().into()));
+                let path = format!("{}:{line}", self.path).into();
+                revisions.push(Self { path, old, new, holds_secret: self.holds_secret });
+            }
+        }
+        revisions
     }
 
     pub fn is_change(&self) -> bool {

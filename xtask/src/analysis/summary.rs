@@ -1,5 +1,6 @@
 //! From a run to its report: the totals, the rows of each table, and the gaps.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -19,6 +20,7 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
     let (files, functions): (Vec<_>, Vec<_>) =
         run.files.par_iter().map(|file| tallies.rows(file)).unzip();
     let fixtures = fixture_rows(run);
+    let whole_tests = || run.tests.iter().filter(|test| test.part_of.is_none());
     let failed: Vec<_> = run
         .failed()
         .map(|test| FailedTest {
@@ -36,9 +38,10 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
         delta: None,
         no_delta: None,
         partial: !failed.is_empty() || run.info.shard.is_some_and(|shard| shard.count > 1),
+        without_doctests: run.info.without_doctests,
         tests: Tests {
-            total: run.tests.len() as u64,
-            golden: fixtures.len() as u64,
+            total: whole_tests().count() as u64,
+            golden: whole_tests().filter(|test| test.golden).count() as u64,
             failed,
             fixture_bytes: fixtures.iter().filter_map(|row| row.bytes).fold(0, u64::saturating_add),
             regions_alone: fixtures.iter().map(|row| row.alone).sum(),
@@ -116,10 +119,16 @@ fn fixture_rows(run: &Run) -> Vec<FixtureRow> {
     let row = |test: &Test| FixtureRow {
         name: test.label.clone(),
         input: test.fixture.as_ref().map(|fixture| fixture.input.path.clone()),
+        goldens: test.goldens().map(|golden| golden.path.clone()).collect(),
+        place: test.place.clone(),
         bytes: test.size(),
         regions: test.regions.len(),
         alone: test.regions.intersection_len(&unique),
         masked: test.masked,
     };
-    run.tests.iter().filter(|test| test.golden).map(row).collect()
+    // A loop's turns stand for it, unless it has goldens of its own.
+    let loops: HashSet<_> = run.tests.iter().filter_map(|test| test.part_of.as_ref()).collect();
+    let has_row =
+        |test: &&Test| test.golden && !(loops.contains(&test.id) && test.other_goldens.is_empty());
+    run.tests.iter().filter(has_row).map(row).collect()
 }

@@ -8,11 +8,13 @@ pub fn line(run: &Run, file: &MeasuredFile, number: u32) -> LineAnswer {
     let tests = || {
         run.tests.iter().filter(|test| line.as_ref().is_some_and(|line| line.is_in(&test.regions)))
     };
+    let labels: Vec<_> = tests().map(|test| test.label.clone()).collect();
     LineAnswer {
+        inputs: run.inputs_of(&labels),
         file: file.path.clone(),
         line: number,
         count: line.as_ref().map(|line| line.count),
-        tests: tests().map(|test| test.label.clone()).collect(),
+        tests: labels,
         golden: tests()
             .filter(|test| {
                 test.golden && line.as_ref().is_some_and(|line| line.is_in(&test.output_regions()))

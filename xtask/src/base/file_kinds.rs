@@ -35,7 +35,7 @@ impl<'a> FileKinds<'a> {
     }
 
     pub fn is_golden(&self, path: &Utf8Path) -> bool {
-        self.goldens.contains(path) || self.project.config.golden_files.is_match(path)
+        self.goldens.contains(path) || self.project.config.is_golden_file(path)
     }
 
     /// Whether either side has coverage data for it.

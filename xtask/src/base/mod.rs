@@ -144,19 +144,23 @@ impl<'a> Base<'a> {
     }
 
     fn changed_goldens(&self, head: &Run, kinds: &FileKinds) -> Result<Vec<Revision>> {
-        let mut goldens: Vec<_> = self
-            .revisions(|path| kinds.is_golden(path) && !kinds.is_measured(path))?
-            .into_iter()
-            .map(Revision::without_insta_header)
-            .filter(Revision::is_change)
-            .collect();
+        let is_golden = |path: &Utf8Path| kinds.is_golden(path) && !kinds.is_measured(path);
+        let mut files = self.revisions(|path| is_golden(path) || path.extension() == Some("rs"))?;
         // A saved run does not have its secrets, so it is only known which files to keep closed.
         if !head.secret_files.is_empty() && !head.knows_secrets {
-            for golden in &mut goldens {
-                golden.holds_secret =
-                    golden.new.is_none() || head.secret_files.contains(&golden.path);
+            for file in &mut files {
+                file.holds_secret = file.new.is_none() || head.secret_files.contains(&file.path);
             }
         }
+        let mut goldens = Vec::new();
+        for file in files {
+            if is_golden(&file.path) {
+                goldens.push(file.without_insta_header());
+            } else {
+                goldens.extend(file.of_inline_snapshots());
+            }
+        }
+        goldens.retain(Revision::is_change);
         Ok(without_renames(goldens))
     }
 

@@ -92,7 +92,7 @@ impl<'a> Suspects<'a> {
                 if suspects.is_empty() {
                     continue;
                 }
-                let Some(again) = rerunner.run(&test.id)? else { continue };
+                let Some(again) = rerunner.run(test)? else { continue };
                 if again.test.outcome != Outcome::Passed {
                     let test = Test { outcome: Outcome::Flaky, golden: false, ..(*test).clone() };
                     return Ok(Some(MeasuredTest { test, ..again }));

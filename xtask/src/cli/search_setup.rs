@@ -71,8 +71,7 @@ pub fn with_suites(
     // Workers call a suite's function side by side, as its tests do.
     for (suite, binary) in suites.all.iter().filter(|(suite, _)| suite.searchable) {
         let serial = SerialTests::of(project, binary, suites.jobs)?;
-        let is_of_suite =
-            |test: &Test| test.fixture.as_ref().is_some_and(|fixture| fixture.suite == suite.name);
+        let is_of_suite = |test: &Test| test.suite() == Some(&suite.name);
         let has_serial = run.tests.iter().any(|test| is_of_suite(test) && serial.has(&test.id));
         suites.jobs =
             if has_serial { 1 } else { suites.jobs.min(suites.executor.jobs_for(binary)) };

@@ -16,7 +16,7 @@ use crate::model::run::{
     Fixture, Function, FunctionWithoutData, Granularity, MeasuredFile, Outcome, Region, Regions,
     Run, RunInfo, Shard, SizedFile, Test, TestId, compact,
 };
-use crate::model::span::{Pos, Span};
+use crate::model::span::{Place, Pos, Span};
 use crate::support::{redact, ui};
 
 pub const FILE_NAME: &str = "coverage.json";
@@ -38,6 +38,8 @@ struct SavedRun {
     flags: Vec<String>,
     /// The shard, from 1, and the number of shards.
     partition: Option<(u32, u32)>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    without_doctests: bool,
     notes: Vec<String>,
     /// Whether the files have `lines` in place of `regions`.
     lines_only: bool,
@@ -78,10 +80,15 @@ struct SavedFunction {
 struct SavedTest {
     name: String,
     binary: String,
+    /// For a turn of a loop, the name of its test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    part_of: Option<String>,
     #[serde(with = "SavedOutcome")]
     outcome: Outcome,
     golden: bool,
     fixture: Option<SavedFixture>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    place: Option<Place>,
     /// Path and size.
     goldens: Vec<(Utf8PathBuf, u64)>,
     masked: u64,
@@ -105,6 +112,7 @@ enum SavedOutcome {
 
 #[derive(Serialize, Deserialize)]
 struct SavedFixture {
+    /// Empty if it is of none.
     suite: String,
     input: Utf8PathBuf,
     bytes: u64,
@@ -113,12 +121,13 @@ struct SavedFixture {
 }
 
 pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Result<()> {
-    let RunInfo { commit, dirty, flags, shard } = run.info.clone();
+    let RunInfo { commit, dirty, flags, shard, without_doctests } = run.info.clone();
     let saved = SavedRun {
         commit,
         dirty,
         flags,
         partition: shard.map(|shard| (shard.index, shard.count)),
+        without_doctests,
         notes: run.notes.clone(),
         lines_only: run.granularity == Granularity::Lines,
         files: run.files.iter().map(|file| SavedFile::of(run, file)).collect(),
@@ -199,15 +208,23 @@ impl SavedTest {
     fn of(test: &Test) -> Self {
         let fixture =
             test.fixture.clone().map(|Fixture { suite, input, command, holds_secret, .. }| {
-                SavedFixture { suite, input: input.path, bytes: input.bytes, command, holds_secret }
+                SavedFixture {
+                    suite: suite.unwrap_or_default(),
+                    input: input.path,
+                    bytes: input.bytes,
+                    command,
+                    holds_secret,
+                }
             });
         Self {
             name: test.label.clone(),
             binary: test.id.binary.clone(),
+            part_of: test.part_of.as_ref().map(|id| id.short_label().to_owned()),
             outcome: test.outcome,
             golden: test.golden,
             fixture,
             goldens: test.goldens().map(|golden| (golden.path.clone(), golden.bytes)).collect(),
+            place: test.place.clone(),
             masked: test.masked,
             regions: encode(&test.regions),
             validator_regions: if test.validator_regions.is_empty() {
@@ -226,6 +243,7 @@ impl SavedTest {
             self.name
         );
         let mut test = Test::new(TestId::from_label(self.binary, &self.name), self.outcome);
+        test.part_of = self.part_of.map(|name| TestId::from_label(test.id.binary.clone(), &name));
         if let Some(encoded) = &self.validator_regions {
             test.validator_regions = decode(encoded)? & &regions;
         }
@@ -234,6 +252,7 @@ impl SavedTest {
         match self.fixture {
             Some(SavedFixture { suite, input, bytes, command, holds_secret }) => {
                 let input = SizedFile { path: input, bytes };
+                let suite = if suite.is_empty() { None } else { Some(suite) };
                 test.fixture = Some(Fixture { suite, input, goldens, command, holds_secret });
             }
             None => test.other_goldens = goldens,
@@ -241,6 +260,7 @@ impl SavedTest {
         Ok(Test {
             label: self.name,
             golden: self.golden,
+            place: self.place,
             masked: self.masked,
             regions: compact(regions),
             ..test
@@ -318,7 +338,7 @@ fn parse<T: DeserializeOwned>(input: impl Read, version: impl Fn(&T) -> u32) -> 
 
 /// Checks every invariant of [`Run`], since the file may come from anywhere.
 fn restore(saved: SavedRun) -> Result<Run> {
-    let SavedRun { commit, dirty, flags, .. } = saved;
+    let SavedRun { commit, dirty, flags, without_doctests, .. } = saved;
     let shard = saved.partition.map(|(index, count)| Shard { index, count });
     ensure!(
         shard.is_none_or(|shard| (1..=shard.count).contains(&shard.index)),
@@ -328,7 +348,7 @@ fn restore(saved: SavedRun) -> Result<Run> {
     ensure!(saved.tests.is_sorted_by(|a, b| a.name < b.name), "its tests are out of order");
     let mut run = Run {
         granularity: if saved.lines_only { Granularity::Lines } else { Granularity::Regions },
-        info: RunInfo { commit, dirty, flags, shard },
+        info: RunInfo { commit, dirty, flags, shard, without_doctests },
         notes: saved.notes,
         secret_files: saved.secret_files,
         without_data: saved.without_data.into_iter().map(SavedFunction::restore).collect(),

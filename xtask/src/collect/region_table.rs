@@ -7,18 +7,26 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::exclusions::without_marked_lines;
+use super::inline_snapshots::snapshot_calls;
 use super::llvm::mapping::FunctionSpans;
-use crate::model::run::{Function, Region, RegionId, Run};
-use crate::model::span::Span;
+use crate::model::run::{Function, Hits, Region, RegionId, Regions, Run};
+use crate::model::span::{Pos, Span, Text};
 use crate::workspace::project::Project;
 use crate::workspace::roles::SourceRoles;
-use crate::workspace::sources::{Source, Sources};
+use crate::workspace::sources::{self, Source, Sources};
+
+/// Stands for all the regions of test code that assert a snapshot.
+const SNAPSHOT: RegionId = RegionId::MAX;
 
 pub struct RegionTable {
     /// With every count at zero, and no tests.
     pub run: Run,
     /// Indices into the run's files, by the compiler's names. One file may have several.
     files: FxHashMap<Arc<Utf8Path>, usize>,
+    /// The places where test code asserts a snapshot, by the compiler's names of their files.
+    snapshot_calls: FxHashMap<Arc<Utf8Path>, Vec<Pos>>,
+    /// The regions at those places, where test code counts too.
+    counted_snapshots: Regions,
 }
 
 impl RegionTable {
@@ -64,12 +72,51 @@ impl RegionTable {
         let run = without_marked_lines(run, sources);
         let index =
             |path: Utf8PathBuf| run.files.binary_search_by(|file| file.path.cmp(&path)).ok();
+        let mut calls = FxHashMap::default();
+        for (file, path) in &paths {
+            let Some(text) = sources::read(project, file) else { continue };
+            let source = path.as_ref().and_then(|path| sources.get(path));
+            let mut places = snapshot_calls(&Text::new(&text));
+            // The product's own code may have a macro of such a name.
+            places
+                .retain(|pos| roles.include_tests || path.is_none() || !roles.counts(source, *pos));
+            calls.insert(Arc::clone(file), places);
+        }
         let files =
             paths.into_iter().filter_map(|(file, path)| Some((file, index(path?)?))).collect();
-        Self { run, files }
+        let mut table =
+            Self { run, files, snapshot_calls: calls, counted_snapshots: Regions::new() };
+        for (name, &index) in &table.files {
+            let ids = table.run.files[index].regions.clone();
+            let asserting: Regions = ids
+                .filter(|&id| table.asserts_snapshot(name, table.run.regions[id as usize].span))
+                .collect();
+            table.counted_snapshots |= asserting;
+        }
+        table
     }
 
+    /// Of a region that counts. One that does not, but asserts a snapshot, gets [`SNAPSHOT`].
     pub fn id(&self, file: &Utf8Path, span: Span) -> Option<RegionId> {
+        let id = self.counted_id(file, span);
+        if id.is_none() && self.asserts_snapshot(file, span) { Some(SNAPSHOT) } else { id }
+    }
+
+    /// Takes [`SNAPSHOT`] out of `hits`, and says whether they show that a snapshot was asserted.
+    pub fn take_snapshots(&self, hits: &mut Hits) -> bool {
+        let length = hits.len();
+        hits.retain(|(id, _)| *id != SNAPSHOT);
+        hits.len() < length || hits.iter().any(|(id, _)| self.counted_snapshots.contains(*id))
+    }
+
+    fn asserts_snapshot(&self, file: &Utf8Path, span: Span) -> bool {
+        let Some(calls) = self.snapshot_calls.get(file) else { return false };
+        // rustc may give a region only to an argument of the macro, or to the variable before it.
+        let first = calls.partition_point(|call| call.line < span.start.line);
+        calls.get(first).is_some_and(|call| call.line <= span.end.line)
+    }
+
+    fn counted_id(&self, file: &Utf8Path, span: Span) -> Option<RegionId> {
         let file = &self.run.files[*self.files.get(file)?];
         let index = self
             .run

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -124,13 +125,18 @@ impl TestBinary {
         }
     }
 
-    /// The texts of the Rust files of its own crate.
-    pub fn sources(&self, root: &Utf8Path) -> Vec<String> {
+    /// The absolute paths of the Rust files of its own crate.
+    pub fn source_files(&self, root: &Utf8Path) -> Vec<PathBuf> {
         let Some(info) = DepInfo::read(self.path.with_extension("d").as_ref()) else {
             return Vec::new();
         };
         let code = info.sources.iter().filter(|file| file.extension() == Some("rs".as_ref()));
-        code.flat_map(|file| std::fs::read_to_string(root.as_std_path().join(file))).collect()
+        code.map(|file| root.as_std_path().join(file)).collect()
+    }
+
+    /// Their texts.
+    pub fn sources(&self, root: &Utf8Path) -> Vec<String> {
+        self.source_files(root).iter().flat_map(std::fs::read_to_string).collect()
     }
 
     /// `RUST_TEST_THREADS` as its tests get it, from the shell or from cargo's `[env]`.

@@ -11,7 +11,7 @@ use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
 use super::binary::TestBinary;
-use super::launch::{LAUNCH_PREFIX, Launch, RUNNER_VAR, as_runner};
+use super::launch::{LAUNCH_PREFIX, Launch, RUNNER_VAR, as_runner, runner_variable};
 use super::selection::{Doctests, Selection};
 use crate::support::exit::tool_failure;
 use crate::support::terminal::spawn_cargo;
@@ -85,12 +85,9 @@ impl Builder<'_> {
     /// The test binaries, and what else was built for them.
     fn build_tests(&self, env: &[(String, String)]) -> Result<(Vec<TestBinary>, Vec<Artifact>)> {
         let target = self.target()?;
-        let runner_variable = format!(
-            "CARGO_TARGET_{}_RUNNER",
-            target.triple().to_uppercase().replace(['-', '.'], "_")
-        );
+        let runner_variable = runner_variable(&target);
         let mut cargo = self.cargo("test");
-        cargo.args(self.selection.cargo_args(Doctests::Skip)).envs(env.iter().cloned());
+        cargo.args(self.selection.to_build().cargo_args(Doctests::Skip)).envs(env.iter().cloned());
         cargo.env(RUNNER_VAR, "1").envs(as_runner(&runner_variable)?);
         let Built { mut artifacts, launches } = run_cargo(cargo, self.metadata)?;
 
@@ -140,7 +137,8 @@ impl Builder<'_> {
         Ok(artifacts)
     }
 
-    fn cargo(&self, action: &str) -> Command {
+    /// Cargo, with goldcov's own target folder.
+    pub fn cargo(&self, action: &str) -> Command {
         let (mut cargo, folder) = (self.project.cargo(), self.work.build());
         cargo.args([action, "--target-dir", folder.as_str()]);
         // Only where it is needed, since cargo warns of the key before 1.91. A JSON string is valid TOML.

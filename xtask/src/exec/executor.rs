@@ -1,5 +1,6 @@
 //! Running one test in a process of its own, and judging how it ended.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -22,8 +23,9 @@ use crate::workspace::project::Project;
 use crate::workspace::work_folder::WorkFolder;
 
 /// Of each of a failed test's output streams, this much of the end is shown.
-const KEPT_OUTPUT: usize = 16 << 10;
+pub const KEPT_OUTPUT: usize = 16 << 10;
 const MAX_LISTING: usize = 256 << 20;
+const INSTA_ROOT_VAR: &str = "INSTA_WORKSPACE_ROOT";
 
 /// The files in a test's scratch folder to which the harness and insta report.
 const EVENTS_FILE: &str = "events";
@@ -84,6 +86,10 @@ impl Executor<'_> {
         let own = [(EVENTS_VAR, EVENTS_FILE), ("INSTA_SNAPSHOT_REFERENCES_FILE", SNAPSHOTS_FILE)];
         for (variable, file) in own.iter().chain(self.scratch_variables) {
             command.env(variable, scratch.join(file));
+        }
+        // Otherwise insta runs `cargo metadata` for it, in every test.
+        if !binary.launch.env.contains_key(OsStr::new(INSTA_ROOT_VAR)) {
+            command.env(INSTA_ROOT_VAR, &self.project.root);
         }
         self.options.writes.apply_to(&mut command);
         command
@@ -190,7 +196,7 @@ impl Executor<'_> {
     }
 }
 
-fn outcome_of(finished: &Finished) -> Outcome {
+pub fn outcome_of(finished: &Finished) -> Outcome {
     let Some(status) = finished.status else { return Outcome::TimedOut };
     match status.code() {
         Some(0) => Outcome::Passed,
@@ -209,7 +215,8 @@ fn hidden_failure(id: &TestId, printed: &TestOutput, comparisons: &[Comparison])
     printed.ignored_failure(comparisons).or_else(|| printed.ending.hidden_failure())
 }
 
-fn shown_output(stream: &Captured) -> String {
+/// The end of a stream, for people.
+pub fn shown_output(stream: &Captured) -> String {
     // Where the start was dropped, the first line may have the second half of a secret.
     let kept = if redact::any_declared() { stream.whole_lines() } else { &stream.bytes };
     String::from_utf8_lossy(kept).into_owned()

@@ -51,6 +51,11 @@ pub fn report_launch() -> Result<()> {
     Ok(())
 }
 
+/// The name of the variable that sets the runner for a platform.
+pub fn runner_variable(target: &cargo_config2::TargetTriple) -> String {
+    format!("CARGO_TARGET_{}_RUNNER", target.triple().to_uppercase().replace(['-', '.'], "_"))
+}
+
 /// The variables that make this program the runner. `--config` cannot: it fails where the user's
 /// own runner is written in another form. A variable is split at spaces, so it must have none.
 pub fn as_runner(variable: &str) -> Result<Vec<(&str, OsString)>> {
@@ -66,15 +71,16 @@ pub fn as_runner(variable: &str) -> Result<Vec<(&str, OsString)>> {
         ));
         program = exe.file_name().unwrap_or_default().to_string_lossy();
     }
-    // With these, a project's own xtask passes the call on to this library again.
-    let arguments = std::env::args_os().skip(1).map_while(|word| {
-        word.into_string()
-            .ok()
-            .filter(|word| !word.is_empty() && !word.contains(char::is_whitespace))
-    });
     variables.push((
         variable,
-        arguments.fold(program.into_owned(), |command, word| command + " " + &word).into(),
+        runner_arguments().fold(program.into_owned(), |command, word| command + " " + &word).into(),
     ));
     Ok(variables)
+}
+
+/// The first of this process's arguments. With them, a project's own xtask passes the runner's call on to
+/// this library again.
+pub fn runner_arguments() -> impl Iterator<Item = String> {
+    let words = std::env::args_os().skip(1).map_while(|word| word.into_string().ok());
+    words.take_while(|word| !word.is_empty() && !word.contains(char::is_whitespace))
 }

@@ -51,7 +51,9 @@ pub fn run(
     let mut group = ProcessGroup::default();
     let build = spawn_cargo(
         &mut group,
-        cargo(&["test", "--no-run"]).args(cargo_args).stdout(std::io::stderr()),
+        cargo(&["test", "--no-run"])
+            .args(selection.to_build().cargo_args(Doctests::Run))
+            .stdout(std::io::stderr()),
     );
     if !build
         .and_then(|mut child| child.wait())

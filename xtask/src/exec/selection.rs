@@ -5,7 +5,7 @@ use clap::Args;
 
 /// What `cargo test` is asked to build and run.
 #[derive(Args, Default, Clone)]
-#[command(next_help_heading = "MeasureOptions passed to cargo test")]
+#[command(next_help_heading = "Options passed to cargo test")]
 pub struct Selection {
     /// Only this package [default: the whole workspace]
     #[arg(short, long, value_name = "SPEC")]
@@ -37,9 +37,12 @@ pub struct Selection {
     /// This integration test
     #[arg(long, value_name = "NAME")]
     pub test: Vec<String>,
-    /// Every target that has `test = true`, as by default
+    /// Every target that has `test = true`, and no doctests
     #[arg(long)]
     pub tests: bool,
+    /// Only the doctests
+    #[arg(long, conflicts_with_all = ["lib", "bin", "bins", "test", "tests", "example", "examples", "bench", "benches", "all_targets"])]
+    pub doc: bool,
     /// This example's tests
     #[arg(long, value_name = "NAME")]
     pub example: Vec<String>,
@@ -93,6 +96,15 @@ impl Selection {
 
     pub fn names_a_target(&self) -> bool {
         !self.target_args().is_empty()
+    }
+
+    pub fn runs_doctests(&self) -> bool {
+        self.doc || !self.names_a_target()
+    }
+
+    /// What to build for it. `cargo test` cannot build doctests alone, so the libraries' own tests stand in.
+    pub fn to_build(&self) -> Self {
+        Self { lib: self.lib || self.doc, doc: false, ..self.clone() }
     }
 
     /// Whether every test runs, with whatever features. Another profile or platform may leave some out.
@@ -181,6 +193,7 @@ impl Selection {
     fn target_args(&self) -> Vec<String> {
         [
             switch("lib", self.lib),
+            switch("doc", self.doc),
             switch("bins", self.bins),
             switch("tests", self.tests),
             switch("examples", self.examples),

@@ -1,5 +1,15 @@
 //! Places in source text, counted as LLVM counts them.
 
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+/// A line of a file.
+#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub file: Utf8PathBuf,
+    pub line: u32,
+}
+
 /// A line and a byte within it, both from 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pos {

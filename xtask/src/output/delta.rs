@@ -192,7 +192,7 @@ pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
             "Changed lines covered",
             "Coverage before",
             "Coverage now",
-            "Difference",
+            "Change in points",
         ],
         rows,
     }

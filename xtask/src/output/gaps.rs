@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::doc::Labelled;
 use super::notices::changed_notice;
 use super::{Doc, Line};
-use crate::model::report::{Gap, GapKind, Needs, Reach, Report};
+use crate::model::report::{Gap, GapKind, Needs, Place, Reach, Report};
 use crate::support::units::count;
 
 pub const COPY_LABEL: &str = "copy";
@@ -18,7 +18,7 @@ pub struct GapDetails {
     pub cause: Option<Line>,
     pub behind: Option<Line>,
     pub values: Option<Line>,
-    /// The fixture to copy.
+    /// The fixture or the test to copy.
     pub copy: Option<Line>,
     /// Other golden tests that come as far as its guard.
     pub golden_tests: Option<Line>,
@@ -41,12 +41,24 @@ impl GapDetails {
         }
         let mut reaching = &gap.candidates[..];
         if let Some(input) = reaching.first().and_then(|name| report.input_of(name)) {
-            details.copy = Some(Line::new().name(input).text(", the input of ").name(&reaching[0]));
+            details.copy = Some(match looping_test(&reaching[0], input) {
+                Some(test) => Line::new().name(input).text(", an input of ").name(test),
+                None => Line::new().name(input).text(", the input of ").name(&reaching[0]),
+            });
+            reaching = &reaching[1..];
+        } else if let Some(Place { file, line }) =
+            reaching.first().and_then(|name| report.place_of(name))
+        {
+            let test = Line::from("the test ").name(&reaching[0]);
+            details.copy = Some(test.text(" at ").name(format!("{file}:{line}")));
             reaching = &reaching[1..];
         }
         if !reaching.is_empty() {
-            details.golden_tests =
-                Some(Line::new().some_names(reaching, 3).text(" (as far as the condition)"));
+            details.golden_tests = Some(
+                Line::new()
+                    .some_names(&short_names(report, reaching), 3)
+                    .text(" (as far as the condition)"),
+            );
         }
         if gap.candidates.is_empty() && !gap.tests.is_empty() {
             details.other_tests = Some(
@@ -69,6 +81,20 @@ impl GapDetails {
         ];
         parts.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
     }
+}
+
+/// The name of the test that has `input` in a loop, given the name of that turn.
+fn looping_test<'a>(name: &'a str, input: &Utf8Path) -> Option<&'a str> {
+    name.strip_suffix(input.as_str())?.strip_suffix("::")
+}
+
+/// A turn of a loop is named by its input alone.
+fn short_names<'a>(report: &'a Report, tests: &'a [String]) -> Vec<&'a str> {
+    let short = |name: &'a String| match report.input_of(name) {
+        Some(input) if looping_test(name, input).is_some() => input.as_str(),
+        _ => name,
+    };
+    tests.iter().map(short).collect()
 }
 
 /// What `gaps` prints. `place` is the one that was asked about, if any was.
@@ -104,7 +130,9 @@ pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
             reach_phrase(same[0].reach, same.len())
         );
         if same[0].reach == Reach::LowValue {
-            doc.heading(heading + ": Debug output, panics, failed writes, compile-time code");
+            doc.heading(
+                heading + ": Debug output, panics, failed writes, generated and compile-time code",
+            );
             doc.lines(same.iter().map(|gap| head(report, gap)));
             continue;
         }

@@ -16,7 +16,8 @@ pub fn head(group: &EditGroup) -> Line {
         several => (Line::new().strong(count(several.len() as u64, "golden")), " share "),
     };
     let (before, after) = (HumanBytes(group.bytes.0), HumanBytes(group.bytes.1));
-    let sizes = format!(" (size {before} → {after})");
+    let size = if group.goldens.len() == 1 { "size" } else { "total size" };
+    let sizes = format!(" ({size} {before} → {after})");
     match group.change {
         Change::Added => subject.text(format!(" is new ({after})")),
         Change::Removed => subject.text(format!(" is removed ({before})")),

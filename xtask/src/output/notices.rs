@@ -32,10 +32,10 @@ pub fn headline(report: &Report) -> Line {
 pub fn definitions(report: &Report) -> Vec<Line> {
     let mut sentences = Vec::new();
     if report.tests.total > 0 {
-        sentences.push("A golden test compares its output with a stored copy, its golden. A fixture is its input file.");
+        sentences.push("A golden test compares its output with a stored file, the golden. A fixture is such a test's input file.");
     }
     sentences.push(match report.totals.regions {
-        Some(_) => "A region is code that runs as one piece, such as a branch. A gap is uncovered code with one cause.",
+        Some(_) => "A region is a piece of code with no branch in it. A gap is uncovered code with one cause.",
         None => "A gap is uncovered code with one cause.",
     });
     sentences.into_iter().map(|sentence| Line::new().dim(sentence)).collect()
@@ -60,6 +60,9 @@ pub fn notes(report: &Report) -> Vec<String> {
             "The totals leave out {} marked with LCOV_EXCL.",
             count(report.excluded_lines, "line")
         ));
+    }
+    if report.without_doctests {
+        notes.push("Doctests were not run.".to_owned());
     }
     notes.extend(report.notes.iter().cloned());
     notes

@@ -8,7 +8,7 @@ use crate::support::units::count;
 
 const EDITS_AT_A_GLANCE: usize = 8;
 
-/// Every group of `chosen`. `insta` is the number of insta's pending snapshots.
+/// Every group of `chosen`. `insta` is the number of files with pending inline snapshots.
 pub fn listing(chosen: &[&PendingItem], groups: &[ReviewGroup], insta: u64, detail: Detail) -> Doc {
     let mut doc = Doc::default();
     let total = groups.iter().map(|group| group.members.len() as u64).sum();
@@ -89,7 +89,7 @@ pub fn left_out(doc: &mut Doc, chosen: &[&PendingItem], insta: u64) {
     doc.lines(outdated.map(|waiting| outdated_line(waiting)));
     if insta > 0 {
         doc.line(
-            Line::from(format!("insta has {}: ", count(insta, "pending snapshot")))
+            Line::from(format!("insta has pending inline snapshots in {}: ", count(insta, "file")))
                 .code("cargo insta review"),
         );
     }

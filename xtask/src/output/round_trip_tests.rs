@@ -47,7 +47,7 @@ fn any_run() -> impl Strategy<Value = Run> {
         for (name, (golden, ids)) in tests {
             let input = SizedFile { path: format!("in/{name}").into(), bytes: 3 };
             let fixture = golden.then(|| Fixture {
-                suite: "s".into(),
+                suite: Some("s".into()),
                 input: input.clone(),
                 goldens: vec![input.clone()],
                 command: false,
@@ -59,9 +59,11 @@ fn any_run() -> impl Strategy<Value = Run> {
                 .collect();
             let outcome = if golden { Outcome::Passed } else { Outcome::TimedOut };
             run.tests.push(Test {
+                place: None,
                 id: TestId::from_label("p/lib".into(), &name),
                 label: name,
                 duration: None,
+                part_of: golden.then(|| TestId::from_label("p/lib".into(), "each_file")),
                 outcome,
                 golden,
                 fixture,

@@ -130,11 +130,12 @@ pub fn suggestion(doc: &mut Doc, before: Line, suggestion: &Suggestion, detail: 
     }
     doc.entry(head, details);
     let limit = detail.limit(SHOWN_LINES);
-    doc.diff(format!(
-        "@@ input\n{}@@ output\n{}",
-        block(&suggestion.input.0, limit),
-        block(&suggestion.output.0, limit)
-    ));
+    let mut text = format!("@@ input\n{}", block(&suggestion.input.0, limit));
+    for (golden, output) in suggestion.goldens() {
+        let title = if suggestion.other_goldens.is_empty() { "output" } else { golden.as_str() };
+        text += &format!("@@ {title}\n{}", block(&output.0, limit));
+    }
+    doc.diff(text);
 }
 
 /// Up to `limit` lines, indented.

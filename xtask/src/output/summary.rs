@@ -1,5 +1,7 @@
 //! What `coverage` prints: the totals, and then three tables and the top gaps, or a delta.
 
+use std::collections::BTreeSet;
+
 use super::doc::Detail;
 use super::tables::{Rows, add_tables};
 use super::verdict::verdict;
@@ -34,7 +36,12 @@ pub fn summary(report: &Report, detail: Detail) -> Doc {
         }
     };
     let top = candidates.iter().find(|gap| gap.reach != Reach::LowValue);
-    doc.lines(advice(report).into_iter().chain([next_step(report, top)]));
+    doc.lines(
+        advice(report)
+            .into_iter()
+            .chain(advice_on_generated(report))
+            .chain([next_step(report, top)]),
+    );
     doc
 }
 
@@ -56,7 +63,13 @@ fn add_top_gaps(doc: &mut Doc, report: &Report) {
             classes.push(format!("{number} {}", gaps::reach_phrase(reach, number)));
         }
     }
-    doc.heading(format!("{}: {}", count(report.gaps.len() as u64, "gap"), classes.join(", ")));
+    let all = count(report.gaps.len() as u64, "gap");
+    doc.heading(match classes.len() {
+        1 => {
+            format!("{all}, which {}", gaps::reach_phrase(report.gaps[0].reach, report.gaps.len()))
+        }
+        _ => format!("{all}, of which {}", classes.join(", ")),
+    });
     for gap in report.worthwhile_gaps().take(TOP_GAPS) {
         gaps::add_entry(doc, report, gap);
     }
@@ -69,14 +82,26 @@ fn advice(report: &Report) -> Option<Line> {
         let line =
             Line::from("No test is golden yet. If some compare against files, name them in ");
         Some(line.code("golden-tests").text(" in goldcov.toml."))
-    } else if !report.fixtures.is_empty() && report.fixtures.iter().all(|row| row.input.is_none()) {
-        Some(
-            Line::from("In a suite, each input file is a test that a gap can name: ")
-                .command("init --suite --source URL|PATH"),
-        )
     } else {
         None
     }
+}
+
+fn advice_on_generated(report: &Report) -> Option<Line> {
+    let files: BTreeSet<_> = report
+        .gaps
+        .iter()
+        .filter(|gap| gap.generated)
+        .map(|gap| globset::escape(gap.file.as_str()))
+        .collect();
+    if files.is_empty() {
+        return None;
+    }
+    let line = Line::from("Gaps in generated files rank last. To leave those files out, add ");
+    Some(
+        line.code(format!("exclude = {}", toml::Value::from(Vec::from_iter(files))))
+            .text(" to goldcov.toml."),
+    )
 }
 
 fn next_step(report: &Report, top: Option<&Gap>) -> Line {
@@ -98,7 +123,7 @@ fn next_step(report: &Report, top: Option<&Gap>) -> Line {
         Some(input) if gap.reach == Reach::Input => next
             .text("copy ")
             .name(input)
-            .text(" and edit the copy to enter the first gap. ")
+            .text(" and edit the copy so that the first gap's code runs. ")
             .command("gaps")
             .text(" lists every gap."),
         _ => next

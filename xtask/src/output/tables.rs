@@ -39,7 +39,10 @@ fn files(report: &Report, limit: usize) -> Table {
         .map(|row| (Line::new().name(&row.file), coverage_cells(report, row.coverage())))
         .collect();
     if !files.is_empty() {
-        rows.push((total(files.len(), limit, "file"), coverage_cells(report, report.totals)));
+        rows.push((
+            total("Total", files.len(), limit, "file"),
+            coverage_cells(report, report.totals),
+        ));
     }
     Table { header: coverage_header(report, "File"), rows }
 }
@@ -125,7 +128,7 @@ fn fixtures(report: &Report, limit: usize) -> Table {
             None
         };
         rows.push((
-            total(fixtures.len(), limit, noun),
+            total("Combined", fixtures.len(), limit, noun),
             cells(bytes, all.golden, tests.regions_alone, tests.masked),
         ));
     }
@@ -133,7 +136,11 @@ fn fixtures(report: &Report, limit: usize) -> Table {
 }
 
 /// The name of the last row, of a table that has `length` others and shows `limit`.
-fn total(length: usize, limit: usize, noun: &str) -> Line {
-    let line = Line::new().strong("Total");
-    if length > limit { line.text(format!(" of {}", count(length as u64, noun))) } else { line }
+fn total(name: &str, length: usize, limit: usize, noun: &str) -> Line {
+    let line = Line::new().strong(name);
+    if length > limit {
+        line.text(format!(", of all {}", count(length as u64, noun)))
+    } else {
+        line
+    }
 }

@@ -28,6 +28,11 @@ pub fn tried(tried: &Tried) -> Doc {
     if let Some(TryVerdict::Output(output)) = &tried.verdict {
         doc.heading("Its output, which is what the code does today and may be wrong");
         doc.diff(block(&output.0, usize::MAX));
+    } else if let Some(TryVerdict::Outputs(outputs)) = &tried.verdict {
+        doc.heading("Its outputs, which are what the code does today and may be wrong");
+        for (name, output) in outputs {
+            doc.diff(format!("@@ {name}\n{}", block(&output.0, usize::MAX)));
+        }
     } else if let Some(TryVerdict::Refused(reason)) = &tried.verdict {
         doc.heading(Line::new().alarm("It cannot be a fixture"));
         doc.diff(block(reason.as_bytes(), usize::MAX));

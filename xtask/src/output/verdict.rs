@@ -25,7 +25,8 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     } else {
         "No measured line changed, and no coverage was lost".to_owned()
     };
-    Line::new().strong(sentence + ".")
+    Line::new()
+        .strong(sentence + if report.without_doctests { ". Doctests were not run." } else { "." })
 }
 
 /// Adds a part such as "2 lines removed", unless its number is 0.

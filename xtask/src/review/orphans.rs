@@ -117,6 +117,8 @@ impl Mentions {
 fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
     let real = |path: &Path| dunce::canonicalize(path).ok();
     let (mut used, mut inline_folders, mut suites) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    // The folders in which a template says whose a golden is.
+    let mut ruled = Vec::new();
     for event in events {
         match event {
             Event::Compared(comparison) => {
@@ -128,6 +130,9 @@ fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
                         .filter(|_| comparison.fixture.is_none())
                         .and_then(real),
                 );
+            }
+            Event::Suite(suite) if suite.goldens.template.is_some() => {
+                ruled.extend(real(&suite.goldens.folder))
             }
             Event::Suite(suite) => {
                 // With no inputs at all, they are more likely yet to be fetched or generated than gone.
@@ -142,15 +147,18 @@ fn candidates(project: &Project, events: &[Event]) -> Vec<Candidate> {
     }
     let candidate = |path: PathBuf| {
         let input = path.with_extension("");
-        if golden_of(&input) != path || used.contains(&path) || input.symlink_metadata().is_ok() {
+        // `a.txt.ast.golden` is that of a named output of `a.txt`.
+        let inputs = [input.clone(), input.with_extension("")];
+        if golden_of(&input) != path
+            || used.contains(&path)
+            || ruled.iter().any(|folder| path.starts_with(folder))
+            || input.symlink_metadata().is_ok()
+            || inputs[1].is_file() && suites.iter().any(|glob| glob.matches_path(&inputs[1]))
+        {
             return None;
         }
         let beside_inline = inline_folders.contains(path.parent()?);
-        let in_suite = |glob: &InputGlob| {
-            input.strip_prefix(&glob.folder).is_ok_and(|name| {
-                glob.matches(&name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
-            })
-        };
+        let in_suite = |glob: &InputGlob| inputs.iter().any(|input| glob.matches_path(input));
         (beside_inline || suites.iter().any(in_suite))
             .then_some(Candidate { path, of_suite: !beside_inline })
     };

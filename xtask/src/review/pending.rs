@@ -1,9 +1,12 @@
 //! Finding, accepting and rejecting what waits for review.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::tool::{CheckedSources, Pending, golden_of, read_if_present};
+use goldcov::tool::{CheckedSources, Pending, read_if_present};
 
+use super::insta::{PendingSnapshot, holds_pending_inline, newest_source};
 use super::suggestions::{self, StoredSuggestion};
 use crate::analysis::revision::Revision;
 use crate::model::report::Suggestion;
@@ -13,7 +16,7 @@ use crate::workspace::project::Project;
 pub struct Queue {
     /// The outputs in the order of their paths, then the suggestions that are kept in the reports.
     pub waiting: Vec<PendingItem>,
-    /// How many snapshots insta has pending. They are in its format, and left to its own tool.
+    /// In how many source files insta has inline snapshots pending. Those are left to its own tool.
     pub insta: u64,
 }
 
@@ -27,6 +30,8 @@ pub struct PendingItem {
 
 enum Kind {
     Output(Pending),
+    /// With the project's newest source file.
+    Snapshot(PendingSnapshot, Option<PathBuf>),
     Suggestion(Box<StoredSuggestion>),
 }
 
@@ -37,9 +42,9 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
         .flat_map(|folder| root.join(folder).read_dir())
         .flatten()
         .flatten();
-    let (mut outputs, mut insta) = (Vec::new(), 0);
-    for path in project.files().into_iter().chain(outside.map(|entry| entry.path())) {
-        insta += u64::from(path.as_os_str().as_encoded_bytes().ends_with(b".snap.new"));
+    let (files, mut outputs) = (project.files(), Vec::new());
+    let insta = files.iter().filter(|path| holds_pending_inline(path)).count() as u64;
+    for path in files.iter().cloned().chain(outside.map(|entry| entry.path())) {
         outputs.extend(Pending::marked_by(&path).filter(|pending| pending.belongs_to(root)));
     }
     outputs.sort_by(|a, b| a.golden.cmp(&b.golden));
@@ -59,10 +64,19 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
         };
         waiting.push(PendingItem::new(project, revision, Kind::Output(pending), &mut checked)?);
     }
+    let snapshots: Vec<_> = files.iter().filter_map(|path| PendingSnapshot::read(path)).collect();
+    let newest = if snapshots.is_empty() { None } else { newest_source(&files) };
+    for snapshot in snapshots {
+        let revision = snapshot
+            .revision(project)
+            .with_context(|| format!("cannot read {}", snapshot.target().display()))?;
+        let kind = Kind::Snapshot(snapshot, newest.map(Path::to_owned));
+        waiting.push(PendingItem::new(project, revision, kind, &mut checked)?);
+    }
     for stored in suggestions::load(project, reports) {
-        let Suggestion { fixture, output, .. } = &stored.suggestion;
+        let Suggestion { golden, output, .. } = &stored.suggestion;
         let revision = Revision {
-            path: project.shown(&golden_of(fixture)),
+            path: golden.clone(),
             old: None,
             new: Some(output.0.clone()),
             holds_secret: false,
@@ -121,6 +135,7 @@ impl PendingItem {
             Kind::Output(pending) => pending.outdated_by(root, checked).with_context(|| {
                 format!("cannot read the pending output of {}", self.revision.path)
             })?,
+            Kind::Snapshot(snapshot, newest) => snapshot.outdated_by(newest.as_deref()),
             Kind::Suggestion(stored) => {
                 checked.first_changed(&stored.sources, root).or_else(|| stored.obstacle())
             }
@@ -131,6 +146,7 @@ impl PendingItem {
     pub fn accept(&self) -> Result<()> {
         let accepted = match &self.kind {
             Kind::Output(pending) => pending.accept(),
+            Kind::Snapshot(snapshot, _) => snapshot.accept(),
             Kind::Suggestion(stored) => stored.accept(),
         };
         accepted.with_context(|| tool_failure!("cannot write {}", self.revision.path))
@@ -139,6 +155,7 @@ impl PendingItem {
     pub fn reject(&self) -> Result<()> {
         let discarded = match &self.kind {
             Kind::Output(pending) => Pending::discard(&pending.golden),
+            Kind::Snapshot(snapshot, _) => snapshot.discard(),
             Kind::Suggestion(stored) => stored.discard(),
         };
         discarded.with_context(|| {

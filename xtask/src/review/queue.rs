@@ -76,6 +76,7 @@ fn names(path: &Utf8Path, waiting: &PendingItem) -> bool {
     path == golden
         || golden.starts_with(path) && waiting.suggestion().is_none()
         || golden.as_str().strip_suffix(GOLDEN_SUFFIX) == Some(path)
+        || waiting.suggestion().is_some_and(|suggestion| suggestion.fixture == path)
         || Pending { golden: golden.into() }.output() == Path::new(path)
 }
 

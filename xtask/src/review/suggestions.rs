@@ -4,11 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::tool::{
-    Provenance, golden_of, remove_if_present, stays_inside, write_atomically, write_from,
-};
+use goldcov::tool::{Provenance, remove_if_present, stays_inside, write_atomically, write_from};
 
-use crate::model::report::Suggestion;
+use crate::model::report::{Content, Suggestion};
 use crate::support::digest::digest;
 use crate::support::redact;
 use crate::workspace::project::Project;
@@ -21,8 +19,7 @@ pub struct StoredSuggestion {
     /// The file beside it that has the [`Provenance`] of its output.
     pub sources: PathBuf,
     file: Utf8PathBuf,
-    /// The absolute path that its input would have.
-    fixture: Utf8PathBuf,
+    root: Utf8PathBuf,
 }
 
 /// A file that is not a suggestion for a path inside the root is not goldcov's, and is passed over.
@@ -30,11 +27,11 @@ pub fn load(project: &Project, reports: &Utf8Path) -> Vec<StoredSuggestion> {
     let read = |entry: camino::Utf8DirEntry| {
         let suggestion: Suggestion =
             serde_json::from_slice(&std::fs::read(entry.path()).ok()?).ok()?;
-        if !stays_inside(&suggestion.fixture) {
+        if !files(&suggestion).all(|(path, _)| stays_inside(path)) {
             return None;
         }
         Some(StoredSuggestion {
-            fixture: project.root.join(&suggestion.fixture),
+            root: project.root.clone(),
             suggestion,
             sources: entry.path().with_extension(SOURCES_EXTENSION).into(),
             file: entry.into_path(),
@@ -48,8 +45,13 @@ pub fn load(project: &Project, reports: &Utf8Path) -> Vec<StoredSuggestion> {
         .flatten()
         .filter_map(read)
         .collect();
-    stored.sort_by(|a, b| a.fixture.cmp(&b.fixture));
+    stored.sort_by(|a, b| a.suggestion.fixture.cmp(&b.suggestion.fixture));
     stored
+}
+
+/// What accepting it writes. The goldens come first, since an input with none would fail the tests.
+fn files(suggestion: &Suggestion) -> impl Iterator<Item = (&Utf8PathBuf, &Content)> {
+    suggestion.goldens().chain([(&suggestion.fixture, &suggestion.input)])
 }
 
 pub fn save(reports: &Utf8Path, suggestion: &Suggestion, sources: &Provenance) -> io::Result<()> {
@@ -66,15 +68,15 @@ pub fn save(reports: &Utf8Path, suggestion: &Suggestion, sources: &Provenance) -
 impl StoredSuggestion {
     /// A file that accepting it would overwrite.
     pub fn obstacle(&self) -> Option<PathBuf> {
-        let files = [self.fixture.clone().into(), golden_of(&self.fixture)];
-        files.into_iter().find(|file| file.symlink_metadata().is_ok())
+        let mut paths = files(&self.suggestion).map(|(path, _)| self.root.as_std_path().join(path));
+        paths.find(|path| path.symlink_metadata().is_ok())
     }
 
-    /// The golden goes first, since an input with none would fail the tests.
     pub fn accept(&self) -> io::Result<()> {
         let staging = self.file.parent().expect("in the folder of suggestions").as_std_path();
-        write_from(staging, &golden_of(&self.fixture), &self.suggestion.output.0)?;
-        write_from(staging, self.fixture.as_ref(), &self.suggestion.input.0)?;
+        for (path, content) in files(&self.suggestion) {
+            write_from(staging, self.root.join(path).as_ref(), &content.0)?;
+        }
         self.discard()
     }
 

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::tool::protocol::SuiteInfo;
-use goldcov::tool::{InputGlob, golden_of};
+use goldcov::tool::InputGlob;
+use goldcov::tool::protocol::{PinnedOutput, SuiteInfo};
 
 use super::seeds::Input;
 use super::workers::SearchSuites;
@@ -55,18 +55,24 @@ pub fn slug(found: &GapWithRegions) -> String {
         .collect()
 }
 
-/// A free path that the suite's glob matches.
+/// Where a new fixture goes, relative to the root.
+pub struct Placement {
+    pub input: Utf8PathBuf,
+    /// One for each output.
+    pub goldens: Vec<Utf8PathBuf>,
+}
+
+/// Free paths, of which the suite's glob matches the input's.
 pub fn place(
     suites: &SearchSuites,
     info: &SuiteInfo,
     input: &Input,
-    output: &[u8],
+    outputs: &[PinnedOutput],
     slug: &str,
     taken: &mut HashSet<Utf8PathBuf>,
-) -> Option<Utf8PathBuf> {
-    let (glob, project) =
-        (InputGlob::new(&info.folder, &info.pattern).ok()?, suites.executor.project);
-    let parent = neighbour(info, &glob, &input.seed.name, output);
+) -> Option<Placement> {
+    let (glob, project) = (InputGlob::of(info).ok()?, suites.executor.project);
+    let parent = neighbour(&glob, &input.seed.name, outputs.first()?);
     let extension = parent.extension().map(|extension| format!(".{extension}")).unwrap_or_default();
     for slug in (1..1000)
         .map(|number| if number == 1 { slug.to_owned() } else { format!("{slug}_{number}") })
@@ -78,16 +84,28 @@ pub fn place(
             parent.with_file_name(by_pattern),
             parent.parent()?.with_file_name(&slug).join(parent.file_name()?),
         ];
-        let name = names.into_iter().find(|name| {
-            name.as_str().contains(&slug)
-                && !name.as_str().contains('*')
-                && glob.matches(&name.as_str().replace('\\', "/"))
-        })?;
-        let path =
-            Some(project.shown(&info.folder.join(name))).filter(|path| path.is_relative())?;
-        let file = project.root.join(&path);
-        if !file.exists() && !golden_of(&file).exists() && taken.insert(path.clone()) {
-            return Some(path);
+        // A rule such as `{dir}/out.nix` has room for only one input in each folder.
+        let fits = |name: &String| {
+            name.contains(&slug)
+                && !name.contains('*')
+                && glob.matches(name)
+                && glob.goldens.path(name, None) != glob.goldens.path(parent.as_str(), None)
+        };
+        let name = names.iter().map(|name| name.as_str().replace('\\', "/")).find(fits)?;
+        let golden = |output: &PinnedOutput| {
+            project.shown(&glob.goldens.path(&name, output.name.as_deref()))
+        };
+        let placement = Placement {
+            input: project.shown(&info.folder.join(&name)),
+            goldens: outputs.iter().map(golden).collect(),
+        };
+        let files = || placement.goldens.iter().chain([&placement.input]);
+        if !files().all(|path| path.is_relative()) {
+            return None;
+        }
+        if files().all(|path| !project.root.join(path).exists() && !taken.contains(path)) {
+            taken.extend(files().cloned());
+            return Some(placement);
         }
     }
     None
@@ -95,16 +113,16 @@ pub fn place(
 
 /// The fixture to put it beside: the one that it descends from, unless only other goldens start with
 /// the same word as its output. So an error goes to `fail/` rather than `pass/`.
-fn neighbour(info: &SuiteInfo, glob: &InputGlob, origin: &Utf8Path, output: &[u8]) -> Utf8PathBuf {
+fn neighbour(glob: &InputGlob, origin: &Utf8Path, output: &PinnedOutput) -> Utf8PathBuf {
     let first_word = |text: &[u8]| -> Vec<u8> {
         text.iter().copied().take(WORD_BYTES).take_while(u8::is_ascii_alphabetic).collect()
     };
     let is_alike = |name: &Utf8PathBuf| {
         let mut start = Vec::new();
-        let golden = File::open(golden_of(info.folder.join(name)));
+        let golden = File::open(glob.goldens.path(name.as_str(), output.name.as_deref()));
         name.extension() == origin.extension()
             && golden.and_then(|file| file.take(WORD_BYTES as u64).read_to_end(&mut start)).is_ok()
-            && first_word(&start) == first_word(output)
+            && first_word(&start) == first_word(&output.bytes)
     };
     let others = std::iter::once_with(|| glob.list()).flatten().flat_map(|listing| listing.names);
     let mut all = std::iter::once(origin.to_owned()).chain(others.map(Utf8PathBuf::from));

@@ -76,10 +76,8 @@ pub fn load(suites: &SearchSuites, run: &Run) -> Result<Vec<Input>> {
             case,
         };
         let before = seeds.len();
-        for name in InputGlob::new(&info.folder, &info.pattern)
-            .and_then(|glob| glob.list())
-            .map_err(anyhow::Error::msg)?
-            .names
+        for name in
+            InputGlob::of(info).and_then(|glob| glob.list()).map_err(anyhow::Error::msg)?.names
         {
             let path = project.root.join(project.shown(&info.folder.join(&name)));
             if secret.contains(&project.relative(&path))

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use goldcov::tool::protocol::{SuiteKind, Tag};
+use goldcov::tool::protocol::{PinnedOutput, SuiteKind, Tag};
 
 use super::naming::{place, slug};
 use super::search::Find;
@@ -18,7 +18,7 @@ use crate::support::parallel;
 
 /// What a fresh process made of a find.
 enum Confirmation {
-    Steady { input: Vec<u8>, output: Vec<u8> },
+    Steady { input: Vec<u8>, outputs: Vec<PinnedOutput> },
     Dropped(String),
 }
 
@@ -65,7 +65,7 @@ pub fn select(
     };
     let mut taken = HashSet::new();
     for index in chosen {
-        let (find, Some(Confirmation::Steady { input, output })) =
+        let (find, Some(Confirmation::Steady { input, outputs })) =
             (&finds[index], &verdicts[index])
         else {
             continue;
@@ -76,28 +76,36 @@ pub fn select(
         entered.sort_by_key(|found| {
             (found.gap.behind.is_some(), std::cmp::Reverse(found.regions.intersection_len(&new)))
         });
-        let Some(fixture) = place(
-            suites,
-            info,
-            &find.input,
-            output,
-            &entered.first().map_or("new".to_owned(), |found| slug(found)),
-            &mut taken,
-        ) else {
+        let slug = entered.first().map_or("new".to_owned(), |found| slug(found));
+        let Some(placement) = place(suites, info, &find.input, outputs, &slug, &mut taken) else {
             verdicts[index] = Some(Confirmation::Dropped(format!(
                 "no new file inside the root would match the glob `{}`",
                 info.pattern
             )));
             continue;
         };
+        if info.takes_path {
+            let there = suites.at(suites.executor.project.root.join(&placement.input));
+            let trial = there.run_fresh(find.input.seed.suite, Tag::Pin, input, timeout)?;
+            if trial.outcome != TrialOutcome::Ran(outputs.clone()) {
+                let reason = format!("its output would be another at {}", placement.input);
+                verdicts[index] = Some(Confirmation::Dropped(reason));
+                continue;
+            }
+        }
+        let contents = outputs.iter().map(|output| Content(output.bytes.clone()));
+        let mut goldens = placement.goldens.into_iter().zip(contents);
+        let (golden, output) = goldens.next().expect("an input that ran has an output");
         let regions_by_gap =
             entered.iter().map(|found| found.regions.intersection_len(&new)).collect();
         let gaps = entered.into_iter().map(|found| found.gap.clone()).collect();
         selection.suggestions.push(Suggestion {
             suite: info.name.clone(),
-            fixture,
+            fixture: placement.input,
             input: Content(input.clone()),
-            output: Content(output.clone()),
+            golden,
+            output,
+            other_goldens: goldens.collect(),
             regions: new.len(),
             gaps,
             regions_by_gap,
@@ -196,8 +204,8 @@ fn confirm(
         ((_, first), (_, second)) if first != second || first.is_empty() => {
             "the code that it runs varies from run to run".to_owned()
         }
-        ((TrialOutcome::Ran(output), gain), _) => {
-            return Ok((Confirmation::Steady { input, output }, gain));
+        ((TrialOutcome::Ran(outputs), gain), _) => {
+            return Ok((Confirmation::Steady { input, outputs }, gain));
         }
         ((TrialOutcome::Erred(_), _), _) => {
             unreachable!("an error goes into a golden like any output")

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use goldcov::tool::protocol::Tag;
+use goldcov::tool::protocol::{PinnedOutput, Tag};
 
 use super::SearchSuites;
 use super::workers::TrialOutcome;
@@ -28,7 +28,7 @@ pub fn try_input(
     }
     let mut ran: Regions = trial.hits.iter().map(|(id, _)| *id).collect();
     let verdict = match trial.outcome {
-        TrialOutcome::Ran(output) => Some(TryVerdict::Output(Content(output))),
+        TrialOutcome::Ran(outputs) => Some(verdict_on(outputs)),
         TrialOutcome::Refused(reason) => Some(TryVerdict::Refused(reason)),
         TrialOutcome::Broke(kind, message) => {
             // After a panic, counts that are differences can be wrong.
@@ -48,4 +48,15 @@ pub fn try_input(
         adds: why::stretches(run, &newly_golden),
         verdict,
     })
+}
+
+fn verdict_on(outputs: Vec<PinnedOutput>) -> TryVerdict {
+    let mut named = std::collections::BTreeMap::new();
+    for PinnedOutput { name, bytes } in outputs {
+        match name {
+            Some(name) => drop(named.insert(name, Content(bytes))),
+            None => return TryVerdict::Output(Content(bytes)),
+        }
+    }
+    TryVerdict::Outputs(named)
 }

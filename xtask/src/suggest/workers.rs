@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
 use goldcov::tool::protocol::{
-    SuiteInfo, SuiteKind, Tag, WORKER_INPUT_VAR, WORKER_VAR, read_frame, write_frame,
+    PinnedOutput, SuiteInfo, SuiteKind, Tag, WORKER_INPUT_VAR, WORKER_VAR, read_frame, write_frame,
 };
 use goldcov::tool::{Captured, ProcessGroup, Provenance, capture, describe_status};
 
@@ -46,8 +46,8 @@ pub struct Trial {
 
 #[derive(Clone, PartialEq, Debug)]
 pub enum TrialOutcome {
-    /// With its golden, if that was asked for.
-    Ran(Vec<u8>),
+    /// With what its goldens would hold, if that was asked for.
+    Ran(Vec<PinnedOutput>),
     /// An `Err` or, with its code, a failing status.
     Erred(Option<i64>),
     Refused(String),
@@ -109,6 +109,11 @@ impl<'a> SearchSuites<'a> {
         timeout: Duration,
     ) -> Result<Trial> {
         WorkerPool::new(self, &[]).run(suite, request, input, timeout)
+    }
+
+    /// The same suites, for inputs that stand for `file`.
+    pub fn at(&self, file: Utf8PathBuf) -> Self {
+        Self { all: self.all.clone(), input_file: Some(file), ..*self }
     }
 
     fn start(&self, suite: usize) -> Result<Worker<'a>> {
@@ -233,7 +238,10 @@ impl Worker<'_> {
         self.is_alive = answer.is_ok();
         self.has_panicked |= matches!(answer, Ok((Tag::Panicked, _)));
         let outcome = match answer {
-            Ok((Tag::Ran, golden)) => TrialOutcome::Ran(golden),
+            Ok((Tag::Ran, outputs)) if request == Tag::Pin => {
+                TrialOutcome::Ran(events::decode(&outputs)?)
+            }
+            Ok((Tag::Ran, _)) => TrialOutcome::Ran(Vec::new()),
             Ok((Tag::Erred, code)) => TrialOutcome::Erred(text(&code).parse().ok()),
             Ok((Tag::Panicked, message)) => TrialOutcome::Broke(FindingKind::Panic, text(&message)),
             Ok((Tag::Crashed, message)) => crash(text(&message)),

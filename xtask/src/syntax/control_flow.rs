@@ -10,7 +10,9 @@ use super::guard::asks;
 use super::names::last_name;
 use super::outline::Outline;
 use super::scope::{GuardOutcome, ScopeKind};
-use super::shapes::{block_only_panics, diverges, is_writing, only_panics, split_guard};
+use super::shapes::{
+    block_only_panics, diverges, is_writing, loop_counter, only_panics, split_guard,
+};
 use super::{Guard, Scope};
 use crate::model::span::{Pos, Span};
 
@@ -227,7 +229,10 @@ impl Outline<'_> {
         self.within(guard.span.end, |this| this.visit_expr(&repeat.expr));
         self.visit_pat(&repeat.pat);
         self.scope(ScopeKind::Loop, body, Some(guard)).lead = lead;
+        let outer = self.flow.counters.len();
+        self.flow.counters.extend(loop_counter(repeat));
         self.within(body.end, |this| this.visit_block(&repeat.body));
+        self.flow.counters.truncate(outer);
     }
 
     fn question_mark(&mut self, attempt: &syn::ExprTry) {

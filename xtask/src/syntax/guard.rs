@@ -167,6 +167,11 @@ impl Outline<'_> {
         let step = match unwrapped(variable) {
             Expr::Cast(cast) => return self.solve(&cast.expr, hint),
             Expr::Binary(step) => step,
+            Expr::Path(name)
+                if self.flow.counters.iter().any(|counter| name.path.is_ident(counter)) =>
+            {
+                return None;
+            }
             _ => return Some(hint),
         };
         let (inner, constant) = match (self.term(&step.left), self.term(&step.right)) {

@@ -52,6 +52,20 @@ fn add_literals(tokens: TokenStream, literals: &mut Vec<Range<usize>>) {
     }
 }
 
+/// Whether a comment at the top of the file says that a program wrote it.
+pub fn is_generated(text: &Text) -> bool {
+    let comments = text
+        .as_str()
+        .lines()
+        .take(10)
+        .filter(|line| line.trim_start().starts_with(['/', '*', '#']));
+    comments.map(str::to_lowercase).any(|line| {
+        ["@generated", "do not edit", "automatically generated", "auto-generated", "generated file"]
+            .iter()
+            .any(|mark| line.contains(mark))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,9 @@ mod outline;
 mod scope;
 mod serial;
 mod shapes;
+mod snapshots;
 mod term;
+mod test_functions;
 pub mod tree;
 
 use std::sync::LazyLock;
@@ -24,10 +26,12 @@ use crate::model::span::{Pos, Span, Text};
 pub use describe::describe;
 pub use hint::Hint;
 pub use literals::{Word, words};
-pub use markers::marked_lines;
+pub use markers::{is_generated, marked_lines};
 pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
 pub use serial::SerialItems;
+pub use snapshots::{InlineSnapshot, inline_snapshots};
 pub use term::{Constants, Term};
+pub use test_functions::{TestFunction, test_functions};
 
 /// Deeper source is left unparsed, since the parser recurses. Each token of an unfinished
 /// expression counts one, and each open bracket ten.

@@ -56,6 +56,8 @@ pub struct Flow {
     pub locals: HashMap<String, Term>,
     /// Every variable, with its type's name where that is written down.
     pub types: HashMap<String, Option<String>>,
+    /// The variables that count the turns of a loop. No value in an input is theirs.
+    pub counters: Vec<String>,
     /// The function's `bool` parameters.
     pub switches: Vec<String>,
     pub fails: Fails,

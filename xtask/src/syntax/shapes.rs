@@ -91,3 +91,15 @@ pub fn is_writing(expr: &Expr, around: Fails) -> bool {
     standard.contains(&name.as_str())
         || around == Fails::Io && ["write", "print"].iter().any(|verb| name.starts_with(verb))
 }
+
+/// The `i` of `for i in 0..n` or of `for (i, x) in xs.enumerate()`.
+pub fn loop_counter(repeat: &syn::ExprForLoop) -> Option<String> {
+    let pattern = match (&*repeat.expr, &*repeat.pat) {
+        (Expr::Range(_), pattern) => pattern,
+        (Expr::MethodCall(call), Pat::Tuple(parts)) if call.method == "enumerate" => {
+            parts.elems.first()?
+        }
+        _ => return None,
+    };
+    if let Pat::Ident(name) = pattern { Some(name.ident.to_string()) } else { None }
+}

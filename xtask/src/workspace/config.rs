@@ -26,9 +26,14 @@ pub struct Config {
     /// Tests that must not run beside any other.
     #[serde(deserialize_with = "name_globs")]
     pub serial_tests: Globs,
-    /// The files whose changes a delta shows as changes to goldens.
+    /// Whether inputs and goldens are looked for among the files that tests read.
+    pub find_fixtures: bool,
+    /// Files that tests read, but that are neither inputs nor goldens.
     #[serde(deserialize_with = "path_globs")]
-    pub golden_files: Globs,
+    pub data_files: Globs,
+    /// Files that are goldens, whatever else shows.
+    #[serde(deserialize_with = "path_globs")]
+    golden_files: Globs,
     /// For each test.
     #[serde(deserialize_with = "goldcov::tool::deserialize_duration")]
     pub timeout: Duration,
@@ -88,6 +93,8 @@ impl Default for Config {
             exclude: Globs::default(),
             golden_tests: Globs::default(),
             serial_tests: Globs::default(),
+            find_fixtures: true,
+            data_files: Globs::default(),
             golden_files: Glob::new("*.{golden,snap,expect}")
                 .and_then(|glob| Globs::new(vec![glob]))
                 .expect("valid"),
@@ -114,6 +121,13 @@ impl Config {
         let config: Self = toml::from_str(&text)
             .map_err(|error| anyhow!("{path}: {}", error.to_string().trim_end()))?;
         Ok(Self { text, ..config })
+    }
+
+    /// Whether its name shows it to be a golden. insta keeps a binary snapshot's content in `x.snap.png`.
+    pub fn is_golden_file(&self, path: &Utf8Path) -> bool {
+        self.golden_files.is_match(path)
+            || path.extension() != Some("new")
+                && path.file_stem().is_some_and(|stem| stem.ends_with(".snap"))
     }
 
     /// Whether a glob names `path` or a folder above it.

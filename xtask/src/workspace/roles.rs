@@ -24,7 +24,7 @@ pub struct SourceRoles {
     /// The folders of the packages that count.
     packages: HashSet<Utf8PathBuf>,
     target_folder: Utf8PathBuf,
-    include_tests: bool,
+    pub include_tests: bool,
 }
 
 /// What a Rust file is part of.

@@ -198,7 +198,7 @@ fn input_past_a_limit_is_refused_within_a_small_memory() {
         nested("if a {} else ", "", 50_000),
     ] {
         sample.write("deep.rs", source);
-        capped("coverage --from in.info").exits(0).says("1 has no Rust source");
+        capped("coverage --from in.info").exits(0).says("1 gap, which has no Rust source");
     }
     for source in [
         nested("(", ")", 400),

@@ -161,8 +161,13 @@ fn a_run_saved_in_format_1_opens_whole() {
     assert_eq!(sample.json("gaps --out old")["gaps"][0]["candidates"], json!(["sizes::mib.txt"]));
     assert_eq!(sample.json("why src/lib.rs:10 --out old")["tests"], json!(["sizes::mib.txt"]));
     sample.run("coverage --from old/coverage.json").exits(0);
-    let [then, now] = [saved, &sample.read("reports/coverage.json")]
+    let [then, mut now] = [saved, &sample.read("reports/coverage.json")]
         .map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap());
+    // A key that rows have gained since, from what the run already had.
+    for row in now["fixtures"].as_array_mut().unwrap() {
+        let goldens = row.as_object_mut().unwrap().remove("goldens").unwrap();
+        assert_eq!(goldens, json!([format!("{}.golden", row["input"].as_str().unwrap())]));
+    }
     assert!(
         ["run", "totals", "files", "functions", "fixtures"].iter().all(|key| then[key] == now[key])
     );

@@ -15,7 +15,10 @@ mod gaps;
 mod harness;
 mod import;
 mod init;
+mod insta;
 mod layouts;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod loops;
 mod measuring;
 mod outdated;
 mod reviewing;
@@ -24,6 +27,7 @@ mod sample;
 mod searching;
 #[cfg(unix)]
 mod secrets;
+mod suite_layouts;
 #[cfg(unix)]
 mod terminal;
 mod toolchains;

@@ -65,7 +65,6 @@ fn bare() {}
     let report = sample.json("coverage --all-targets");
     assert_eq!(report["totals"]["lines"], json!({ "total": 4, "covered": 0, "golden": 0 }));
     assert_eq!(column(&report["files"], "file"), json!(["src/lib.rs"]));
-    assert!(report["notes"].to_string().contains("Doctests are not run"));
     let with_tests = column(&sample.json("coverage --include-tests")["files"], "file");
     assert_eq!(
         with_tests,
@@ -335,7 +334,12 @@ fn goldens_snapshots_and_globs_make_a_test_golden() {
     sample.run("why by_glob").exits(0).says("The source has changed since this run");
 
     sample.write("tests/snapshots/it__by_insta.snap.new", snapshot);
-    sample.run("review").exits(0).says("insta has 1 pending snapshot: `cargo insta review`");
+    sample.run("review").exits(0).says("1 pending golden");
+    sample.write("tests/.it.rs.pending-snap", "{}");
+    sample
+        .run("review")
+        .exits(0)
+        .says("insta has pending inline snapshots in 1 file: `cargo insta review`");
 }
 
 #[cfg(unix)]
@@ -371,4 +375,31 @@ fn a_test_finds_the_examples_that_cargo_test_builds_and_they_count_with_it() {
     ]);
     sample.run("coverage").exits(0);
     assert_eq!(sample.json("why src/lib.rs:1")["tests"], json!(["runs_it"]));
+}
+
+#[test]
+fn doctests_count_unless_a_target_is_named_and_then_the_verdict_says_so() {
+    let library = "/// ```\n/// assert_eq!(sample::twice(2u8), [2, 2]);\n/// ```\npub fn twice<T: Copy>(n: T) -> [T; 2] { [n, n] }\n\
+                   /// ```should_panic\n/// sample::fail();\n/// ```\npub fn fail() { panic!() }\npub fn other() {}\n#[test] fn t() { other() }\n";
+    for edition in ["2021", "2024"] {
+        let manifest = format!("[package]\nname = \"sample\"\nedition = \"{edition}\"\n");
+        let sample = crate::sample::committed(Sample::folder(&[
+            ("Cargo.toml", &manifest),
+            ("src/lib.rs", library),
+        ]));
+        for (flags, counts) in [("", [1, 1, 1]), ("--doc", [1, 1, 0]), ("--tests", [0, 0, 1])] {
+            sample.run(&format!("coverage {flags}")).exits(0);
+            assert_eq!(
+                Vec::from_iter(sample.lines("src/lib.rs").into_values()),
+                counts,
+                "{edition} {flags}"
+            );
+        }
+        sample
+            .run("coverage --tests --base main")
+            .exits(0)
+            .says("no coverage was lost. Doctests were not run.");
+        sample.replace("src/lib.rs", "[2, 2]", "[2, 3]");
+        sample.run("coverage").exits(1).says("(doctests) failed").says("left: [2, 2]");
+    }
 }

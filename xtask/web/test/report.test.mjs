@@ -160,7 +160,7 @@ browse("fixtures: markup stays text, and what cannot be shown gets a note", meas
     await follow(page, name);
     await sees(page, ".documents > :first-child", text);
   }
-  await sees(page, "main", "adds no coverage, but may still pin");
+  await sees(page, "main", "adds no coverage, but may still check");
   assert.ok(!(await page.content()).includes("hunter2"));
 });
 

@@ -8,6 +8,9 @@ use crate::syntax::{Guard, GuardOutcome, Scope, ScopeKind};
 /// Of a long condition, this many operands count.
 const MAX_OPERANDS: usize = 16;
 
+/// How many points on each side of a gap count as its siblings.
+const SIBLINGS: usize = 12;
+
 /// How many points before a gap are searched for the way to it.
 const MAX_WAY_IN: usize = 256;
 
@@ -39,6 +42,18 @@ pub fn way_in(map: &RegionMap, group: &IdleGroup) -> Vec<RegionId> {
 pub fn neighbouring_branch(map: &RegionMap, group: &IdleGroup) -> Vec<RegionId> {
     let Some(branch) = group.scope.and_then(|scope| scope.neighbour) else { return Vec::new() };
     map.live_within(branch).filter(|point| !point.is_brace).map(|point| point.id).collect()
+}
+
+/// The live regions just before and after the group, in its function.
+pub fn siblings(map: &RegionMap, group: &IdleGroup) -> Vec<RegionId> {
+    let function = map.points[group.points.start].function;
+    let near = group.points.start.saturating_sub(SIBLINGS)
+        ..map.points.len().min(group.points.end + SIBLINGS);
+    map.points[near]
+        .iter()
+        .filter(|point| point.live && point.function == function)
+        .map(|point| point.id)
+        .collect()
 }
 
 fn within_guard(map: &RegionMap, guard: &Guard) -> Vec<Vec<RegionId>> {

@@ -1,10 +1,11 @@
 //! From a group of idle regions to a gap: its cause, the values to try, its candidates and its reach.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::GapWithRegions;
-use super::approach::{approaches, neighbouring_branch, way_in};
+use super::approach::{approaches, neighbouring_branch, siblings, way_in};
 use super::candidates::{KEPT, Ranking, labels};
 use super::grouping::{IdleGroup, group_idle_points};
 use super::region_map::RegionMap;
@@ -12,7 +13,7 @@ use crate::model::report::{Gap, GapKind, Needs, Reach};
 use crate::model::run::{RegionId, Regions, Run, Test};
 use crate::model::span::{Span, Text};
 use crate::support::redact;
-use crate::syntax::{Constants, FunctionItem, GuardOutcome, ScopeKind, Syntax, Term};
+use crate::syntax::{Constants, FunctionItem, GuardOutcome, ScopeKind, Syntax, Term, is_generated};
 use crate::workspace::sources::{Source, Sources};
 
 const QUOTE_LENGTH: usize = 100;
@@ -57,6 +58,7 @@ pub fn gaps_of_file(
         file,
         text: source.map(|source| &source.text),
         syntax,
+        is_generated: source.is_some_and(|source| is_generated(&source.text)),
         map: RegionMap::new(facts.run, &facts.run.files[file], source, live),
         constants: syntax.iter().flat_map(|syntax| &syntax.constants).collect(),
         known: HashMap::new(),
@@ -69,6 +71,7 @@ struct Describer<'a> {
     file: usize,
     text: Option<&'a Text>,
     syntax: Option<&'a Syntax>,
+    is_generated: bool,
     map: RegionMap<'a>,
     /// Those of this file.
     constants: Constants<'a>,
@@ -123,11 +126,13 @@ impl<'a> Describer<'a> {
             needs: guard.map(|guard| needs(guard.needs)),
             values: values.iter().filter_map(Term::literal).collect(),
             reach: self.reach(group, kind, function, &candidates),
+            generated: self.is_generated,
             regions: regions.len(),
             gain: regions.len(),
             behind: None,
             tests: if candidates.is_empty() { labels(&nearest.other_tests) } else { Vec::new() },
             candidates: labels(&candidates),
+            inputs: self.facts.run.inputs_of(&labels(&candidates)),
         };
         GapWithRegions {
             gap,
@@ -159,15 +164,42 @@ impl<'a> Describer<'a> {
         }
     }
 
-    /// The golden tests of the neighbouring branch, and then those that reach the guard.
+    /// The golden tests of the neighbouring range of values, and then those that reach the guard.
     fn candidates(&self, group: &IdleGroup, nearest: &Nearest<'a>) -> Vec<&'a Test> {
         let mut candidates = self.facts.golden_tests.of(&neighbouring_branch(&self.map, group));
-        for &test in &nearest.golden_tests {
+        for test in self.nearest_first(group, nearest) {
             if candidates.len() < KEPT && candidates.iter().all(|known| known.id != test.id) {
                 candidates.push(test);
             }
         }
         candidates
+    }
+
+    /// Golden tests that reach the guard, first those that run the most of the code around the gap.
+    fn nearest_first(&self, group: &IdleGroup, nearest: &Nearest<'a>) -> Vec<&'a Test> {
+        let reaches =
+            |test: &Test, set: &[RegionId]| set.iter().any(|&id| test.regions.contains(id));
+        let best = nearest.golden_tests.first();
+        let Some(guard) =
+            nearest.approach.iter().find(|set| best.is_some_and(|test| reaches(test, set)))
+        else {
+            return Vec::new();
+        };
+        let around = siblings(&self.map, group);
+        let mut tests = nearest.golden_tests.clone();
+        // The arms beside one are no nearer to it than any others.
+        if !group.guard().is_some_and(|guard| guard.reached_anywhere) {
+            tests.extend(
+                around
+                    .iter()
+                    .flat_map(|&id| self.facts.golden_tests.of(&[id]))
+                    .filter(|test| reaches(test, guard)),
+            );
+            tests.sort_by_cached_key(|test| {
+                Reverse(around.iter().filter(|&&id| test.regions.contains(id)).count())
+            });
+        }
+        tests
     }
 
     /// `idle` spans the group's regions.
@@ -217,7 +249,8 @@ impl<'a> Describer<'a> {
         // A command case chooses the options and the environment as well.
         let is_command =
             |test: &&Test| test.fixture.as_ref().is_some_and(|fixture| fixture.command);
-        if is_boilerplate(kind, function)
+        if self.is_generated
+            || is_boilerplate(kind, function)
             || group.scope.is_some_and(|scope| scope.low_value || scope.only_panics)
         {
             Reach::LowValue

@@ -144,10 +144,13 @@ impl Links<'_> {
         let found = &mut self.gaps[gap];
         found.approach = approach;
         found.gap.behind = Some(Place { file: first.file, line: first.line });
-        found.gap.reach = first.reach;
+        if !found.gap.generated {
+            found.gap.reach = first.reach;
+        }
         // An arm keeps the fixtures that reach its own guard.
         if found.gap.kind == GapKind::Function {
             (found.gap.candidates, found.gap.tests) = (first.candidates, first.tests);
+            found.gap.inputs = first.inputs;
         }
     }
 }

@@ -78,6 +78,7 @@ fn rank(found: &GapWithRegions) -> impl Ord + use<> {
     let has_no_lead = gap.reach == Reach::Input && gap.candidates.is_empty();
     (
         gap.reach,
+        gap.generated,
         has_no_lead,
         gap.behind.is_some(),
         Reverse(gap.gain),

@@ -50,6 +50,11 @@ impl OpenProfile {
         &self.layout.binary
     }
 
+    /// Whether [`read`](Self::read) gives the counters in the order that the process has them in.
+    pub fn has_counters_as_in_memory(&self) -> bool {
+        self.layout.counters != Counters::Parsed
+    }
+
     /// Fills `counters` with what the file holds now.
     pub fn read(&mut self, counters: &mut Vec<u8>) -> io::Result<()> {
         match &self.layout.counters {

@@ -8,6 +8,7 @@ use cargo_metadata::{Metadata, Package, Target};
 
 use super::tools::Tools;
 use crate::exec::build::{Build, Builder};
+use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 use crate::workspace::project::Project;
@@ -21,24 +22,31 @@ const FLAGS_VAR: &str = "__CARGO_LLVM_COV_RUSTC_WRAPPER_RUSTFLAGS";
 /// many a test starts. Not `%c`: a program that was built without it would complain and write nothing.
 pub const PROFILE_VARIABLE: (&str, &str) = ("LLVM_PROFILE_FILE", "%m.profraw");
 
+const OPEN_HOOK: &str = include_str!("../../../hook/open_hook.rs");
+
 pub struct InstrumentedBuild {
     pub build: Build,
+    /// What cargo needs in its environment to go on with this build.
+    pub env: Vec<(String, String)>,
     /// The folder of the profiles that proc macros left while they ran in the compiler.
     pub compile_time_profiles: Utf8PathBuf,
     /// Where a program that is started with an empty environment writes its profile. With `None`,
     /// that is its current folder.
     pub stray_profiles: Option<Utf8PathBuf>,
+    /// Whether its programs log the files that they open.
+    pub watches_files: bool,
 }
 
 struct Instrumentation {
     /// For cargo.
     env: Vec<(String, String)>,
     stray_profiles: Option<Utf8PathBuf>,
+    watches_files: bool,
 }
 
 pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Builder { project, metadata, work, .. } = builder;
-    let Instrumentation { mut env, stray_profiles } =
+    let Instrumentation { mut env, stray_profiles, watches_files } =
         instrumentation(project, tools, work, builder.target()?.triple())?;
     // A proc macro runs only while its users are compiled, so those are compiled on every run.
     builder.clean(&users_of_proc_macros(metadata))?;
@@ -46,7 +54,13 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     empty(&compile_time_profiles)?;
     let (variable, file) = PROFILE_VARIABLE;
     env.push((variable.to_owned(), compile_time_profiles.join(file).into()));
-    Ok(InstrumentedBuild { build: builder.build(&env)?, compile_time_profiles, stray_profiles })
+    Ok(InstrumentedBuild {
+        build: builder.build(&env)?,
+        env,
+        compile_time_profiles,
+        stray_profiles,
+        watches_files,
+    })
 }
 
 /// The members that are proc macros, or depend on one of the workspace.
@@ -71,10 +85,17 @@ fn instrumentation(
     let mut env = show_env(project, tools, work)?;
     let (object, strays) = (work.build().join("default-profile.o"), work.path.join("strays"));
     // The object is for the host, `--wrap` is for ELF, and LLVM reads a `%` as a pattern.
-    let redirects = target.contains("-linux-")
-        && target == tools.cargo_config.host_triple()?
-        && !strays.as_str().contains('%');
+    let takes_objects = target.contains("-linux-") && target == tools.cargo_config.host_triple()?;
+    let redirects = takes_objects && !strays.as_str().contains('%');
+    let watches_files =
+        takes_objects && target.ends_with("-gnu") && cfg!(target_pointer_width = "64");
+    // Named by its content, so that a new version of it changes the flags.
+    let hook = work.build().join(format!("open-hook-{}.o", digest(OPEN_HOOK.as_bytes())));
     let mut linker_flags = page_alignment(target);
+    if watches_files {
+        linker_flags.extend([hook.as_str(), "-Wl,--wrap=open64", "-lc"].map(str::to_owned));
+        env.push(("GOLDCOV_ROOT".to_owned(), project.root.join("").into()));
+    }
     if redirects {
         linker_flags.extend([object.to_string(), "-Wl,--wrap=__llvm_profile_filename".to_owned()]);
     }
@@ -91,15 +112,18 @@ fn instrumentation(
             .and_then(|()| target_folder::create(&work.build()))
             .with_context(failure)?;
         if redirects {
-            compile_default_profile(
+            compile(
                 tools.rustc(project),
-                &strays.join("default_%m.profraw"),
+                &default_profile(&strays.join("default_%m.profraw")),
                 &object,
             )?;
         }
+        if watches_files {
+            compile(tools.rustc(project), OPEN_HOOK, &hook)?;
+        }
         std::fs::write(&stamp, flags).with_context(failure)?;
     }
-    Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays) })
+    Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays), watches_files })
 }
 
 fn show_env(project: &Project, tools: &Tools, work: &WorkFolder) -> Result<Vec<(String, String)>> {
@@ -124,29 +148,29 @@ fn page_alignment(target: &str) -> Vec<String> {
         .into()
 }
 
-/// Makes an object file that replaces the path to which LLVM's runtime writes when it has no
-/// `LLVM_PROFILE_FILE`. rustc has no flag for that, and its own is in the program's current folder.
-fn compile_default_profile(
-    mut rustc: Command,
-    profile: &Utf8Path,
-    object: &Utf8Path,
-) -> Result<()> {
+/// Source that replaces the path to which LLVM's runtime writes when it has no `LLVM_PROFILE_FILE`.
+/// rustc has no flag for that, and its own is in the program's current folder.
+fn default_profile(profile: &Utf8Path) -> String {
     let bytes = format!("{profile}\0").into_bytes();
-    let source = object.with_file_name("default_profile.rs");
-    let code = format!(
+    format!(
         "#![no_std]\n#[no_mangle]\npub static __wrap___llvm_profile_filename: [u8; {}] = {bytes:?};\n",
         bytes.len()
-    );
+    )
+}
+
+fn compile(mut rustc: Command, code: &str, object: &Utf8Path) -> Result<()> {
+    let source = object.with_extension("rs");
     std::fs::write(&source, code).with_context(|| tool_failure!("cannot write {source}"))?;
+    rustc.args(["--edition=2021", "--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
     stdout(rustc.args([
-        "--edition=2021",
-        "--crate-type=lib",
-        "--emit=obj",
+        "-Copt-level=2",
+        "-Cpanic=abort",
+        "-Ccodegen-units=1",
         "-o",
         object.as_str(),
         source.as_str(),
-    ]))
-    .map(drop)
+    ]))?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -129,7 +129,12 @@ impl<'a> BinaryRunner<'a> {
             comparisons: result.comparisons,
             ..MeasuredTest::new(test)
         };
-        self.reader.read(self.binary, result.scratch.path(), &mut measured)?;
+        self.reader.read(
+            self.executor.project,
+            self.binary,
+            result.scratch.path(),
+            &mut measured,
+        )?;
         Ok(measured)
     }
 }

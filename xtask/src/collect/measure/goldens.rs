@@ -56,7 +56,7 @@ fn fixture_of(project: &Project, result: &TestResult) -> Option<Fixture> {
     let fixture =
         result.comparisons.iter().rev().find_map(|comparison| comparison.fixture.as_ref())?;
     Some(Fixture {
-        suite: fixture.suite.clone(),
+        suite: Some(fixture.suite.clone()),
         input: sized_file(project, &fixture.input)?,
         goldens: Vec::new(),
         command: fixture.command,

@@ -1,6 +1,8 @@
 //! Measuring a project: one instrumented build, and one pass over its tests.
 
 mod binary_runner;
+pub mod doctests;
+mod found_fixtures;
 mod goldens;
 mod neighbours;
 mod per_binary;
@@ -9,6 +11,7 @@ mod profile_reader;
 mod rerun;
 mod results;
 mod stray_profiles;
+mod test_places;
 
 use std::collections::BTreeSet;
 
@@ -21,6 +24,7 @@ use super::llvm::decoder::Decoder;
 use super::llvm::instrument::{self, InstrumentedBuild, PROFILE_VARIABLE};
 use super::llvm::mapping::Mappings;
 use super::llvm::tools::Tools;
+use super::loops::LOG_FILE;
 use super::region_table::RegionTable;
 use crate::exec::build::{Build, Builder};
 use crate::exec::executor::Executor;
@@ -35,6 +39,7 @@ use crate::workspace::project::Project;
 use crate::workspace::roles::SourceRoles;
 use crate::workspace::sources::Sources;
 use crate::workspace::work_folder::WorkFolder;
+use doctests::may_have_doctests;
 pub use profile_reader::DecodedBuild;
 use profile_reader::{ProfileReader, UnsupportedToolchain};
 pub use rerun::Rerunner;
@@ -83,7 +88,7 @@ impl MeasureOptions {
             frozen: false,
             ..self.run.selection.clone()
         };
-        let mut flags = selection.cargo_args(Doctests::Skip);
+        let mut flags = selection.cargo_args(Doctests::Run);
         if self.include_tests {
             flags.push("--include-tests".to_owned());
         }
@@ -101,7 +106,11 @@ impl<'a> Measurer<'a> {
             project: self.project,
             work: self.work,
             options: &self.options.run,
-            scratch_variables: &[PROFILE_VARIABLE],
+            scratch_variables: if self.project.config.find_fixtures {
+                &[PROFILE_VARIABLE, LOG_FILE]
+            } else {
+                &[PROFILE_VARIABLE]
+            },
         }
     }
 
@@ -115,8 +124,23 @@ impl<'a> Measurer<'a> {
         let reader = ProfileReader::new(&decoded, &self.tools.llvm);
         let shared_state = SharedState::of(self.project, &snapshot.sources);
         match per_test::run(&self.executor(), &reader, self.options.shard, &shared_state) {
-            Ok(results) => {
-                let measurement = self.finish(&decoded.table, results, snapshot);
+            Ok(mut results) => {
+                let runs_doctests = self.options.run.selection.runs_doctests();
+                let has_doctests = may_have_doctests(self.metadata, &snapshot.sources);
+                if runs_doctests
+                    && has_doctests
+                    && self.options.shard.is_none_or(|shard| shard.takes(0))
+                {
+                    doctests::run(&self.builder(), &self.options.run, &decoded, &mut results)?;
+                }
+                let mut measurement = self.finish(&decoded.table, results, snapshot);
+                measurement.run.info.without_doctests = has_doctests && !runs_doctests;
+                if !decoded.instrumented.watches_files {
+                    measurement.run.notes.push(
+                        "Fixtures inside a test's loop are found only on Linux with glibc."
+                            .to_owned(),
+                    );
+                }
                 Ok(Measurement { decoded: Some(decoded), ..measurement })
             }
             Err(error) => {
@@ -132,12 +156,21 @@ impl<'a> Measurer<'a> {
         Ok(decoded.map(|(decoder, table)| DecodedBuild { instrumented, decoder, table }))
     }
 
+    fn builder(&self) -> Builder<'a> {
+        let Self { project, metadata, tools, work, options } = *self;
+        Builder {
+            project,
+            metadata,
+            cargo_config: &tools.cargo_config,
+            work,
+            selection: &options.run.selection,
+        }
+    }
+
     /// The sources are read as the build starts, so that a later edit shows as a change.
     fn build(&self) -> Result<(InstrumentedBuild, Snapshot)> {
-        let Self { project, metadata, tools, work, options } = *self;
-        let selection = &options.run.selection;
-        let builder =
-            Builder { project, metadata, cargo_config: &tools.cargo_config, work, selection };
+        let Self { project, metadata, tools, options, .. } = *self;
+        let (selection, builder) = (&options.run.selection, self.builder());
         let scan = || {
             let mut sources = Sources::default();
             let roles = SourceRoles::scan(project, metadata, &mut sources, options.include_tests);
@@ -192,7 +225,10 @@ impl<'a> Measurer<'a> {
         if !instrumented.build.proc_macros.is_empty() {
             results.notes.push("What proc macros run at compile time is not counted.".to_owned());
         }
-        Ok(self.finish(&table, results, snapshot))
+        let has_doctests = may_have_doctests(self.metadata, &snapshot.sources);
+        let mut measurement = self.finish(&table, results, snapshot);
+        measurement.run.info.without_doctests = has_doctests;
+        Ok(measurement)
     }
 
     fn finish(&self, table: &RegionTable, results: Results, snapshot: Snapshot) -> Measurement {
@@ -205,7 +241,7 @@ impl<'a> Measurer<'a> {
             let comparisons = results.tests.iter().flat_map(|measured| &measured.comparisons);
             run.notes.extend(unmatched_masks(comparisons.flat_map(|comparison| &comparison.masks)));
         }
-        run.notes.push("Doctests are not run.".to_owned());
+
         run.notes.extend(note_on_unparsed(&run, &sources, options));
         run.without_data = roles.functions_without_data(self.project, &run, &sources);
         run.secret_files = secret_files(self.project, &results.tests, &mut sources);
@@ -216,6 +252,7 @@ impl<'a> Measurer<'a> {
             commit: head.map(|head| head.commit),
             flags: options.flags(),
             shard: options.shard,
+            without_doctests: false,
         };
         Measurement { run, sources, roles: Some(roles), decoded: None }
     }

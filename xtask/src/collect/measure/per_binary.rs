@@ -35,7 +35,8 @@ pub fn run(
 pub fn results(binaries: Vec<(MeasuredTest, Export)>, table: &RegionTable) -> Results {
     let mut results = Results { counts: table.zeros(), ..Results::default() };
     for (mut measured, exported) in binaries {
-        let hits = exported.hits(|file, span| table.id(file, span));
+        let mut hits = exported.hits(|file, span| table.id(file, span));
+        table.take_snapshots(&mut hits);
         add_hits(&mut results.counts, &hits);
         measured.test.regions = regions_hit(&hits);
         results.tests.push(measured);

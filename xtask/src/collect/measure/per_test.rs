@@ -8,6 +8,7 @@ use super::binary_runner::{Batch, BinaryRunner};
 use super::neighbours::WholeBinary;
 use super::profile_reader::ProfileReader;
 use super::results::{MeasuredTest, Results};
+use super::test_places::add_places;
 use crate::exec::binary::TestBinary;
 use crate::exec::executor::Executor;
 use crate::exec::listing::list_tests;
@@ -34,7 +35,9 @@ pub fn run(
     shard: Option<Shard>,
     shared_state: &SharedState,
 ) -> Result<Results> {
-    let listings = list(executor, &reader.decoded.instrumented.build.binaries, shard)?;
+    let binaries = &reader.decoded.instrumented.build.binaries;
+    let listings =
+        if executor.options.selection.doc { Vec::new() } else { list(executor, binaries, shard)? };
     let total = listings.iter().map(|listing| listing.own.len() as u64).sum();
     ui::status("Running", format_args!("{}, each in a process of its own", count(total, "test")));
     let progress = ui::progress("Testing", total);
@@ -51,6 +54,7 @@ pub fn run(
         {
             whole.check_passes(&mut batch)?;
         }
+        add_places(executor.project, binary, &mut batch.tests);
         add_batch(&mut results, batch);
     }
     progress.finish_and_clear();
@@ -61,7 +65,7 @@ pub fn run(
     // Over all shards, so that a test has the same label in each.
     let ambiguous = ambiguous_labels(listings.iter().flat_map(Listing::all));
     for MeasuredTest { test, .. } in &mut results.tests {
-        if ambiguous.contains(test.id.short_label()) {
+        if ambiguous.contains(test.process().short_label()) {
             test.label = test.id.long_label();
         }
     }
@@ -108,7 +112,7 @@ fn add_batch(results: &mut Results, batch: Batch) {
     }
     for mut measured in batch.tests {
         add_hits(&mut results.counts, &std::mem::take(&mut measured.hits));
-        results.tests.push(measured);
+        results.tests.extend(measured.split());
     }
 }
 

@@ -2,20 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::found_fixtures::add_fixtures;
 use super::results::{MeasuredTest, ProfileProblem};
 use crate::collect::llvm::decoder::{Decoder, OpenProfile};
 use crate::collect::llvm::export::{self, Llvm};
 use crate::collect::llvm::instrument::InstrumentedBuild;
 use crate::collect::llvm::profile::{Unreadable, profiles_in};
+use crate::collect::loops::{LOG_FILE, Opens, read_opens};
 use crate::collect::region_table::RegionTable;
 use crate::exec::binary::TestBinary;
 use crate::model::run::{Hits, Outcome, compact, regions_hit, sum_hits};
+use crate::workspace::project::Project;
 
 thread_local! {
     /// Kept between tests, since a large binary's counters are many pages.
@@ -65,17 +69,20 @@ impl<'a> ProfileReader<'a> {
                 hits.extend(self.hits(&mut profile)?);
             }
         }
+        self.decoded.table.take_snapshots(&mut hits);
         Ok(hits)
     }
 
-    /// Gives `measured` the regions in the profiles of the folder `scratch`.
+    /// Gives `measured` the regions in the profiles of the folder `scratch`, and the fixtures that it read.
     pub fn read(
         &self,
+        project: &Project,
         binary: &TestBinary,
         scratch: &Path,
         measured: &mut MeasuredTest,
     ) -> Result<()> {
-        let (decoder, mut has_own, mut problems) = (&self.decoded.decoder, false, Vec::new());
+        let (decoder, mut problems) = (&self.decoded.decoder, Vec::new());
+        let (mut own, mut ran_programs) = (None, false);
         for path in profiles_in(scratch)? {
             match decoder.open(&path)? {
                 Ok(mut profile) => {
@@ -83,7 +90,11 @@ impl<'a> ProfileReader<'a> {
                     if !hits.is_empty() && !self.is_checked.swap(true, Ordering::Relaxed) {
                         self.cross_check(profile.binary(), path, scratch, &hits)?;
                     }
-                    has_own |= profile.binary() == binary.path;
+                    if profile.binary() == binary.path {
+                        own = Some(profile);
+                    } else {
+                        ran_programs |= !hits.is_empty();
+                    }
                     measured.hits.extend(hits);
                 }
                 Err(Unreadable::Damaged) => problems.push(ProfileProblem::Damaged),
@@ -96,6 +107,7 @@ impl<'a> ProfileReader<'a> {
                 }
             }
         }
+        let has_own = own.is_some();
         if !has_own && problems.contains(&ProfileProblem::Foreign) && !self.is_checked() {
             bail!(UnsupportedToolchain::UnmatchedProfile(binary.label()));
         }
@@ -107,9 +119,51 @@ impl<'a> ProfileReader<'a> {
                 problems.push(ProfileProblem::Missing);
             }
         }
+        let has_passed = test.outcome == Outcome::Passed;
+        test.golden |= self.decoded.table.take_snapshots(&mut measured.hits) && has_passed;
         test.regions = compact(regions_hit(&measured.hits));
         measured.problems = BTreeSet::from_iter(problems);
+        if has_passed
+            && test.fixture.is_none()
+            && let Some(profile) = own
+            && let Some(opens) = self.opens(project, scratch, profile)?
+        {
+            add_fixtures(project, &self.decoded.table.run, &opens, ran_programs, measured);
+        }
         Ok(())
+    }
+
+    /// The files that a test read, given its own profile. `None` if it has left no whole log of any.
+    fn opens(
+        &self,
+        project: &Project,
+        scratch: &Path,
+        mut profile: OpenProfile,
+    ) -> Result<Option<Opens>> {
+        let Ok(log) = File::open(scratch.join(LOG_FILE.1)) else { return Ok(None) };
+        let mut last = Vec::new();
+        profile.read(&mut last)?;
+        if !profile.has_counters_as_in_memory() {
+            return Ok(None);
+        }
+        let regions = |before: &[u8], after: &[u8]| {
+            let mut hits = Hits::new();
+            self.decoded.decoder.hits(&profile, Some(before), after, &mut hits);
+            self.decoded.table.take_snapshots(&mut hits);
+            regions_hit(&hits)
+        };
+        let keep = |path: &Utf8Path| {
+            let path = path.strip_prefix(&project.root).ok()?;
+            let is_tooling = path.starts_with("target")
+                || path.ends_with("Cargo.toml")
+                || path.iter().any(|name| name.starts_with('.'));
+            if is_tooling || project.config.data_files.is_match(path) {
+                None
+            } else {
+                Some(path.to_owned())
+            }
+        };
+        Ok(read_opens(log, &last, regions, keep).ok())
     }
 
     fn hits(&self, profile: &mut OpenProfile) -> Result<Hits> {

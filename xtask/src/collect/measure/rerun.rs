@@ -8,7 +8,7 @@ use super::profile_reader::{DecodedBuild, ProfileReader};
 use super::results::MeasuredTest;
 use crate::collect::llvm::tools::Tools;
 use crate::exec::executor::{Executor, Purpose};
-use crate::model::run::{Run, TestId};
+use crate::model::run::{Outcome, Run, Test};
 
 pub struct Rerunner<'a> {
     executor: Executor<'a>,
@@ -31,14 +31,20 @@ impl<'a> Rerunner<'a> {
     }
 
     /// The test as it went this time. `None` if this build does not have its binary.
-    pub fn run(&mut self, test: &TestId) -> Result<Option<MeasuredTest>> {
+    pub fn run(&mut self, test: &Test) -> Result<Option<MeasuredTest>> {
         let binaries = &self.reader.decoded.instrumented.build.binaries;
-        let Some(binary) = binaries.iter().find(|binary| binary.label() == test.binary) else {
+        let Some(binary) = binaries.iter().find(|binary| binary.label() == test.id.binary) else {
             return Ok(None);
         };
         let runner = BinaryRunner::new(&self.executor, &self.reader, binary)?;
-        runner
-            .run_alone(test, Purpose::Repeat, self.executor.options.timeout, &mut self.group)
-            .map(Some)
+        let whole = runner.run_alone(
+            test.process(),
+            Purpose::Repeat,
+            self.executor.options.timeout,
+            &mut self.group,
+        )?;
+        let is_wanted =
+            |part: &MeasuredTest| part.test.id == test.id || part.test.outcome != Outcome::Passed;
+        Ok(whole.split().into_iter().find(is_wanted))
     }
 }

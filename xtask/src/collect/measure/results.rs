@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use goldcov::tool::protocol::{Comparison, Verdict};
 
-use crate::model::run::{Hits, Outcome, Test};
+use crate::collect::loops::Uncut;
+use crate::model::run::{Hits, Outcome, Regions, Test};
 use crate::support::ui;
 
 /// One test that has run.
@@ -16,14 +17,17 @@ pub struct MeasuredTest {
     pub problems: BTreeSet<ProfileProblem>,
     /// Its counts, unless they have been added to a total.
     pub hits: Hits,
+    /// The turns of its loop over files, if it has one.
+    pub turns: Vec<Test>,
 }
 
-/// Why some of what a test ran is not counted.
+/// Why some of what a test ran is not counted, or not credited to its fixtures.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProfileProblem {
     Missing,
     Damaged,
     Foreign,
+    Uncut(Uncut),
 }
 
 /// All the tests that have run.
@@ -43,7 +47,23 @@ impl MeasuredTest {
             comparisons: Vec::new(),
             problems: BTreeSet::new(),
             hits: Hits::new(),
+            turns: Vec::new(),
         }
+    }
+
+    /// The test with only what no turn of its loop ran, and then each turn.
+    pub fn split(mut self) -> Vec<Self> {
+        let mut turns = std::mem::take(&mut self.turns);
+        if self.test.outcome != Outcome::Passed {
+            return vec![self];
+        }
+        let in_turns: Regions = roaring::MultiOps::union(turns.iter().map(|turn| &turn.regions));
+        for turn in &mut turns {
+            turn.validator_regions = &turn.regions & &self.test.validator_regions;
+        }
+        self.test.regions -= &in_turns;
+        self.test.validator_regions -= in_turns;
+        [self].into_iter().chain(turns.into_iter().map(Self::new)).collect()
     }
 
     pub fn has_failed_comparison(&self) -> bool {
@@ -56,6 +76,15 @@ impl ProfileProblem {
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Missing => "ended without writing a profile, so what it ran is not counted",
+            Self::Uncut(Uncut::Threads) => {
+                "has fixtures that cannot be told apart, since other threads run while it reads them"
+            }
+            Self::Uncut(Uncut::Programs) => {
+                "has fixtures that cannot be told apart, since it runs them in other processes"
+            }
+            Self::Uncut(Uncut::Order) => {
+                "has fixtures that cannot be told apart, since it does not finish with one before the next"
+            }
             Self::Damaged => {
                 "left a truncated or damaged profile, which is not counted (is the disk full?)"
             }

@@ -3,6 +3,8 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use crate::model::span::Place;
+
 /// Neighbouring regions that one cause keeps from running.
 #[derive(Serialize, Deserialize, Clone, Debug)]
 pub struct Gap {
@@ -25,6 +27,9 @@ pub struct Gap {
     /// Rust literals on both sides of the guard's boundaries.
     pub values: Vec<String>,
     pub reach: Reach,
+    /// Whether its file says that a program wrote it. Its reach is then of low value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generated: bool,
     /// Its own regions (or lines, for LCOV).
     pub regions: u64,
     /// Those, and the regions of the gaps that are behind it.
@@ -33,14 +38,11 @@ pub struct Gap {
     pub behind: Option<Place>,
     /// Golden tests that reach the guard, best first.
     pub candidates: Vec<String>,
+    /// Their input files.
+    #[serde(default)]
+    pub inputs: Vec<Utf8PathBuf>,
     /// Other tests that reach it or, for unpinned code, that run it.
     pub tests: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize, Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    pub file: Utf8PathBuf,
-    pub line: u32,
 }
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]

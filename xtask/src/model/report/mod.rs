@@ -13,9 +13,10 @@ mod why;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub use super::span::Place;
 pub use delta::{Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
-pub use gap::{Gap, GapKind, Needs, Place, Reach};
+pub use gap::{Gap, GapKind, Needs, Reach};
 pub use search::{
     Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion, Tried, TryVerdict,
 };
@@ -35,6 +36,9 @@ pub struct Report {
     pub prefix: Utf8PathBuf,
     /// Whether a test failed or only a shard of the tests ran, so that figures may be too low.
     pub partial: bool,
+    /// Whether the project may have doctests that were not run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_doctests: bool,
     pub tests: Tests,
     pub notes: Vec<String>,
     pub totals: Coverage,
@@ -125,6 +129,11 @@ pub struct FunctionRow {
 pub struct FixtureRow {
     pub name: String,
     pub input: Option<Utf8PathBuf>,
+    #[serde(default)]
+    pub goldens: Vec<Utf8PathBuf>,
+    /// Of the test's function, where it has no input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     /// Of its input or, where it has none, of its goldens.
     pub bytes: Option<u64>,
     pub regions: u64,
@@ -142,6 +151,11 @@ impl Report {
     /// The input file of the golden test with this name, if it has one.
     pub fn input_of(&self, name: &str) -> Option<&Utf8PathBuf> {
         self.fixture(name)?.input.as_ref()
+    }
+
+    /// Where the golden test with this name is written, if it has no input file.
+    pub fn place_of(&self, name: &str) -> Option<&Place> {
+        self.fixture(name)?.place.as_ref()
     }
 
     fn fixture(&self, name: &str) -> Option<&FixtureRow> {

@@ -1,5 +1,7 @@
 //! What `suggest` found, as it is shown and as suggestions are kept.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -28,8 +30,13 @@ pub struct Suggestion {
     /// Where the input goes if it is accepted.
     pub fixture: Utf8PathBuf,
     pub input: Content,
+    /// Where its output goes.
+    pub golden: Utf8PathBuf,
     /// What the code does today.
     pub output: Content,
+    /// Any further outputs, by their goldens.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_goldens: BTreeMap<Utf8PathBuf, Content>,
     /// The regions that it adds to those of the suggestions before it.
     pub regions: u64,
     /// The gaps that those are in, the largest part first.
@@ -91,6 +98,8 @@ pub struct Tried {
 #[serde(rename_all = "kebab-case")]
 pub enum TryVerdict {
     Output(Content),
+    /// By name.
+    Outputs(BTreeMap<String, Content>),
     /// It cannot be a fixture, for this reason.
     Refused(String),
     Finding {
@@ -128,6 +137,13 @@ impl TryFrom<SavedContent> for Content {
             SavedContent::Text(text) => Ok(Self(text.into())),
             SavedContent::Binary { base64 } => BASE64_STANDARD.decode(base64).map(Self),
         }
+    }
+}
+
+impl Suggestion {
+    /// Each golden with its content.
+    pub fn goldens(&self) -> impl Iterator<Item = (&Utf8PathBuf, &Content)> {
+        std::iter::once((&self.golden, &self.output)).chain(&self.other_goldens)
     }
 }
 

@@ -13,6 +13,8 @@ pub struct LineAnswer {
     pub tests: Vec<String>,
     /// Those of the tests that are golden.
     pub golden: Vec<String>,
+    /// The tests' input files.
+    pub inputs: Vec<Utf8PathBuf>,
 }
 
 #[derive(Serialize)]

@@ -21,6 +21,7 @@ pub fn merge(mut runs: Vec<NamedRun>) -> Result<Run> {
         return Ok(runs.remove(0).1);
     }
     let mut merged = Run::default();
+    let without_doctests = runs.iter().all(|(_, run)| run.info.without_doctests);
     if runs.iter().any(|(_, run)| run.granularity == Granularity::Lines) {
         merged.granularity = Granularity::Lines;
         runs = runs.into_iter().map(|(name, run)| (name, by_line(run))).collect();
@@ -45,8 +46,12 @@ pub fn merge(mut runs: Vec<NamedRun>) -> Result<Run> {
             }
         }
         if run.info != RunInfo::default() {
-            merged.info =
-                RunInfo { shard: None, dirty: merged.info.dirty || run.info.dirty, ..run.info };
+            merged.info = RunInfo {
+                shard: None,
+                without_doctests,
+                dirty: merged.info.dirty || run.info.dirty,
+                ..run.info
+            };
         }
     }
     merged.set_tests(with_unique_labels(tests));

@@ -66,6 +66,8 @@ pub struct RunInfo {
     pub flags: Vec<String>,
     /// The part of the tests that ran, where not all did.
     pub shard: Option<Shard>,
+    /// Whether the project may have doctests that were not run.
+    pub without_doctests: bool,
 }
 
 /// Part `index` (from 1) of `count` equal parts of the tests.
@@ -143,6 +145,26 @@ impl Run {
             file.regions.start + regions.partition_point(|region| region.span.start < pos) as u32
         };
         id(span.start)..id(span.end.max(span.start))
+    }
+
+    /// `regions`, and all the others of the functions that they are in.
+    pub fn whole_functions(&self, regions: &Regions) -> Regions {
+        let mut whole = regions.clone();
+        for id in regions {
+            let file = self.file_of(id);
+            if let Some(function) = file.function_at(self.regions[id as usize].span.start) {
+                whole.insert_range(self.regions_in(file, function.span));
+            }
+        }
+        whole
+    }
+
+    /// The input files of those of these tests that have one.
+    pub fn inputs_of(&self, labels: &[String]) -> Vec<Utf8PathBuf> {
+        labels
+            .iter()
+            .filter_map(|label| Some(self.test(label)?.fixture.as_ref()?.input.path.clone()))
+            .collect()
     }
 
     /// Whether the function at `span`, whose body starts at `body`, has regions for its code. Where an

@@ -7,6 +7,7 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 
 use super::regions::Regions;
+use crate::model::span::Place;
 
 /// What tells a test from every other, in this run and in later ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,6 +21,9 @@ pub struct TestId {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Test {
     pub id: TestId,
+    /// For one turn of a loop over files, the test that has the loop. That test then has only the regions
+    /// that no turn ran.
+    pub part_of: Option<TestId>,
     /// What reports call it. No two tests of a run have the same.
     pub label: String,
     pub outcome: Outcome,
@@ -28,6 +32,8 @@ pub struct Test {
     /// Whether it passed while comparing its output with a golden.
     pub golden: bool,
     pub fixture: Option<Fixture>,
+    /// Of its function, for a golden test with no fixture.
+    pub place: Option<Place>,
     /// The goldens and snapshots that it used and that belong to no fixture.
     pub other_goldens: Vec<SizedFile>,
     /// How many values its masks replaced.
@@ -53,7 +59,8 @@ pub enum Outcome {
 /// An input file with its goldens.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fixture {
-    pub suite: String,
+    /// `None` for one that was found among the files that a test read.
+    pub suite: Option<String>,
     pub input: SizedFile,
     pub goldens: Vec<SizedFile>,
     /// Whether the input is a command case.
@@ -102,6 +109,15 @@ pub fn ambiguous_labels<'a>(ids: impl IntoIterator<Item = &'a TestId>) -> HashSe
 impl Test {
     pub fn new(id: TestId, outcome: Outcome) -> Self {
         Self { label: id.short_label().to_owned(), id, outcome, ..Self::default() }
+    }
+
+    /// What its binary must be asked for to run it.
+    pub fn process(&self) -> &TestId {
+        self.part_of.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn suite(&self) -> Option<&str> {
+        self.fixture.as_ref()?.suite.as_deref()
     }
 
     /// Every golden and snapshot that it used.

@@ -153,7 +153,7 @@ impl Writer<'_> {
             .candidates
             .iter()
             .filter_map(|name| self.test_index(name))
-            .any(|index| self.site.run.tests[index].fixture.is_some());
+            .any(|index| self.site.run.tests[index].suite().is_some());
         let place = shell_word(&format!("{}:{}", gap.file, gap.line));
         let command = match suggestion {
             Some(suggestion) => format!("review {}", shell_word(suggestion.fixture.as_str())),

@@ -196,7 +196,7 @@ pub fn changed_files(delta: &Delta) -> List<'_, Vec<Row<'_>>> {
             "Untested",
             "Coverage before",
             "Coverage now",
-            "Difference",
+            "Change in points",
         ],
         total: delta.files.len(),
         rows: rows.collect(),

@@ -185,10 +185,10 @@ impl Writer<'_> {
             "line": gap.line,
             "endLine": gap.end_line,
             "guardLine": gap.guard_line,
-                        "reach": gaps::reach_phrase(gap.reach, 1),
+            "reach": gaps::reach_phrase(gap.reach, 1),
             "head": words(&gaps::head(self.site.report, gap)),
             "details": details(shown),
-                        "candidatesLabel": label,
+            "candidatesLabel": label,
             "candidates": candidates,
         })
     }

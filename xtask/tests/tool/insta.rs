@@ -1,0 +1,160 @@
+//! Projects that use insta or expect-test, as they are.
+
+use serde_json::json;
+
+use crate::sample::{Sample, column, committed, only, run};
+
+/// `name` must be that of no other test's project.
+fn project(name: &str, files: &[(&str, &str)]) -> Sample {
+    let sample = Sample::with_harness(name, "", files);
+    let peers = "[dev-dependencies]\ninsta = { version = \"1\", default-features = false, features = [\"glob\"] }\nexpect-test = \"1\"";
+    sample.write("Cargo.toml", crate::sample::manifest(name, peers));
+    sample
+}
+
+#[test]
+fn an_inline_snapshot_that_is_asserted_makes_its_test_golden() {
+    let library = r#"pub fn f(n: u8) -> String { n.to_string() }
+#[cfg(test)]
+mod tests {
+    use super::f;
+    macro_rules! check {
+        ($n:expr, @$expected:literal) => { insta::assert_snapshot!(f($n), @$expected) };
+    }
+    fn helper(n: u8) {
+        insta::assert_snapshot!(f(n), @"2");
+    }
+    fn expecting(n: u8, expected: expect_test::Expect) {
+        expected.assert_eq(&f(n));
+    }
+    #[test]
+    fn direct() {
+        let text = f(1);
+        insta::assert_snapshot!(
+            text,
+            @"1"
+        );
+    }
+    #[test]
+    fn through_a_helper() {
+        helper(2);
+    }
+    #[test]
+    fn through_a_macro() {
+        check!(3, @"3");
+    }
+    #[test]
+    fn with_expect() {
+        expecting(4, expect_test::expect!["4"]);
+    }
+    #[test]
+    fn asserts_nothing() {
+        // insta::assert_snapshot!(f(5), @"5");
+        if f(5).is_empty() {
+            helper(2);
+        }
+    }
+}
+"#;
+    let sample = project("inline", &[("src/lib.rs", library)]);
+    for flags in ["", "--include-tests"] {
+        assert_eq!(
+            column(&sample.json(&format!("coverage {flags}"))["fixtures"], "name"),
+            json!([
+                "tests::direct",
+                "tests::through_a_helper",
+                "tests::through_a_macro",
+                "tests::with_expect"
+            ])
+        );
+    }
+}
+
+#[test]
+fn a_delta_has_changed_inline_and_binary_snapshots_and_a_gap_names_the_test_to_copy() {
+    let library = "pub fn f(n: u8) -> String {\n    if n > 9 {\n        return String::new();\n    }\n    format!(\"pay {n}\")\n}\n";
+    let tests = r##"use inlined::f;
+mod nested {
+    #[test]
+    fn first() {
+        insta::assert_snapshot!(super::f(1), @r"
+        pay 1
+        ");
+        insta::assert_snapshot!("same", @"same");
+        expect_test::expect![[r#"pay 2"#]].assert_eq(&super::f(2));
+        insta::assert_binary_snapshot!("image.png", [vec![0xff], super::f(3).into_bytes()].concat());
+    }
+}
+"##;
+    let sample = project("inlined", &[("src/lib.rs", library), ("tests/it.rs", tests)]);
+    run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
+    sample.run("coverage").exits(0).says("the test nested::first at tests/it.rs:4");
+
+    let sample = committed(sample);
+    for file in ["src/lib.rs", "tests/it.rs"] {
+        sample.replace(file, "pay", "due");
+    }
+    run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
+    assert_eq!(
+        column(&sample.json("coverage --base main")["delta"]["goldens"], "goldens"),
+        json!([["tests/snapshots/it__nested__image.snap.png"], ["tests/it.rs:5", "tests/it.rs:9"]])
+    );
+}
+
+const GLOB: &str = r#"#[test] fn each() {
+    insta::glob!("inputs/*.txt", |path| {
+        insta::assert_snapshot!(NAME::f(&std::fs::read_to_string(path).unwrap()));
+    });
+}"#;
+
+fn looping(name: &str) -> Sample {
+    let library = "pub fn f(input: &str) -> String {\n    if input == \"a\" {\n        return \"pay one\".into();\n    }\n    format!(\"pay {input}\")\n}\n";
+    let files = [
+        ("src/lib.rs", library),
+        ("tests/it.rs", &GLOB.replace("NAME", name)),
+        ("tests/inputs/a.txt", "a"),
+        ("tests/inputs/b.txt", "b"),
+    ];
+    let sample = project(name, &files);
+    run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
+    sample
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn each_file_of_a_glob_is_a_fixture() {
+    let sample = looping("globbing");
+    let report = sample.json("coverage");
+    let fixture = only(&report["fixtures"], "input", "tests/inputs/a.txt");
+    assert_eq!(fixture["goldens"], json!(["tests/snapshots/it__each@a.txt.snap"]));
+    assert_eq!(sample.json("why src/lib.rs:3")["inputs"], json!(["tests/inputs/a.txt"]));
+}
+
+#[test]
+fn pending_snapshots_are_one_decision_and_are_accepted_as_insta_writes_them() {
+    let sample = looping("renaming");
+    sample.write("src/lib.rs", sample.read("src/lib.rs").replace("pay", "due"));
+    run(sample.cargo("test").env("INSTA_UPDATE", "new")).exits(101);
+    sample.run("review").exits(0).says("2 pending goldens in 1 group").says("`pay` → `due`");
+    sample.run("accept --all").exits(0);
+
+    let snapshots =
+        || ["a", "b"].map(|name| sample.read(&format!("tests/snapshots/it__each@{name}.txt.snap")));
+    let accepted = snapshots();
+    assert_eq!(sample.root.join("tests/snapshots").read_dir().unwrap().count(), 2);
+    std::fs::remove_dir_all(sample.root.join("tests/snapshots")).unwrap();
+    run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
+    assert_eq!(accepted, snapshots());
+}
+
+#[test]
+fn a_pending_snapshot_is_not_accepted_after_its_code_has_changed() {
+    let sample = looping("undoing");
+    let good = sample.read("src/lib.rs");
+    sample.replace("src/lib.rs", "pay one", "a bug");
+    run(sample.cargo("test").env("INSTA_UPDATE", "new")).exits(101);
+    sample.write("src/lib.rs", good);
+    sample.run("accept --all").exits(2).says("since src/lib.rs has changed");
+    sample.run("reject --all").exits(0);
+    assert_eq!(sample.root.join("tests/snapshots").read_dir().unwrap().count(), 2);
+}

@@ -24,7 +24,7 @@ use crate::exec::build::Builder;
 use crate::exec::events;
 use crate::exec::executor::{KEPT_OUTPUT, outcome_of, shown_output};
 use crate::exec::launch::{as_runner, runner_variable};
-use crate::exec::libtest::{Ending, TestOutput};
+
 use crate::exec::options::RunOptions;
 use crate::exec::selection::{Doctests, Selection};
 use crate::model::run::{Hits, Outcome, Test, TestId, add_hits, compact, regions_hit};
@@ -73,14 +73,15 @@ pub fn run(
     }
     decoded.table.take_snapshots(&mut hits);
     let outcome = outcome_of(&finished);
-    let printed = TestOutput::of(&String::from_utf8_lossy(&finished.stdout.bytes));
+    // The name of one that is only compiled goes on after its line number.
+    let some_ran = String::from_utf8_lossy(&finished.stdout.bytes).contains(") ... ok");
     if reports.iter().any(Option::is_none) {
         results.notes.push(
             "Some doctests left no readable profile, so what they ran is not counted.".to_owned(),
         );
-    } else if reports.is_empty() && printed.ending == Ending::Passed {
+    } else if reports.is_empty() && some_ran {
         results.notes.push(
-            "No doctest left coverage. They are only compiled, or cargo is older than 1.89."
+            "What the doctests ran is not counted, since that needs cargo 1.89 or later."
                 .to_owned(),
         );
     }

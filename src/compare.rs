@@ -1,7 +1,7 @@
 //! Holding an output to its golden, and what happens when they differ.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::panic::Location;
 use std::path::{Component, Path, PathBuf};
@@ -99,6 +99,7 @@ pub struct Pinned {
     pub form: Form,
     pub masked: usize,
     pub masks: Vec<MaskUse>,
+    pub hidden: BTreeMap<String, u64>,
     /// Whether a validator ran that may have run the project's code.
     pub validated: bool,
 }
@@ -175,6 +176,7 @@ pub fn check(subject: &Subject, judged: &Judged) -> Result<(), String> {
             verdict: verdict.clone(),
             masked: pinned.map_or(0, |pinned| pinned.masked),
             masks: pinned.map(|pinned| pinned.masks.clone()).unwrap_or_default(),
+            hidden: pinned.map(|pinned| pinned.hidden.clone()).unwrap_or_default(),
             validated: pinned.is_some_and(|pinned| pinned.validated),
             has_secrets: !judged.secrets.is_empty(),
         })

@@ -12,6 +12,7 @@ const MAX_BYTES: u64 = 1 << 30;
 pub const GOLDEN_SUFFIX: &str = ".golden";
 
 /// The golden of a suite's input.
+#[cfg(feature = "tool")]
 pub fn golden_of(input: impl AsRef<Path>) -> PathBuf {
     with_suffix(input.as_ref(), GOLDEN_SUFFIX)
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use crate::files::{GOLDEN_SUFFIX, TEMPORARY_PREFIX, failed, shown, stays_inside};
 use crate::layout::GoldenRule;
 use crate::pending::Pending;
-use crate::protocol::SuiteInfo;
 
 /// A glob, split into the folder that it fixes and the pattern below that.
 pub struct InputGlob {
@@ -48,7 +47,8 @@ impl InputGlob {
     }
 
     /// That of a suite.
-    pub fn of(suite: &SuiteInfo) -> Result<Self, String> {
+    #[cfg(feature = "tool")]
+    pub fn of(suite: &crate::protocol::SuiteInfo) -> Result<Self, String> {
         Ok(Self { goldens: suite.goldens.clone(), ..Self::new(&suite.folder, &suite.pattern)? })
     }
 

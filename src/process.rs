@@ -105,6 +105,17 @@ impl ProcessGroup {
         stdin: &[u8],
         limits: Limits,
     ) -> io::Result<Finished> {
+        self.run_until(command, stdin, limits, &|| false)
+    }
+
+    /// As [`run`](Self::run), but it also ends the process once `is_cancelled` holds.
+    pub fn run_until(
+        &mut self,
+        command: &mut Command,
+        stdin: &[u8],
+        limits: Limits,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> io::Result<Finished> {
         let input = if stdin.is_empty() { Stdio::null() } else { Stdio::piped() };
         let mut child =
             self.spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
@@ -128,7 +139,7 @@ impl ProcessGroup {
             }
             let flooded = limits.stop_on_overflow
                 && [&stdout, &stderr].iter().any(|s| s.lock().unwrap().overflowed);
-            if flooded || started.elapsed() >= limits.time {
+            if flooded || started.elapsed() >= limits.time || is_cancelled() {
                 self.end(&mut child);
                 break None;
             }

@@ -30,6 +30,12 @@ pub const NO_PENDING_VAR: &str = "GOLDCOV_NO_PENDING";
 /// Is `1` when a test runs without its validators, to show which code made its output.
 pub const NO_VALIDATORS_VAR: &str = "GOLDCOV_NO_VALIDATORS";
 
+/// Says which mutant is on, in a build that `verify` made.
+pub const MUTANT_VAR: &str = "GOLDCOV_MUTANT";
+
+/// Names the file to which such a build logs the mutants that it reaches.
+pub const PROBE_LOG_VAR: &str = "GOLDCOV_PROBE_LOG";
+
 /// A body, and the version that it is written in.
 #[derive(Serialize, Deserialize)]
 pub struct Message<T> {
@@ -144,6 +150,8 @@ pub struct Comparison {
     pub masked: usize,
     /// Whether each JSON mask found its path.
     pub masks: Vec<MaskUse>,
+    /// While mutants are tried, a digest of the values that each mask replaced, by its name.
+    pub hidden: BTreeMap<String, u64>,
     /// Whether a validator ran that may have run the project's code.
     pub validated: bool,
     /// Whether its rules have a secret, which the golden may hold from before it was declared.

@@ -187,7 +187,14 @@ impl Rules {
             let bytes = if is_error { masker.text(raw) } else { masker.main_output(raw)? };
             kept.map_or(Ok(()), |raw| self.check(input, &raw, &bytes, is_error))?;
             let validated = !is_error && self.checks.iter().any(Check::may_run_project_code);
-            Ok(Pinned { bytes, form, masked: masker.count, masks: masker.uses, validated })
+            Ok(Pinned {
+                bytes,
+                form,
+                masked: masker.count,
+                masks: masker.uses,
+                hidden: masker.hidden,
+                validated,
+            })
         };
         let expected_failure = self.expected_failure.clone();
         Judged { result: pin(), secrets: self.secrets.clone(), expected_failure }

@@ -14,6 +14,10 @@ concurrency:
   group: goldcov-${{ github.ref }}
   cancel-in-progress: true
 
+env:
+  # On a pull request, also try small bugs in the changed lines.
+  VERIFY: ${{ github.event_name == 'pull_request' && '--verify --time 5m' || '' }}
+
 defaults:
   run:
     working-directory: ./
@@ -38,7 +42,7 @@ jobs:
           key: goldcov-${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: goldcov-
       - run: cargo install --locked --path xtask cargo-goldcov
-      - run: cargo goldcov coverage --setup
+      - run: cargo goldcov coverage --setup $VERIFY
       - name: Comment
         if: ${{ !cancelled() && hashFiles('reports/comment.md') != '' }}
         run: cargo goldcov comment

@@ -18,7 +18,9 @@ use case::Case;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// What a program needs in order to start, and to leave its coverage with the test's.
-const PASSED_ON: [&str; 6] = [
+const PASSED_ON: [&str; 8] = [
+    crate::protocol::MUTANT_VAR,
+    crate::protocol::PROBE_LOG_VAR,
     "LD_LIBRARY_PATH",
     "DYLD_FALLBACK_LIBRARY_PATH",
     "LLVM_PROFILE_FILE",
@@ -166,6 +168,7 @@ fn pin(case: &Case, rules: &Rules, input: &[u8], path: &Path) -> Result<Pinned, 
         form: Form::Transcript,
         masked: masker.count,
         masks: masker.uses,
+        hidden: masker.hidden,
         validated,
     })
 }

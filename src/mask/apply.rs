@@ -10,8 +10,9 @@ use std::time::SystemTime;
 
 use super::unmatched::nearest_path;
 use super::{Mask, Target, paths, time};
+use crate::files::digest;
 use crate::json::Json;
-use crate::protocol::MaskUse;
+use crate::protocol::{MUTANT_VAR, MaskUse};
 use crate::secrets::Secret;
 
 /// One mask can expose work for another, but a real output settles in two or three rounds.
@@ -31,6 +32,8 @@ pub struct Masker<'a> {
     pub count: usize,
     /// Whether each JSON mask found its path.
     pub uses: Vec<MaskUse>,
+    /// While mutants are tried, a digest of what each mask has replaced, by its name.
+    pub hidden: BTreeMap<String, u64>,
 }
 
 /// One spelling of a folder's path, and the name of its placeholder.
@@ -49,6 +52,7 @@ impl<'a> Masker<'a> {
             started: SystemTime::now(),
             numbers: BTreeMap::new(),
             count: 0,
+            hidden: BTreeMap::new(),
             uses: Vec::new(),
         }
     }
@@ -193,6 +197,7 @@ impl<'a> Masker<'a> {
         };
         self.replace(bytes, found, |this, value| {
             mask.accepts(value).then(|| {
+                this.record(mask, value);
                 if mask.numbered {
                     this.numbered(&mask.name, value)
                 } else {
@@ -200,6 +205,15 @@ impl<'a> Masker<'a> {
                 }
             })
         })
+    }
+
+    fn record(&mut self, mask: &Mask, value: &str) {
+        static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(MUTANT_VAR).is_some());
+        if *IS_WANTED {
+            let name = mask.json_path().map_or(&mask.name, |path| &path.text);
+            let so_far = self.hidden.entry(name.clone()).or_default();
+            *so_far = digest(format!("{so_far} {value}").as_bytes());
+        }
     }
 
     /// Puts labels in place of those `found` that are not empty and do not cut into a placeholder.
@@ -267,9 +281,10 @@ impl<'a> Masker<'a> {
         for mask in self.masks {
             match &mask.target {
                 Target::Field(path) => path.visit(json, &mut |value| self.field(mask, value)),
-                Target::Round(path, decimals) => {
-                    path.visit(json, &mut |value| self.count += round(value, *decimals))
-                }
+                Target::Round(path, decimals) => path.visit(json, &mut |value| {
+                    self.record(mask, &value.compact());
+                    self.count += round(value, *decimals);
+                }),
                 _ => {}
             }
         }
@@ -296,8 +311,14 @@ impl<'a> Masker<'a> {
     /// Masked text without the placeholders' numbers, to sort by. It counts for nothing.
     pub fn blind(&self, bytes: Vec<u8>) -> String {
         let folders = self.folders.clone();
-        let text =
-            Self { numbers: BTreeMap::new(), uses: Vec::new(), folders, ..*self }.text(bytes);
+        let text = Self {
+            numbers: BTreeMap::new(),
+            uses: Vec::new(),
+            hidden: BTreeMap::new(),
+            folders,
+            ..*self
+        }
+        .text(bytes);
         String::from_utf8_lossy(&text).split('>').map(without_number).collect::<Vec<_>>().join(">")
     }
 
@@ -318,6 +339,7 @@ impl<'a> Masker<'a> {
             Json::Numbered(..) => return,
         };
         if mask.accepts(&text) {
+            self.record(mask, &value.compact());
             *value = if mask.numbered {
                 Json::Numbered(mask.name.clone(), value.compact())
             } else {

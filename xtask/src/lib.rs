@@ -26,6 +26,7 @@ mod suggest;
 pub mod suites;
 mod support;
 mod syntax;
+mod verify;
 mod workspace;
 
 use std::ffi::OsString;
@@ -56,6 +57,8 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     }
     let result = if std::env::var_os(exec::launch::RUNNER_VAR).is_some() {
         exec::launch::report_launch().map(|()| Exit::Done)
+    } else if let Ok(setting) = std::env::var(verify::doctests::KEEP_VAR) {
+        verify::doctests::keep_doctest(&setting).map(|()| Exit::Done)
     } else {
         match cli::args::Cli::try_parse_from(std::iter::once("cargo-goldcov".into()).chain(args)) {
             Ok(cli) => {

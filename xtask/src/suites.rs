@@ -3,6 +3,7 @@
 use crate::analysis::gaps::gaps_of_marked_source;
 use crate::output::{self, Doc};
 pub use crate::syntax::describe as outline;
+pub use crate::syntax::mutations::describe as mutations;
 
 /// What `gaps` prints for a source whose regions are marked.
 pub fn gaps(marked_source: &str) -> String {

@@ -39,11 +39,11 @@ goldcov:
   extends: .goldcov
 #[whole]
   script:
-    - cargo goldcov coverage --setup || status=$?
+    - cargo goldcov coverage --setup ${CI_MERGE_REQUEST_IID:+--verify --time 5m} || status=$?
 #[partitions]
   needs: [goldcov-shard]
   script:
-    - cargo goldcov coverage --setup @FROM@ || status=$?
+    - cargo goldcov coverage --setup ${CI_MERGE_REQUEST_IID:+--verify --time 5m} @FROM@ || status=$?
 #[all]
     - if [ -f reports/comment.md ] && [ -n "$GITLAB_TOKEN" ]; then cargo goldcov comment; fi
     - exit "${status:-0}"

@@ -14,6 +14,10 @@ concurrency:
   group: goldcov-${{ github.ref }}
   cancel-in-progress: true
 
+env:
+  # On a pull request, also try small bugs in the changed lines.
+  VERIFY: ${{ github.event_name == 'pull_request' && '--verify --time 5m' || '' }}
+
 defaults:
   run:
     working-directory: ./@ROOT@
@@ -69,13 +73,13 @@ jobs:
           restore-keys: goldcov-
       - run: cargo install --locked @SOURCE@ cargo-goldcov
 #[whole]
-      - run: cargo goldcov coverage --setup
+      - run: cargo goldcov coverage --setup $VERIFY
 #[partitions]
       - uses: actions/download-artifact@v7
         with:
           pattern: goldcov-shard-*
           path: ./@ROOT@target/shards
-      - run: cargo goldcov coverage --setup @FROM@
+      - run: cargo goldcov coverage --setup $VERIFY @FROM@
 #[all]
       - name: Comment
         if: ${{ !cancelled() && hashFiles('@ROOT@reports/comment.md') != '' }}

@@ -6,6 +6,7 @@ mod generated;
 mod harnesses;
 mod importing;
 mod loops;
+mod mutating;
 mod real;
 mod searching;
 mod timing;
@@ -17,6 +18,9 @@ fn main() {
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
         ("loops", loops::loops),
+        ("verify-agreement", mutating::agreement),
+        ("verify-speed", mutating::speed),
+        ("verify-change", mutating::on_a_change),
         ("harness", harnesses::harness),
         ("lcov", importing::lcov),
         ("scale", generated::scale),

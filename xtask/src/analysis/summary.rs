@@ -37,6 +37,7 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
         prefix: Default::default(),
         delta: None,
         no_delta: None,
+        verify: None,
         partial: !failed.is_empty() || run.info.shard.is_some_and(|shard| shard.count > 1),
         without_doctests: run.info.without_doctests,
         tests: Tests {

@@ -56,6 +56,8 @@ pub enum Command {
     Gaps(Gaps),
     /// Name the tests that ran a line, or the code that only one test runs
     Why(Why),
+    /// Put small bugs into a copy of the code, and list those that no test notices
+    Verify(Box<Verify>),
     /// Search for inputs that enter gaps, and leave them for review
     Suggest(Box<Suggest>),
     /// Show what one input would add and what its output is, without writing a fixture
@@ -84,6 +86,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
+#[command(mut_group("Trials", |group| group.requires("verify")))]
 pub struct Coverage {
     /// Read and merge LCOV or coverage.json files instead of running tests
     #[arg(long, value_name = "FILE", conflicts_with_all = ["Selection", "partition"])]
@@ -109,10 +112,47 @@ pub struct Coverage {
     /// Run only shard K of N equal shards of the tests, to be merged with --from
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub partition: Option<Shard>,
+    /// Also try mutants, as `verify` does: those of the changed lines or, with no base, all
+    #[arg(long, conflicts_with = "partition")]
+    pub verify: bool,
+    #[command(flatten)]
+    pub trials: Trials,
     #[command(flatten)]
     pub running: Running,
     #[command(flatten)]
     pub selection: Selection,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Only the mutants in this file or folder, or on this line
+    #[arg(value_name = "PATH[:LINE]")]
+    pub place: Option<String>,
+    /// Only those in code that changed since the merge base with this revision
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Only shard K of N equal shards of the mutants
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub partition: Option<Shard>,
+    /// List every missed mutant
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub trials: Trials,
+    #[command(flatten)]
+    pub running: Running,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub struct Trials {
+    /// How long to try mutants, once they are built; the rest are listed as not tried [default: no limit]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub time: Option<Duration>,
+    /// The memory that a test may allocate while mutants are tried
+    #[arg(long, value_name = "MIB", default_value_t = 2048)]
+    pub memory: u32,
 }
 
 #[derive(Args)]

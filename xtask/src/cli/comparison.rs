@@ -5,19 +5,25 @@ use clap::Parser;
 
 use super::args;
 use super::context::Context;
+use super::focus::Focus;
 use crate::analysis::summary;
 use crate::base::{Base, Suspects, load_or_measure};
 use crate::collect::import;
 use crate::collect::measure::{MeasureOptions, Measurement, Rerunner, show_failures};
 use crate::exec::options::Writes;
 use crate::forge::Job;
-use crate::model::report::{Delta, Report};
+use crate::model::report::{Delta, Report, Verification};
 use crate::model::run::{Run, Test};
 use crate::support::ui;
 use crate::workspace::git;
 
-/// The commit that `--base` stands for.
-pub fn named_base(context: &Context, revision: &str) -> Result<String> {
+/// What changed since the commit that `--base` stands for, if it was given.
+pub fn named_changes<'a>(context: &'a Context, revision: Option<&str>) -> Result<Option<Base<'a>>> {
+    let Some(revision) = revision else { return Ok(None) };
+    Base::new(&context.project, named_base(context, revision)?, &context.reports().path).map(Some)
+}
+
+fn named_base(context: &Context, revision: &str) -> Result<String> {
     git::merge_base(&context.project.root, revision)
         .with_context(|| format!("cannot use --base {revision}"))
 }
@@ -63,21 +69,53 @@ impl<'a> BaseComparison<'a> {
     /// The report of `head`, with a delta if there is a base.
     pub fn report(mut self, head: &mut Measurement) -> Result<Report> {
         let mut report = summary::report(&head.run, &head.sources);
-        if let Some(base) = self.base.take() {
+        let base = self.base.take();
+        if let Some(base) = &base {
             let base_run = if self.args.base_from.is_empty() {
-                self.tolerate(self.measure_base(&base, &head.run))?
+                self.tolerate(self.measure_base(base, &head.run))?
             } else {
-                Some(Some(self.import_base(&base)?))
+                Some(Some(self.import_base(base)?))
             };
             if let Some(base_run) = base_run {
-                self.add_delta(&mut report, head, &base, base_run.as_ref())?;
+                self.add_delta(&mut report, head, base, base_run.as_ref())?;
             }
+        }
+        if self.args.verify {
+            report.verify = Some(self.verify(&head.run, base.as_ref())?);
         }
         Ok(Report {
             prefix: git::prefix(&self.context.project.root),
             no_delta: self.failure,
             ..report
         })
+    }
+
+    /// Tries the mutants of the changed lines or, with no base, of all. Whatever goes wrong is only reported,
+    /// since the run's other results still hold.
+    fn verify(&self, run: &Run, base: Option<&Base>) -> Result<Verification> {
+        let not_tried = |reason: &str| Verification {
+            notes: vec![format!("No mutant was tried, since {reason}.")],
+            ..Verification::default()
+        };
+        if run.tests.is_empty() && !self.args.from.is_empty() {
+            bail!(
+                "--verify needs to know which test ran what, and {} does not say",
+                self.args.from[0]
+            );
+        } else if run.failed().next().is_some() {
+            return Ok(not_tried("not every test passed"));
+        } else if run.info.shard.is_some() {
+            return Ok(not_tried("this is one shard of the tests"));
+        } else if base.is_none() && self.failure.is_some() {
+            return Ok(not_tried("the changed lines are not known"));
+        }
+        let (focus, options) =
+            (Focus::new(&self.context.project, None, base, run)?, self.options_of(run)?);
+        let tried = self.context.verify(run, &focus, &options.run, &self.args.trials, None);
+        Ok(tried.unwrap_or_else(|error| {
+            ui::error(format_args!("{error:#}"));
+            not_tried("the mutants could not be built or run, as the log says")
+        }))
     }
 
     /// A base that nobody asked for by name must not fail the job, so its error is only reported.

@@ -7,14 +7,19 @@ use camino::Utf8PathBuf;
 use cargo_metadata::Metadata;
 use serde::Serialize;
 
-use super::args::{Format, Global, Running};
+use super::args::{Format, Global, Running, Trials};
+use super::focus::Focus;
+use super::interrupt::catch_ctrl_c;
 use super::stdout::print_as;
 use crate::collect::llvm::tools::{IfMissing, Tools};
 use crate::collect::measure::{MeasureOptions, Measurer};
 use crate::exec::options::{RunOptions, Writes};
 use crate::exec::selection::Selection;
+use crate::model::report::Verification;
+use crate::model::run::{Run, Shard};
 use crate::output::Doc;
 use crate::support::paths::current_dir;
+use crate::verify::Verifier;
 use crate::workspace::project::Project;
 use crate::workspace::reports_folder::ReportsFolder;
 use crate::workspace::work_folder::WorkFolder;
@@ -90,6 +95,28 @@ impl Context {
             work,
             options,
         })
+    }
+
+    /// Tries the mutants in `focus`, of a run whose tests passed with `options`.
+    pub fn verify(
+        &self,
+        run: &Run,
+        focus: &Focus,
+        options: &RunOptions,
+        trials: &Trials,
+        shard: Option<Shard>,
+    ) -> Result<Verification> {
+        let verifier = Verifier {
+            project: &self.project,
+            metadata: self.metadata()?,
+            tools: self.tools()?,
+            options,
+            reports: &self.reports().path,
+            time: trials.time,
+            memory_bytes: u64::from(trials.memory) << 20,
+            catch_ctrl_c,
+        };
+        verifier.verify(run, &|file, lines| focus.touches(file, lines), shard)
     }
 
     /// Prints a result in the format that was asked for.

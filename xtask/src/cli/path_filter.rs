@@ -42,12 +42,17 @@ impl PathFilter {
         }
     }
 
+    pub fn touches(&self, file: &Utf8Path, lines: &RangeInclusive<u32>) -> bool {
+        file.starts_with(&self.path)
+            && self
+                .lines
+                .as_ref()
+                .is_none_or(|own| lines.start() <= own.end() && own.start() <= lines.end())
+    }
+
     pub fn holds(&self, gap: &Gap) -> bool {
-        let touches = |lines: &RangeInclusive<u32>| {
-            gap.line <= *lines.end() && *lines.start() <= gap.end_line
-                || gap.guard_line.is_some_and(|line| lines.contains(&line))
-        };
-        gap.file.starts_with(&self.path) && self.lines.as_ref().is_none_or(touches)
+        self.touches(&gap.file, &(gap.line..=gap.end_line))
+            || gap.guard_line.is_some_and(|line| self.touches(&gap.file, &(line..=line)))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Building the tests, in goldcov's own target folder.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Artifact, Message, Metadata, Target};
 use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
@@ -35,6 +36,24 @@ pub struct Builder<'a> {
     pub cargo_config: &'a cargo_config2::Config,
     pub work: &'a WorkFolder,
     pub selection: &'a Selection,
+    pub errors: Errors,
+}
+
+/// What becomes of the compiler's errors.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Errors {
+    /// The user sees them, with all else that cargo says.
+    Shown,
+    /// The build is silent, and fails with [`CompileErrors`].
+    Returned,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the build failed")]
+pub struct CompileErrors {
+    pub diagnostics: Vec<Diagnostic>,
+    /// What the user would have seen.
+    pub printed: String,
 }
 
 /// What one `cargo test` made, and how it would have started each test binary.
@@ -89,7 +108,7 @@ impl Builder<'_> {
         let mut cargo = self.cargo("test");
         cargo.args(self.selection.to_build().cargo_args(Doctests::Skip)).envs(env.iter().cloned());
         cargo.env(RUNNER_VAR, "1").envs(as_runner(&runner_variable)?);
-        let Built { mut artifacts, launches } = run_cargo(cargo, self.metadata)?;
+        let Built { mut artifacts, launches } = self.run_cargo(cargo)?;
 
         let runner = self.cargo_config.runner(&target)?;
         let mut binaries = Vec::new();
@@ -132,7 +151,7 @@ impl Builder<'_> {
             .arg("--no-run")
             .args(self.selection.cargo_args(Doctests::Run))
             .envs(env.iter().cloned());
-        let mut artifacts = run_cargo(cargo, self.metadata)?.artifacts;
+        let mut artifacts = self.run_cargo(cargo)?.artifacts;
         artifacts.retain(|artifact| artifact.target.is_example() && !artifact.profile.test);
         Ok(artifacts)
     }
@@ -147,42 +166,56 @@ impl Builder<'_> {
         }
         cargo
     }
-}
 
-fn run_cargo(mut cargo: Command, metadata: &Metadata) -> Result<Built> {
-    cargo.arg("--message-format=json-render-diagnostics").stdout(Stdio::piped());
-    let mut group = ProcessGroup::default();
-    let mut child =
-        spawn_cargo(&mut group, &mut cargo).context(tool_failure!("cannot run cargo"))?;
+    fn run_cargo(&self, mut cargo: Command) -> Result<Built> {
+        let mut stderr = tempfile::NamedTempFile::new_in(self.work.scratch())?;
+        match self.errors {
+            Errors::Shown => cargo.arg("--message-format=json-render-diagnostics"),
+            Errors::Returned => cargo.arg("--message-format=json").stderr(stderr.reopen()?),
+        };
+        let mut group = ProcessGroup::default();
+        let mut child = spawn_cargo(&mut group, cargo.stdout(Stdio::piped()))
+            .context(tool_failure!("cannot run cargo"))?;
 
-    let mut built = Built { artifacts: Vec::new(), launches: Vec::new() };
-    let mut started = false;
-    for line in BufReader::new(child.stdout.take().expect("piped")).split(b'\n') {
-        let line = line?;
-        if let Some(launch) = line.strip_prefix(LAUNCH_PREFIX.as_bytes()) {
-            built.launches.push(serde_json::from_slice(launch)?);
-            continue;
-        }
-        match serde_json::from_slice(&line) {
-            Ok(Message::CompilerArtifact(artifact))
-                if metadata.workspace_members.contains(&artifact.package_id) =>
-            {
-                built.artifacts.push(artifact)
+        let mut built = Built { artifacts: Vec::new(), launches: Vec::new() };
+        let (mut started, mut diagnostics) = (false, Vec::new());
+        for line in BufReader::new(child.stdout.take().expect("piped")).split(b'\n') {
+            let line = line?;
+            if let Some(launch) = line.strip_prefix(LAUNCH_PREFIX.as_bytes()) {
+                built.launches.push(serde_json::from_slice(launch)?);
+                continue;
             }
-            Ok(Message::BuildFinished(_)) => started = true,
-            _ => {}
+            match serde_json::from_slice(&line) {
+                Ok(Message::CompilerArtifact(artifact))
+                    if self.metadata.workspace_members.contains(&artifact.package_id) =>
+                {
+                    built.artifacts.push(artifact)
+                }
+                Ok(Message::CompilerMessage(said))
+                    if said.message.level == DiagnosticLevel::Error =>
+                {
+                    diagnostics.push(said.message)
+                }
+                Ok(Message::BuildFinished(_)) => started = true,
+                _ => {}
+            }
         }
-    }
-    if child.wait()?.success() {
-        Ok(built)
-    } else if started {
-        bail!(tool_failure!(
-            "the build failed. Fix the errors above and run this again; the reports are unchanged"
-        ))
-    } else {
-        bail!(tool_failure!(
-            "cargo did not start the build, for the reason above; the reports are unchanged"
-        ))
+        if child.wait()?.success() {
+            Ok(built)
+        } else if self.errors == Errors::Returned {
+            let mut printed: String =
+                diagnostics.iter().filter_map(|error| error.rendered.as_deref()).collect();
+            stderr.read_to_string(&mut printed)?;
+            Err(CompileErrors { diagnostics, printed }.into())
+        } else if started {
+            bail!(tool_failure!(
+                "the build failed. Fix the errors above and run this again; the reports are unchanged"
+            ))
+        } else {
+            bail!(tool_failure!(
+                "cargo did not start the build, for the reason above; the reports are unchanged"
+            ))
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Running one test in a process of its own, and judging how it ended.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -66,6 +66,19 @@ pub enum Purpose {
     WithoutValidators,
 }
 
+/// How a test's process is started.
+pub struct Start<'a> {
+    pub purpose: Purpose,
+    pub timeout: Duration,
+    /// More tests of the same binary, for a harness that takes several names.
+    pub also: &'a [TestId],
+    /// The words that go before its command.
+    pub wrapper: &'a [String],
+    pub env: &'a [(&'a str, OsString)],
+    /// Is asked now and then. Once it holds, the process ends as if it had timed out.
+    pub is_cancelled: &'a dyn Fn() -> bool,
+}
+
 impl TestResult {
     /// Whether a validator may have run some of the code that the test ran.
     pub fn was_validated(&self) -> bool {
@@ -128,12 +141,29 @@ impl Executor<'_> {
         timeout: Duration,
         group: &mut ProcessGroup,
     ) -> Result<TestResult> {
+        let how =
+            Start { purpose, timeout, also: &[], wrapper: &[], env: &[], is_cancelled: &|| false };
+        self.run_with(binary, id, &how, group)
+    }
+
+    pub fn run_with(
+        &self,
+        binary: &TestBinary,
+        id: &TestId,
+        how: &Start,
+        group: &mut ProcessGroup,
+    ) -> Result<TestResult> {
         let (scratch, started) = (self.work.temporary()?, Instant::now());
         let mut start = |name: Option<&str>| {
             let limits =
-                Limits { time: timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
+                Limits { time: how.timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
             let finished = group
-                .run(&mut self.test_command(binary, name, purpose, scratch.path()), &[], limits)
+                .run_until(
+                    &mut self.test_command(binary, name, how, scratch.path()),
+                    &[],
+                    limits,
+                    how.is_cancelled,
+                )
                 .with_context(|| tool_failure!("cannot run {}", binary.path))?;
             anyhow::Ok((TestOutput::of(&String::from_utf8_lossy(&finished.stdout.bytes)), finished))
         };
@@ -177,22 +207,34 @@ impl Executor<'_> {
         &self,
         binary: &TestBinary,
         name: Option<&str>,
-        purpose: Purpose,
+        how: &Start,
         scratch: &Path,
     ) -> Command {
         let (mut command, selection) =
-            (self.command(binary, &[], scratch), &self.options.selection);
+            (self.command(binary, how.wrapper, scratch), &self.options.selection);
         match name {
             Some(name) => command.args(selection.ignored_args()).args(["--exact", "--", name]),
             None => command.args(&selection.test_args),
         };
-        if purpose != Purpose::Result {
+        command.args(how.also.iter().map(TestId::short_label)).envs(how.env.iter().cloned());
+        if how.purpose != Purpose::Result {
             command.env(NO_PENDING_VAR, "1");
         }
-        if purpose == Purpose::WithoutValidators {
+        if how.purpose == Purpose::WithoutValidators {
             command.env(NO_VALIDATORS_VAR, "1");
         }
         command
+    }
+}
+
+/// The words to put before a command so that it can allocate only `bytes`, and dumps no core.
+/// None where the system has no such limit.
+pub fn memory_limiter(bytes: u64) -> Vec<String> {
+    let script = format!("ulimit -c 0; ulimit -d {}; exec \"$@\"", bytes / 1024);
+    if cfg!(unix) {
+        vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()]
+    } else {
+        Vec::new()
     }
 }
 

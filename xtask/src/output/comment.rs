@@ -2,8 +2,8 @@
 
 use super::tables::{Rows, add_tables};
 use super::verdict::verdict;
-use super::{Doc, Line, Links, delta, gaps, notices};
-use crate::model::report::{Delta, Report};
+use super::{Doc, Line, Links, delta, gaps, mutants, notices};
+use crate::model::report::{Delta, Gap, Report};
 use crate::support::units::count;
 
 pub const FILE_NAME: &str = "comment.md";
@@ -44,6 +44,7 @@ fn document(report: &Report, limits: Limits) -> Doc {
         doc.line(verdict(report, change));
         doc.lines(notices::alerts(report));
         delta::add_findings(&mut doc, report, change, limits.findings);
+        add_mutants(&mut doc, report, &change.gaps, limits);
         let has_findings = doc.blocks.len() > 1;
         doc.line(delta::total(report, change));
         if !has_findings && change.gained.is_empty() {
@@ -54,6 +55,7 @@ fn document(report: &Report, limits: Limits) -> Doc {
         doc.line(notices::headline(report));
         doc.lines(notices::alerts(report));
         add_top_gaps(&mut doc, report, limits.findings.min(3));
+        add_mutants(&mut doc, report, &report.gaps, limits);
         add_tables(
             &mut folded,
             report,
@@ -69,6 +71,19 @@ fn document(report: &Report, limits: Limits) -> Doc {
     folded.lines(notices::notes(report).into_iter().take(2 * limits.findings).map(Line::from));
     doc.fold("Tables and notes", folded);
     doc
+}
+
+fn add_mutants(doc: &mut Doc, report: &Report, gaps: &[Gap], limits: Limits) {
+    if let Some(verification) = &report.verify
+        && !(verification.mutants.is_empty() && verification.notes.is_empty())
+    {
+        mutants::add_to_report(
+            doc,
+            verification,
+            gaps,
+            mutants::IN_A_COMMENT.min(2 * limits.findings),
+        );
+    }
 }
 
 fn add_delta_details(doc: &mut Doc, report: &Report, change: &Delta, limit: usize) {

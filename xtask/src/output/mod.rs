@@ -11,6 +11,7 @@ pub mod html;
 pub mod init;
 pub mod lcov;
 mod markdown;
+pub mod mutants;
 pub mod notices;
 pub mod review;
 #[cfg(test)]

@@ -28,6 +28,8 @@ pub fn headline(report: &Report) -> Line {
     })
 }
 
+pub const MUTANT_DEFINITION: &str = "A mutant is one small deliberate bug. It is caught if a test fails with it, and missed if the tests that reach it pass.";
+
 /// What the report's own words mean, as far as it uses them.
 pub fn definitions(report: &Report) -> Vec<Line> {
     let mut sentences = Vec::new();
@@ -38,6 +40,9 @@ pub fn definitions(report: &Report) -> Vec<Line> {
         Some(_) => "A region is a piece of code with no branch in it. A gap is uncovered code with one cause.",
         None => "A gap is uncovered code with one cause.",
     });
+    if report.verify.as_ref().is_some_and(|verification| !verification.mutants.is_empty()) {
+        sentences.push(MUTANT_DEFINITION);
+    }
     sentences.into_iter().map(|sentence| Line::new().dim(sentence)).collect()
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::doc::Detail;
 use super::tables::{Rows, add_tables};
 use super::verdict::verdict;
-use super::{Doc, Line, delta, gaps, notices};
+use super::{Doc, Line, delta, gaps, mutants, notices};
 use crate::model::report::{Delta, Gap, Reach, Report};
 use crate::support::ui::shell_word;
 use crate::support::units::count;
@@ -35,6 +35,14 @@ pub fn summary(report: &Report, detail: Detail) -> Doc {
             &report.gaps
         }
     };
+    if let Some(verification) = &report.verify {
+        mutants::add_to_report(
+            &mut doc,
+            verification,
+            candidates,
+            detail.limit(mutants::IN_A_COMMENT),
+        );
+    }
     let top = candidates.iter().find(|gap| gap.reach != Reach::LowValue);
     doc.lines(
         advice(report)

@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::Line;
-use crate::model::report::{Delta, EditGroup, Reason, Report, Tally, Unmeasured};
+use crate::model::report::{Delta, EditGroup, MutantOutcome, Reason, Report, Tally, Unmeasured};
 use crate::support::units::count;
 
 pub fn verdict(report: &Report, delta: &Delta) -> Line {
     let mut parts = Vec::new();
     add(&mut parts, report.tests.failed.len() as u64, "test", "did not pass");
     parts.extend(changed_lines(delta));
+    if let Some(verification) = &report.verify {
+        add(&mut parts, verification.count(MutantOutcome::Missed), "mutant", "missed");
+        add(&mut parts, verification.count(MutantOutcome::Untried), "mutant", "not tried");
+    }
     add(&mut parts, delta.lost.len() as u64, "line", "lost coverage");
     add(&mut parts, delta.no_longer_golden.len() as u64, "line", "no longer run by a golden test");
     add(&mut parts, delta.gained.len() as u64, "line", "gained coverage");

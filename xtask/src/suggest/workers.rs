@@ -18,7 +18,7 @@ use crate::collect::llvm::decoder::Decoder;
 use crate::collect::llvm::live_counters::LiveCounters;
 use crate::exec::binary::TestBinary;
 use crate::exec::events;
-use crate::exec::executor::Executor;
+use crate::exec::executor::{Executor, memory_limiter};
 use crate::model::report::FindingKind;
 use crate::model::run::Hits;
 use crate::support::exit::tool_failure;
@@ -278,17 +278,6 @@ impl Worker<'_> {
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
         self.group.end(&mut self.child);
-    }
-}
-
-/// The words to put before a command so that it can allocate only `bytes`, and dumps no core.
-/// None where the system has no such limit.
-fn memory_limiter(bytes: u64) -> Vec<String> {
-    let script = format!("ulimit -c 0; ulimit -d {}; exec \"$@\"", bytes / 1024);
-    if cfg!(unix) {
-        vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()]
-    } else {
-        Vec::new()
     }
 }
 

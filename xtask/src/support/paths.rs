@@ -36,10 +36,14 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
     clean
 }
 
-/// Makes a symbolic link to a folder.
-pub fn link_folder(folder: &Utf8Path, link: &Utf8Path) -> std::io::Result<()> {
+/// Makes a symbolic link at `path`.
+pub fn link(target: &std::path::Path, path: &std::path::Path) -> std::io::Result<()> {
     #[cfg(unix)]
-    return std::os::unix::fs::symlink(folder, link);
+    return std::os::unix::fs::symlink(target, path);
     #[cfg(windows)]
-    return std::os::windows::fs::symlink_dir(folder, link);
+    return if path.with_file_name("").join(target).is_file() {
+        std::os::windows::fs::symlink_file(target, path)
+    } else {
+        std::os::windows::fs::symlink_dir(target, path)
+    };
 }

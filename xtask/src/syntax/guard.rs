@@ -96,7 +96,7 @@ impl Outline<'_> {
     }
 
     /// `holds` is the outcome that is wanted.
-    fn hints(&self, condition: &Expr, holds: bool) -> Vec<Hint> {
+    pub fn hints(&self, condition: &Expr, holds: bool) -> Vec<Hint> {
         match condition {
             Expr::Paren(inner) => self.hints(&inner.expr, holds),
             Expr::Unary(not) => self.hints(&not.expr, !holds),

@@ -8,6 +8,7 @@ mod hint;
 mod literals;
 mod macros;
 mod markers;
+pub mod mutations;
 mod names;
 mod outline;
 mod scope;

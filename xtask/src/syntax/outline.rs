@@ -14,14 +14,7 @@ use super::{Call, CallForm, Field, FunctionItem, Import, Module, Syntax, Term};
 use crate::model::span::{Pos, Span, Text};
 
 pub fn of(file: &syn::File, text: &Text) -> Syntax {
-    let mut outline = Outline {
-        text,
-        syntax: Syntax::default(),
-        owner: None,
-        implements: None,
-        folders: Vec::new(),
-        flow: Flow::default(),
-    };
+    let mut outline = Outline::new(text);
     if is_test_only(&file.attrs) {
         outline.syntax.test_code.push(Span::lines(1, u32::MAX));
     }
@@ -63,7 +56,17 @@ pub struct Flow {
     pub fails: Fails,
 }
 
-impl Outline<'_> {
+impl<'a> Outline<'a> {
+    pub fn new(text: &'a Text) -> Self {
+        Self {
+            text,
+            syntax: Syntax::default(),
+            owner: None,
+            implements: None,
+            folders: Vec::new(),
+            flow: Flow::default(),
+        }
+    }
     pub fn span(&self, node: &impl Spanned) -> Span {
         let bytes = node.span().byte_range();
         Span { start: self.text.pos(bytes.start), end: self.text.pos(bytes.end) }

@@ -17,18 +17,23 @@ pub fn split_guard(pattern: &Pat) -> (&Pat, Option<&Expr>) {
 
 /// Whether the block plainly never comes to its end.
 pub fn diverges(block: &syn::Block) -> bool {
+    block.stmts.last().is_some_and(leaves)
+}
+
+/// Whether the code after the statement plainly never runs.
+pub fn leaves(statement: &Stmt) -> bool {
     let leaves = |mac: &syn::Macro| {
         ["bail", "unreachable", "panic", "unimplemented", "todo"]
             .contains(&last_name(&mac.path).as_str())
     };
-    match block.stmts.last() {
-        Some(Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)) => true,
-        Some(Stmt::Expr(Expr::Call(call), _)) => {
+    match statement {
+        Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _) => true,
+        Stmt::Expr(Expr::Call(call), _) => {
             let Expr::Path(syn::ExprPath { path, .. }) = &*call.func else { return false };
             path.segments.len() > 1 && ["exit", "abort"].contains(&last_name(path).as_str())
         }
-        Some(Stmt::Expr(Expr::Macro(call), _)) => leaves(&call.mac),
-        Some(Stmt::Macro(call)) => leaves(&call.mac),
+        Stmt::Expr(Expr::Macro(call), _) => leaves(&call.mac),
+        Stmt::Macro(call) => leaves(&call.mac),
         _ => false,
     }
 }

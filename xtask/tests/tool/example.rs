@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sample::{Sample, repository, run};
+use crate::sample::{Sample, only, repository, run};
 
 #[test]
 fn the_readme_shows_the_real_report_and_following_it_closes_the_gap() {
@@ -43,6 +43,29 @@ fn the_readme_shows_the_real_report_and_following_it_closes_the_gap() {
     let report = sample.update_and_measure();
     assert_eq!(report["gaps"], json!([]));
     assert_eq!(report["totals"]["regions"]["golden"], report["totals"]["regions"]["total"]);
+}
+
+#[test]
+fn the_readme_shows_a_real_unpinned_boundary_and_an_input_on_it_catches_the_mutant() {
+    let sample = Sample::example("sizes");
+    let printed = sample.run("verify src/lib.rs:5").exits(0).stdout;
+    let readme =
+        std::fs::read_to_string(repository().join("README.md")).unwrap().replace("\r\n", "\n");
+    assert!(readme.contains(&printed), "the README should show:\n{printed}");
+
+    let boundary =
+        || only(&sample.json("verify src/lib.rs:5")["mutants"], "replacement", "<=").clone();
+    let expected = json!({
+        "file": "src/lib.rs", "line": 5, "column": 10, "function": "human_bytes", "original": "<", "outcome": "missed",
+        "by": null, "golden": false, "differed": false, "values": ["1023", "1024"],
+    });
+    let missed = boundary();
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(missed[key], *value, "{key}");
+    }
+    sample.write("testdata/sizes/edge.txt", "edge 1024\n");
+    sample.test("1", "").exits(0);
+    assert_eq!(boundary()["by"], "sizes::edge.txt");
 }
 
 #[test]

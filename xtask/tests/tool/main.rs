@@ -21,6 +21,7 @@ mod layouts;
 mod loops;
 mod measuring;
 mod outdated;
+mod real_edit;
 mod reviewing;
 mod sample;
 #[cfg(target_os = "linux")]
@@ -32,3 +33,4 @@ mod suite_layouts;
 mod terminal;
 mod toolchains;
 mod verdicts;
+mod verifying;

@@ -86,6 +86,8 @@ check("coverage --base main --include-tests --all", ci).says("Changed goldens");
         reports("");
         check("prune --dry-run", "");
         check("accept --all", "").says("Accepted 4 goldens");
+        check("coverage --verify --all", "").says("holds a declared secret");
+        check("verify --format json", "").says("holds a declared secret");
         check("try cli boom.toml", "").says("bad token <redacted>");
         check("try s crash.txt --format json", "").says("with <redacted>");
         check("suggest --seed 1 --runs 300", "").says("found <redacted");

@@ -60,6 +60,7 @@ fn a_project_that_pins_the_oldest_rust_is_tested_measured_and_searched() {
     pinned("cargo", "test --test golden").exits(101).says("0 passed; 3 failed");
     tool("accept --all").exits(0).says("Accepted 3 goldens");
     assert_eq!(sample.read("cases/piped.toml.golden"), "status: 0\n--- stdout\n| plain\n");
+    tool("verify src/lib.rs:5").exits(0).says("1 mutant: 0 missed, 1 caught");
     let report = tool("coverage --format json").exits(0).json();
     assert_eq!(
         (&report["tests"]["golden"], &report["gaps"][0]["guard"]),

@@ -38,7 +38,8 @@ function codeRows(page, path, highlighted, addressOf) {
       token.index + token[0].length,
     );
   }
-  const look = (/** @type {number} */ index) => `${STATES[regions[index]?.[3] ?? 0]}${highlighted?.(index) ? " highlighted" : ""}`;
+  const look = (/** @type {number} */ index) =>
+    `${STATES[regions[index]?.[3] ?? 0]}${highlighted?.(index) ? " highlighted" : ""}`;
   const owner = regionAtEachUnit(page, look);
   const lines = new Map(page.lines.map((line) => [line[0], line]));
   const marks = new Map(page.marks);
@@ -74,7 +75,10 @@ function codeRows(page, path, highlighted, addressOf) {
         : "";
       return el(
         "div",
-        { class: `row ${state}${highlighted && line?.[3].some(highlighted) ? " is-highlighted" : ""}`, "data-line": String(number) },
+        {
+          class: `row ${state}${highlighted && line?.[3].some(highlighted) ? " is-highlighted" : ""}`,
+          "data-line": String(number),
+        },
         el("a", { class: "number", href: addressOf(number), tabindex: "-1" }, number),
         el("span", "runs", line && shortCount(line[1])),
         page.marks.length > 0 && el("span", `mark ${mark ?? ""}`, mark),

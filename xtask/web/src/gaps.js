@@ -1,7 +1,5 @@
 // A gap, as a card.
 
-
-
 /**
  * @param {Gap} gap
  * @param {FilePage["inputs"]} [inputs] The candidates' inputs, where they are to be shown.
@@ -15,10 +13,7 @@ function gapCard(gap, inputs) {
     "article",
     "gap",
     el("h3", "", words(gap.head), " ", el("span", "tag", gap.reach)),
-    definitions(
-      gap.details,
-      candidates.length > 0 && [el("dt", "", gap.candidatesLabel), el("dd", "", candidates)],
-    ),
+    definitions(gap.details, candidates.length > 0 && [el("dt", "", gap.candidatesLabel), el("dd", "", candidates)]),
     gap.suggestion && [
       el("h4", "", "A suggestion is pending"),
       contentBlock(gap.suggestion.input),

@@ -17,6 +17,7 @@ async function viewAt(summary, path, query) {
       "The most rewarding first. The gain counts the regions of a gap and of what only it leads to.",
     );
   if (page === "fixtures") return longList(page, "Fixtures and tests", SHARED_COVERAGE);
+  if (page === "mutants" && summary.mutants) return mutantsView(summary.mutants);
   if (page === "delta" && summary.verdict) return deltaView(summary.verdict);
   return overview(summary, page === "folder" ? rest.join("/") : "");
 }
@@ -30,6 +31,7 @@ function navigation(summary, page) {
     ["gaps", "Gaps"],
   ];
   if (summary.attributed) pages.push(["fixtures", "Fixtures"]);
+  if (summary.mutants) pages.push(["mutants", "Mutants"]);
   if (summary.verdict) pages.push(["delta", "Delta"]);
   const current = { file: "files", folder: "", test: "fixtures" }[page] ?? page;
   const tabs = pages.map(([own, label]) =>

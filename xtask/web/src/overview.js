@@ -37,8 +37,13 @@ function overview(summary, folder) {
     el("h1", "", folder ? breadcrumbs(folder) : words(summary.headline)),
     summary.alerts.map((alert) => el("p", "", words(alert))),
     !folder && summary.verdict && el("p", "", link("#/delta", words(summary.verdict))),
-        totals(summary, lines, regions),
-    !folder && el("p", "dim", summary.definitions.map((sentence) => [words(sentence), " "])),
+    totals(summary, lines, regions),
+    !folder &&
+      el(
+        "p",
+        "dim",
+        summary.definitions.map((sentence) => [words(sentence), " "]),
+      ),
     el(
       "div",
       folder ? "" : "columns",

@@ -79,6 +79,7 @@ async function sourceView(summary, path, query) {
           link(fileAddress(path, chosen), "Clear"),
         ),
       gaps.map((gap) => gapCard(gap, page.inputs)),
+      page.mutants.filter((mutant) => mutant.line === line).map(mutantCard),
       row ? lineCard(page, path, line, summary.attributed ? runners : null) : gapIndex(page, addressOf),
       el("p", "keys dim", keyHints({ "n p": "gap", "j k": "line", "] [": "file", u: "folder", Esc: "all gaps" })),
     );
@@ -152,13 +153,17 @@ function lineCard(page, path, number, runners) {
 
 /** @param {FilePage} page @param {(line: number) => string} addressOf */
 function gapIndex(page, addressOf) {
-  const show = (/** @type {Gap} */ gap) => [link(addressOf(gap.line), `line ${gap.line}`), words(gap.head.slice(1))];
+  const show = (/** @type {Gap | Mutant} */ { line, head }) => [
+    link(addressOf(line), `line ${line}`),
+    words(head.slice(1)),
+  ];
   return el(
     "article",
     "",
     el("h3", "", `${count(page.gaps.length, "gap")} in this file`),
     el("p", "dim", "Choose a line to see what ran it."),
     someOf(page.gaps, show),
+    page.mutants.length > 0 && [el("h4", "", count(page.mutants.length, "missed mutant")), someOf(page.mutants, show)],
   );
 }
 

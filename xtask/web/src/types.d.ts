@@ -1,4 +1,4 @@
-// The shapes of the data files, which `src/render/html` writes.
+// The shapes of the data files, which `src/output/html` writes.
 
 /** Total, covered and golden, then the last two as shares. */
 type Tally = [number, number, number, string, string];
@@ -18,7 +18,7 @@ interface Summary {
   commit: string | null;
   headline: Words;
   alerts: Words[];
-    notes: string[];
+  notes: string[];
   definitions: Words[];
   lines: Tally;
   regions: Tally | null;
@@ -27,6 +27,8 @@ interface Summary {
   gapCount: number;
   topGaps: Gap[];
   verdict: Words | null;
+  /** How the mutants fared, if any were asked for. */
+  mutants: Words | null;
   files: Entry[];
   folders: Entry[];
 }
@@ -35,13 +37,27 @@ interface Gap {
   line: number;
   endLine: number;
   guardLine: number | null;
-    reach: string;
+  reach: string;
   candidatesLabel: string;
   head: Words;
   details: Details;
   candidates: [test: number, name: string][];
   command?: string;
   suggestion?: { input: Content; output: Content } | null;
+}
+
+/** One that was missed. */
+interface Mutant {
+  line: number;
+  head: Words;
+  details: Details;
+  diff: string;
+}
+
+interface MutantsPage {
+  about: string;
+  notes: string[];
+  missed: Mutant[];
 }
 
 /** Text, a number, or what it sorts by and how it reads. */
@@ -63,6 +79,7 @@ interface FilePage {
   lines: [line: number, count: number, State, regions: number[]][];
   gaps: Gap[];
   inputs: Record<number, Content | undefined>;
+  mutants: Mutant[];
   marks: [line: number, mark: string][];
 }
 

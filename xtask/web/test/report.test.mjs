@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { addressOf, launch } from "./browser.mjs";
-import { MARKUP, imported, sizes } from "./samples.mjs";
+import { MARKUP, imported, sizes, verified } from "./samples.mjs";
 
-const [measured, lcov] = [sizes(), imported()];
+const [measured, lcov, mutated] = [sizes(), imported(), verified()];
 const browser = await launch();
 after(async () => {
   await browser.close();
-  for (const sample of [measured, lcov]) sample.remove();
+  for (const sample of [measured, lcov, mutated]) sample.remove();
 });
 
 /** @typedef {import("playwright-core").Page} Page */
@@ -189,4 +189,14 @@ browse("both themes apply, and a narrow window does not scroll sideways", measur
     await page.locator("main[aria-busy=false] h1").waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, route);
   }
+});
+
+browse("mutants are listed, and a missed one is marked and shown beside its line", mutated, async (page) => {
+  await follow(page, "Mutants");
+  await sees(page, "h1", "6 mutants: 5 missed, 1 in code that no test reaches.");
+  assert.equal(await page.locator("tbody tr").count(), 6);
+  await sees(page, "article.mutant .added", `${MARKUP}X`);
+  await follow(page, "src/lib.rs:2");
+  await sees(page, "aside .mutant", "if n <= 9");
+  assert.deepEqual(await page.locator(".row .mark").allTextContents(), ["mutant", "mutant", "", "", "", "", ""]);
 });

@@ -93,6 +93,18 @@ export function sizes() {
   return sample;
 }
 
+/** A package whose test asserts nothing, with its mutants tried. */
+export function verified() {
+  const sample = new Sample();
+  sample.write("Cargo.toml", '[package]\nname = "web_mutants"\nedition = "2024"\n');
+  sample.write(
+    "src/lib.rs",
+    `pub fn tag(n: u8) -> &'static str {\n    if n < 9 { r#"${MARKUP}"# } else { "" }\n}\n#[test]\nfn runs() {\n    tag(1);\n}\n`,
+  );
+  sample.tool("coverage", "--verify");
+  return sample;
+}
+
 /** Imported LCOV: 150 files with no source, and one with markup in its name. */
 export function imported() {
   const sample = new Sample();

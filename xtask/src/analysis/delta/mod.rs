@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::report::{Delta, FileDelta, Gap, Lines, Report, Tally};
+use crate::model::report::{Delta, FileDelta, Lines, Report, Tally};
 use crate::model::run::{MeasuredFile, RegionId, Run};
 use crate::model::span::Span;
 use crate::workspace::sources::Sources;
@@ -52,7 +52,12 @@ pub fn compare(
         delta.points = points(delta.before, Some(report.totals.lines));
     }
     let new_lines = NewLines::of(histories);
-    delta.gaps = report.gaps.iter().filter(|gap| new_lines.touch(gap)).cloned().collect();
+    delta.gaps = report
+        .gaps
+        .iter()
+        .filter(|gap| new_lines.touch(&gap.file, &(gap.line..=gap.end_line)))
+        .cloned()
+        .collect();
     delta
 }
 
@@ -138,9 +143,9 @@ impl NewLines {
         )
     }
 
-    pub fn touch(&self, gap: &Gap) -> bool {
-        let first = self.0.get(&gap.file).and_then(|lines| lines.range(gap.line..).next());
-        first.is_some_and(|line| *line <= gap.end_line)
+    pub fn touch(&self, file: &Utf8Path, lines: &std::ops::RangeInclusive<u32>) -> bool {
+        let first = self.0.get(file).and_then(|new| new.range(lines.start()..).next());
+        first.is_some_and(|line| line <= lines.end())
     }
 }
 

@@ -8,6 +8,7 @@ mod review;
 mod suggest;
 mod test;
 mod try_input;
+mod verify;
 mod why;
 
 use anyhow::Result;
@@ -28,6 +29,7 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Coverage(args) => coverage::run(&context, &args),
         Command::Gaps(args) => gaps::run(&context, &args),
         Command::Why(args) => why::run(&context, &args),
+        Command::Verify(args) => verify::run(&context, &args),
         Command::Suggest(args) => suggest::run(&context, &args),
         Command::Try(args) => try_input::run(&context, &args),
         Command::Test(args) => test::test(&context, &args),

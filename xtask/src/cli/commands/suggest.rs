@@ -2,23 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use goldcov::tool::protocol::SuiteKind;
 use goldcov::tool::{Provenance, write_atomically};
 
-use crate::analysis::delta::NewLines;
 use crate::analysis::gaps::{self, GapWithRegions};
-use crate::base::Base;
 use crate::cli::args;
-use crate::cli::comparison::named_base;
+use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
-use crate::cli::path_filter::PathFilter;
+use crate::cli::focus::Focus;
+use crate::cli::interrupt::catch_ctrl_c;
 use crate::cli::search_setup::with_suites;
-use crate::model::report::{Gap, Search};
-use crate::model::run::Run;
+use crate::model::report::Search;
 use crate::output;
 use crate::review::suggestions;
 use crate::suggest::{self, Aim, Budget, Progress};
@@ -30,17 +28,8 @@ use crate::workspace::reports_folder::ReportsFolder;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
 pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
-    let base = match &args.base {
-        Some(revision) => Some(Base::new(
-            &context.project,
-            named_base(context, revision)?,
-            &context.reports().path,
-        )?),
-        None => None,
-    };
+    let base = named_changes(context, args.base.as_deref())?;
     with_suites(context, &args.workers, |suites, run, sources| {
         // Before the search, so that an edit during it outdates what it finds.
         let provenance = suites.provenance();
@@ -49,7 +38,7 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
                 "no suite may be searched. Add `.searchable(true)` to a suite of commands if its program is safe to run on any stdin and input files"
             );
         }
-        let focus = Focus::new(context, args, base.as_ref(), run)?;
+        let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), run)?;
         let done = if args.golden { run.golden() } else { run.covered() };
         let mut gaps = gaps::outside(&done, run, sources);
         gaps.retain(|found| focus.has(&found.gap));
@@ -60,9 +49,8 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
             bail!("there is no gap at {text}. `{} gaps` lists them", ui::invocation());
         }
 
-        stop_on_ctrl_c();
         let time = if args.runs.is_some() { args.time } else { args.time.or(Some(DEFAULT_TIME)) };
-        let budget = Budget { time, runs: args.runs, interrupted: &INTERRUPTED };
+        let budget = Budget { time, runs: args.runs, interrupted: catch_ctrl_c() };
         let seed = args.seed.unwrap_or_else(|| fastrand::u64(..100_000));
         let aim = Aim { done: &done, gaps: &gaps, max: args.max, seed };
         ui::status(
@@ -87,48 +75,6 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
         })?;
         context.print(&search, || output::search::search(&search))
     })
-}
-
-/// The gaps that the arguments ask for.
-struct Focus {
-    filter: Option<PathFilter>,
-    new_lines: Option<NewLines>,
-}
-
-impl Focus {
-    fn new(
-        context: &Context,
-        args: &args::Suggest,
-        base: Option<&Base>,
-        run: &Run,
-    ) -> Result<Self> {
-        let files: Vec<_> = run.files.iter().map(|file| file.path.as_path()).collect();
-        Ok(Self {
-            filter: args
-                .place
-                .as_ref()
-                .map(|text| PathFilter::find(&context.project, text, &files))
-                .transpose()?,
-            new_lines: base.map(|base| base.new_lines(run)).transpose()?,
-        })
-    }
-
-    fn has(&self, gap: &Gap) -> bool {
-        self.filter.as_ref().is_none_or(|filter| filter.holds(gap))
-            && self.new_lines.as_ref().is_none_or(|lines| lines.touch(gap))
-    }
-}
-
-/// The first Ctrl-C ends the search and keeps what it found. The workers end with this process.
-fn stop_on_ctrl_c() {
-    let stop = || {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
-        }
-    };
-    if let Err(error) = ctrlc::try_set_handler(stop) {
-        ui::warn(format_args!("Ctrl-C will not keep what was found: {error}"));
-    }
 }
 
 /// One line that is rewritten in a terminal, and elsewhere a line every five seconds.

@@ -26,7 +26,7 @@ use super::llvm::mapping::Mappings;
 use super::llvm::tools::Tools;
 use super::loops::LOG_FILE;
 use super::region_table::RegionTable;
-use crate::exec::build::{Build, Builder};
+use crate::exec::build::{Build, Builder, Errors};
 use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
 use crate::exec::selection::{Doctests, Selection};
@@ -164,6 +164,7 @@ impl<'a> Measurer<'a> {
             cargo_config: &tools.cargo_config,
             work,
             selection: &options.run.selection,
+            errors: Errors::Shown,
         }
     }
 

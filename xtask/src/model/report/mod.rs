@@ -6,6 +6,7 @@
 mod delta;
 mod edit;
 mod gap;
+mod mutant;
 mod search;
 mod status;
 mod why;
@@ -17,6 +18,7 @@ pub use super::span::Place;
 pub use delta::{Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{Gap, GapKind, Needs, Reach};
+pub use mutant::{HidingMask, Mutant, MutantKind, MutantOutcome, Verification};
 pub use search::{
     Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion, Tried, TryVerdict,
 };
@@ -64,6 +66,9 @@ pub struct Report {
     /// Why a request's job has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_delta: Option<String>,
+    /// Only with `--verify`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verification>,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Writer, shown};
-use crate::model::report::{Delta, Gap, Reach};
+use super::{Writer, missed_mutant, shown};
+use crate::model::report::{Delta, Gap, MutantOutcome, Reach};
 use crate::model::run::{MeasuredFile, RegionId};
 use crate::model::span::{Pos, Text};
 use crate::output::gaps::GapDetails;
@@ -33,7 +33,9 @@ struct Page<'a> {
     gaps: Vec<Value>,
     /// By test.
     inputs: std::collections::BTreeMap<usize, Value>,
-    /// Each line that the delta has something to say about.
+    /// Those that were missed.
+    mutants: Vec<Value>,
+    /// Each line that the delta has something to say about, or that has a missed mutant. The last mark wins.
     marks: Vec<(u32, &'static str)>,
 }
 
@@ -86,7 +88,7 @@ impl Writer<'_> {
         file: &MeasuredFile,
         text: &'a Text,
         mut gaps: Vec<&Gap>,
-        marks: Vec<(u32, &'static str)>,
+        mut marks: Vec<(u32, &'static str)>,
     ) -> Page<'a> {
         let (run, source) = (self.site.run, text.as_str());
         let state = |count: u64, golden: bool| State::from(count > 0) + State::from(golden);
@@ -130,8 +132,17 @@ impl Writer<'_> {
                 inputs.entry(index).or_insert_with(|| shown(self.input(fixture, PREVIEW_BYTES)));
             }
         }
+        let missed = self
+            .site
+            .report
+            .verify
+            .iter()
+            .flat_map(|verification| verification.with(MutantOutcome::Missed));
+        let missed: Vec<_> = missed.filter(|mutant| mutant.file == file.path).collect();
+        marks.extend(missed.iter().map(|mutant| (mutant.line, "mutant")));
         Page {
             source,
+            mutants: missed.into_iter().map(missed_mutant).collect(),
             regions: regions.collect(),
             lines: lines.collect(),
             gaps: gaps.into_iter().map(|gap| self.full_gap(gap)).collect(),

@@ -9,9 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Writer, tally};
-use crate::model::report::{Delta, FunctionRow, Report, Tally};
-use crate::output::gaps;
+use crate::model::report::{Delta, FunctionRow, Report, Tally, Verification};
 use crate::output::tables::uncovered_heading;
+use crate::output::{gaps, mutants};
 use crate::support::units::{HumanBytes, Percent, Points};
 
 const FIRST_ROWS: usize = 100;
@@ -97,6 +97,27 @@ impl Writer<'_> {
             "gaps",
             &["Gap", "Function", "Kind", "Condition", "Outlook", "Regions to gain"],
             gaps.collect(),
+        )
+    }
+
+    pub(super) fn mutant_list(&self, verification: &Verification) -> Result<()> {
+        let rows = verification.mutants.iter().map(|mutant| {
+            let texts = [
+                mutants::outcome(mutant),
+                mutant.by.as_deref().unwrap_or_default(),
+                mutants::kind(mutant),
+                &mutant.diff[1],
+            ];
+            Row(
+                format!("{}:{}", mutant.file, mutant.line),
+                Target::Line(&mutant.file, mutant.line),
+                texts.into_iter().map(|text| Cell::Text(text.into())).collect(),
+            )
+        });
+        self.list(
+            "mutant-list",
+            &["Mutant", "Outcome", "Caught by", "Kind", "Its line"],
+            rows.collect(),
         )
     }
 

@@ -17,8 +17,10 @@ use super::delta::{self, Section};
 use super::doc::{Labelled, Line, Style};
 use super::gaps::{self, COPY_LABEL, GapDetails, REACHED_BY_LABEL};
 use super::verdict::verdict;
-use super::{golden_edits, notices};
-use crate::model::report::{EditGroup, FileRow, Gap, Report, Suggestion, Tally};
+use super::{golden_edits, mutants, notices};
+use crate::model::report::{
+    EditGroup, FileRow, Gap, Mutant, MutantOutcome, Report, Suggestion, Tally,
+};
 use crate::model::run::{Regions, Run};
 use crate::support::redact;
 use crate::support::units::Percent;
@@ -46,6 +48,7 @@ const ASSETS: [(&str, &str); 3] = [
             "source.js",
             "fixture.js",
             "delta.js",
+            "mutants.js",
             "main.js"
         ),
     ),
@@ -79,12 +82,13 @@ impl Site<'_> {
         ASSETS.iter().try_for_each(|(name, content)| (self.write)(name, content.as_bytes()))?;
         let writer =
             Writer { site: self, golden: self.run.golden(), run_once: self.run.run_once() };
-        let parts: [&(dyn Fn() -> Result<()> + Sync); 5] = [
+        let parts: [&(dyn Fn() -> Result<()> + Sync); 6] = [
             &|| writer.summary(),
             &|| writer.lists(),
             &|| writer.files(),
             &|| writer.tests(),
             &|| writer.delta(),
+            &|| writer.mutants(),
         ];
         parts.par_iter().try_for_each(|part| part())
     }
@@ -121,6 +125,7 @@ impl Writer<'_> {
                 "gapCount": report.gaps.len(),
                 "topGaps": top,
                 "verdict": verdict,
+                "mutants": report.verify.as_ref().map(|verification| words(&mutants::headline(verification))),
                 "files": report.files.iter().map(file).collect::<Vec<_>>(),
                 "folders": lists::folders(report),
             }),
@@ -160,6 +165,16 @@ impl Writer<'_> {
         )
     }
 
+    fn mutants(&self) -> Result<()> {
+        let Some(verification) = &self.site.report.verify else { return Ok(()) };
+        let missed: Vec<_> = verification.with(MutantOutcome::Missed).map(missed_mutant).collect();
+        self.data(
+            "mutants",
+            &json!({ "about": notices::MUTANT_DEFINITION, "notes": verification.notes, "missed": missed }),
+        )?;
+        self.mutant_list(verification)
+    }
+
     /// Only a file with coverage data has a page to link to.
     fn without_dead_links(&self, mut line: Line) -> Line {
         for (style, _) in &mut line.0 {
@@ -196,6 +211,15 @@ impl Writer<'_> {
     fn test_index(&self, name: &str) -> Option<usize> {
         self.site.run.test_index(name)
     }
+}
+
+fn missed_mutant(mutant: &Mutant) -> Value {
+    json!({
+        "line": mutant.line,
+        "head": words(&mutants::title(mutant)),
+        "details": details(mutants::details(mutant)),
+        "diff": mutants::diff(mutant),
+    })
 }
 
 /// The counts, and the shares as every other output writes them.

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Tree, git};
 use crate::support::exit::tool_failure;
-use crate::support::paths::{RealPath, link_folder};
+use crate::support::paths::{self, RealPath};
 use crate::support::subprocess::stdout;
 
 const FOLDER_PREFIX: &str = "goldcov-base";
@@ -54,7 +54,7 @@ impl Checkout {
             .filter(|_| !folder.starts_with(&self.top))
             .map(|real| (real, mirrored(&self.mirror, real)))
         {
-            Some((real, link)) if !link.exists() => link_folder(real, &link),
+            Some((real, link)) if !link.exists() => paths::link(real.as_ref(), link.as_ref()),
             _ => Ok(()),
         }
     }

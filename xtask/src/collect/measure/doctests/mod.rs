@@ -44,6 +44,11 @@ pub fn may_have_doctests(metadata: &Metadata, sources: &Sources) -> bool {
         && sources.iter().any(|(_, source)| CODE_IN_DOCS.is_match(source.text.as_str()))
 }
 
+/// The one test that stands for all of them.
+pub fn doctests_id() -> TestId {
+    TestId { binary: "rustdoc".to_owned(), name: Some("(doctests)".to_owned()) }
+}
+
 /// Runs the doctests, and adds them to `results` as one test if there are any.
 pub fn run(
     builder: &Builder,
@@ -86,8 +91,8 @@ pub fn run(
         );
     }
     if outcome != Outcome::Passed || !reports.is_empty() {
-        let id = TestId { binary: "rustdoc".to_owned(), name: Some("(doctests)".to_owned()) };
-        let test = Test { regions: compact(regions_hit(&hits)), ..Test::new(id, outcome) };
+        let test =
+            Test { regions: compact(regions_hit(&hits)), ..Test::new(doctests_id(), outcome) };
         let output = shown_output(&finished.stdout) + &shown_output(&finished.stderr);
         add_hits(&mut results.counts, &hits);
         results.tests.push(MeasuredTest { output, ..MeasuredTest::new(test) });

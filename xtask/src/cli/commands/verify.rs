@@ -1,0 +1,36 @@
+//! `verify`
+
+use anyhow::Result;
+
+use crate::cli::args;
+use crate::cli::comparison::named_changes;
+use crate::cli::context::Context;
+use crate::cli::focus::Focus;
+use crate::exec::options::Writes;
+use crate::output::{self, Detail};
+use crate::support::exit::Exit;
+use crate::support::ui;
+use crate::support::units::count;
+
+pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
+    let base = named_changes(context, args.base.as_deref())?;
+    let options = context.options(&args.running, &args.selection, Writes::Nothing);
+    let run = context.measurer(&context.work_folder()?, &options)?.measure()?.run;
+    let failed = run.failed().count() as u64;
+    if failed > 0 {
+        ui::error(format_args!(
+            "{} did not pass with no mutant, so none was tried",
+            count(failed, "test")
+        ));
+        return Ok(Exit::TestsFailed);
+    }
+    let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), &run)?;
+    let mut verification =
+        context.verify(&run, &focus, &options.run, &args.trials, args.partition)?;
+    if run.info.without_doctests {
+        verification.notes.push("Doctests were not run.".to_owned());
+    }
+    let detail = if args.all { Detail::All } else { Detail::Brief };
+    context.print(&verification, || output::mutants::page(&verification, detail))?;
+    Ok(Exit::Done)
+}

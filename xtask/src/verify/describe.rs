@@ -1,0 +1,178 @@
+//! A mutant and its outcome, as reports show them.
+
+use super::plan::{Plan, PlannedMutant};
+use crate::analysis::gaps::{Ranking, labels};
+use crate::model::report::{HidingMask, Mutant, MutantKind, MutantOutcome};
+use crate::model::run::{RegionId, Run};
+use crate::model::span::{Span, Text};
+use crate::syntax::Constants;
+use crate::syntax::mutations::{Form, Mutation, MutationKind};
+
+const MAX_VALUES: usize = 8;
+/// In a diff, how many characters are shown of the edit, and on each side of it.
+const EDIT_WIDTH: usize = 70;
+const CONTEXT_WIDTH: usize = 50;
+
+/// What became of a mutant.
+#[derive(Clone)]
+pub enum Fate {
+    Caught { by: String, golden: bool },
+    Missed { differed: bool, mask: Option<HidingMask> },
+    Unreached,
+    Unbuilt,
+    Untried,
+}
+
+pub struct Describer<'a> {
+    plan: &'a Plan,
+    run: &'a Run,
+    golden_tests: Ranking<'a>,
+    other_tests: Ranking<'a>,
+    constants: Constants<'a>,
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(plan: &'a Plan, run: &'a Run) -> Self {
+        Self {
+            plan,
+            run,
+            golden_tests: Ranking::of_golden_tests(run),
+            other_tests: Ranking::of_other_tests(run),
+            constants: plan.files.iter().flat_map(|file| &file.syntax.constants).collect(),
+        }
+    }
+
+    pub fn describe(&self, planned: &PlannedMutant, fate: Fate) -> Mutant {
+        let (mutation, file) = (self.plan.mutation(planned), self.plan.file_of(planned));
+        let mut mutant = Mutant {
+            file: file.path.clone(),
+            line: mutation.span.start.line,
+            column: mutation.span.start.column,
+            function: planned.function.clone(),
+            kind: kind(mutation.kind),
+            original: file.text.slice(mutation.span).to_owned(),
+            replacement: mutation.replacement.clone(),
+            diff: diff(&file.text, mutation),
+            outcome: MutantOutcome::Untried,
+            by: None,
+            golden: false,
+            differed: None,
+            values: Vec::new(),
+            tests: Vec::new(),
+            inputs: Vec::new(),
+            mask: None,
+        };
+        match fate {
+            Fate::Caught { by, golden } => {
+                (mutant.outcome, mutant.by, mutant.golden) =
+                    (MutantOutcome::Caught, Some(by), golden)
+            }
+            Fate::Missed { differed, mask } => {
+                let mask = mask.filter(|mask| {
+                    differed || !mask.varies || ever_differed(mutation, differed) != Some(false)
+                });
+                mutant.differed = if mask.as_ref().is_some_and(|mask| !mask.varies) {
+                    Some(true)
+                } else {
+                    ever_differed(mutation, differed)
+                };
+                (mutant.outcome, mutant.mask) = (MutantOutcome::Missed, mask);
+                self.add_leads(&mut mutant, planned);
+            }
+            Fate::Unreached => mutant.outcome = MutantOutcome::Unreached,
+            Fate::Unbuilt => mutant.outcome = MutantOutcome::Unbuilt,
+            Fate::Untried => {}
+        }
+        mutant
+    }
+
+    fn add_leads(&self, mutant: &mut Mutant, planned: &PlannedMutant) {
+        let own: Constants = self.plan.file_of(planned).syntax.constants.iter().collect();
+        for value in self
+            .plan
+            .mutation(planned)
+            .hints
+            .iter()
+            .flat_map(|hint| hint.values(&[&own, &self.constants]))
+        {
+            if let Some(literal) = value.literal()
+                && !mutant.values.contains(&literal)
+                && mutant.values.len() < MAX_VALUES
+            {
+                mutant.values.push(literal);
+            }
+        }
+        let regions = [self.regions_at(planned), vec![planned.entry_region]];
+        let nearest = |regions: &Vec<RegionId>| {
+            [self.golden_tests.of(regions), self.other_tests.of(regions)]
+                .into_iter()
+                .find(|tests| !tests.is_empty())
+        };
+        mutant.tests = labels(&regions.iter().find_map(nearest).unwrap_or_default());
+        mutant.inputs = self.run.inputs_of(&mutant.tests);
+    }
+
+    /// The regions within its code or, if it has none of its own, the last one that starts before it.
+    fn regions_at(&self, planned: &PlannedMutant) -> Vec<RegionId> {
+        let within = self
+            .run
+            .regions_in(self.run.file_of(planned.entry_region), self.plan.mutation(planned).span);
+        if within.is_empty() {
+            vec![within.start.saturating_sub(1).max(planned.entry_region)]
+        } else {
+            within.collect()
+        }
+    }
+}
+
+/// `seen` is whether its switch saw two different values, which only some switches look for.
+fn ever_differed(mutation: &Mutation, seen: bool) -> Option<bool> {
+    match mutation.form {
+        Form::Comparison { .. } | Form::Forced { .. } | Form::Connective { .. } => Some(seen),
+        Form::Inverted { .. } | Form::Unmatched { .. } => Some(true),
+        Form::Either { .. }
+            if matches!(mutation.kind, MutationKind::Number | MutationKind::Text) =>
+        {
+            Some(true)
+        }
+        Form::Either { .. } | Form::Skipped { .. } | Form::Returned { .. } => None,
+    }
+}
+
+fn diff(text: &Text, mutation: &Mutation) -> [String; 2] {
+    let Span { start, end } = mutation.span;
+    let line = Span::lines(start.line, end.line);
+    let before = text.slice(Span { start: line.start, end: start }).trim_start();
+    let after = text.slice(Span { start: end, end: line.end }).trim_end();
+    let before = match before.char_indices().nth_back(CONTEXT_WIDTH) {
+        Some((at, _)) => format!("…{}", &before[at..]),
+        None => before.to_owned(),
+    };
+    let after = match after.char_indices().nth(CONTEXT_WIDTH) {
+        Some((at, _)) => format!("{}…", &after[..at]),
+        None => after.to_owned(),
+    };
+    [text.slice(mutation.span), &mutation.replacement].map(|code| {
+        let quoted = Text::new(code).quote(Span::lines(1, u32::MAX), EDIT_WIDTH);
+        let pad = |is_space: bool| if is_space { " " } else { "" };
+        let (left, right) =
+            (pad(code.starts_with(char::is_whitespace)), pad(code.ends_with(char::is_whitespace)));
+        format!("{before}{left}{quoted}{right}{after}").trim().to_owned()
+    })
+}
+
+fn kind(kind: MutationKind) -> MutantKind {
+    match kind {
+        MutationKind::Boundary => MutantKind::Boundary,
+        MutationKind::Negation => MutantKind::Negation,
+        MutationKind::Logic => MutantKind::Logic,
+        MutationKind::Condition => MutantKind::Condition,
+        MutationKind::Arithmetic => MutantKind::Arithmetic,
+        MutationKind::Number => MutantKind::Number,
+        MutationKind::Text => MutantKind::Text,
+        MutationKind::Statement => MutantKind::Statement,
+        MutationKind::Arm => MutantKind::Arm,
+        MutationKind::Alternative => MutantKind::Alternative,
+        MutationKind::Body => MutantKind::Body,
+    }
+}

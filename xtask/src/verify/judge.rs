@@ -1,0 +1,278 @@
+//! From a build with mutants in it to the fate of each: first by the tests, and then by the doctests.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Mutex;
+
+use anyhow::Result;
+
+use super::build::MutatedBuild;
+use super::copy::ProjectCopy;
+use super::describe::Fate;
+use super::doctests;
+use super::plan::{Plan, PlannedMutant, SiteId};
+use super::rounds::try_all;
+use super::runner::{Baseline, CopiedTest, Runner, Stop};
+use super::trial::{Trials, Verdict};
+use super::turns::{Sharing, may_share};
+use crate::collect::measure::doctests::doctests_id;
+use crate::exec::binary::Harness;
+use crate::exec::build::Builder;
+use crate::exec::serial::SerialTests;
+use crate::model::run::{Regions, Run, TestId};
+use crate::support::units::name_some;
+use crate::support::{parallel, ui};
+
+pub struct Judge<'a> {
+    pub plan: &'a Plan,
+    pub run: &'a Run,
+    pub builder: &'a Builder<'a>,
+    pub built: &'a MutatedBuild,
+    pub copy: &'a ProjectCopy,
+    pub runner: &'a Runner<'a>,
+    pub stop: Stop<'a>,
+    pub jobs: usize,
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// By the mutant's site.
+    pub fates: HashMap<SiteId, Fate>,
+    /// The labels of the tests that fail in the copy, that do not reach its switches, and that fail by chance.
+    broken: BTreeSet<String>,
+    blind: BTreeSet<String>,
+    flaky: BTreeSet<String>,
+}
+
+/// What coverage knows of one test, with all the turns of its loop.
+#[derive(Default)]
+struct Measured {
+    label: String,
+    golden: bool,
+    regions: Regions,
+}
+
+impl<'a> Judge<'a> {
+    pub fn judge(&self, mutants: &[&PlannedMutant]) -> Result<Judgement> {
+        let (mut measured, mut judgement) = (by_process(self.run), Judgement::default());
+        let documented = measured.remove(&doctests_id()).unwrap_or_default();
+        self.by_tests(&measured, mutants, &mut judgement)?;
+
+        let is_open = |mutant: &&PlannedMutant| {
+            documented.regions.contains(mutant.entry_region)
+                && !matches!(judgement.fates[&mutant.site], Fate::Caught { .. })
+        };
+        let open: Vec<_> = mutants.iter().copied().filter(is_open).collect();
+        if !open.is_empty() {
+            self.by_doctests(&documented, &open, &mut judgement)?;
+        }
+        Ok(judgement)
+    }
+
+    fn by_tests(
+        &self,
+        measured: &BTreeMap<TestId, Measured>,
+        mutants: &[&PlannedMutant],
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let entries: Regions = mutants.iter().map(|mutant| mutant.entry_region).collect();
+        let mut baselines = self.baselines(self.copied_tests(measured, &entries)?)?;
+        for baseline in baselines.extract_if(.., |baseline| !baseline.ran.passed) {
+            judgement.broken.insert(baseline.test.label);
+        }
+        self.try_mutants(&baselines, mutants, judgement)?;
+
+        // A test that is known to run a function, and was not seen to, might have caught any mutant of it.
+        let logs: HashMap<_, _> =
+            baselines.iter().map(|baseline| (&baseline.test.id, &baseline.ran.log)).collect();
+        for mutant in mutants {
+            for (id, test) in
+                measured.iter().filter(|(_, test)| test.regions.contains(mutant.entry_region))
+            {
+                if !logs.get(id).is_some_and(|log| log.reached(mutant.entry)) {
+                    self.doubt(mutant, &test.label, judgement);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn by_doctests(
+        &self,
+        documented: &Measured,
+        mutants: &[&PlannedMutant],
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let folder = self.builder.work.temporary()?;
+        let mut binaries = Vec::new();
+        if !self.stop.is_due() {
+            ui::status("Building", "the doctests, for the mutants that no other test caught");
+            binaries = doctests::build(
+                self.builder,
+                &self.built.env,
+                &self.built.build.binaries,
+                folder.path(),
+                self.stop,
+            )?;
+        }
+        let tests = binaries.iter().map(|binary| CopiedTest {
+            binary,
+            harness: Harness::Unknown,
+            neighbours: 1,
+            id: TestId::whole_binary(binary.path.to_string()),
+            label: documented.label.clone(),
+            golden: false,
+            sharing: Sharing::WithItself,
+        });
+        let baselines = self.baselines(tests.collect())?;
+        let is_cut_short = self.stop.is_due();
+        self.try_mutants(&baselines, mutants, judgement)?;
+        for mutant in mutants {
+            if is_cut_short
+                || !baselines.iter().any(|baseline| baseline.ran.log.reached(mutant.entry))
+            {
+                self.doubt(mutant, &documented.label, judgement);
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves a mutant untried that the test of this label could not be run with, unless another caught it.
+    fn doubt(&self, mutant: &PlannedMutant, label: &str, judgement: &mut Judgement) {
+        if !matches!(judgement.fates[&mutant.site], Fate::Caught { .. }) {
+            judgement.fates.insert(mutant.site, Fate::Untried);
+            if !self.stop.is_due() && !judgement.broken.contains(label) {
+                judgement.blind.insert(label.to_owned());
+            }
+        }
+    }
+
+    /// Those of the measured tests that run any of the functions that start with `entries`.
+    fn copied_tests(
+        &self,
+        measured: &BTreeMap<TestId, Measured>,
+        entries: &Regions,
+    ) -> Result<Vec<CopiedTest<'a>>> {
+        let project = self.builder.project;
+        let product_shares = self.plan.files.iter().any(|file| may_share(file.text.as_str()));
+        let mut tests = Vec::new();
+        for binary in &self.built.build.binaries {
+            let label = binary.label();
+            let own: Vec<_> = measured.iter().filter(|(id, _)| id.binary == label).collect();
+            let reaching: Vec<_> =
+                own.iter().filter(|(_, test)| !test.regions.is_disjoint(entries)).collect();
+            if reaching.is_empty() {
+                continue;
+            }
+            let (harness, serial) =
+                (binary.harness()?, SerialTests::of(project, binary, self.jobs)?);
+            let shares = product_shares
+                || binary.sources(&project.root).iter().any(|source| may_share(source));
+            for (id, test) in reaching {
+                let sharing = if serial.has(id) || self.runner.executor.jobs_for(binary) == 1 {
+                    Sharing::WithAll
+                } else if shares {
+                    Sharing::WithItself
+                } else {
+                    Sharing::Nothing
+                };
+                let (id, label) = ((*id).clone(), test.label.clone());
+                tests.push(CopiedTest {
+                    binary,
+                    harness,
+                    neighbours: own.len(),
+                    id,
+                    label,
+                    golden: test.golden,
+                    sharing,
+                });
+            }
+        }
+        Ok(tests)
+    }
+
+    /// Runs each with no mutant. Those for which there is no time are left out.
+    fn baselines<'t>(&self, tests: Vec<CopiedTest<'t>>) -> Result<Vec<Baseline<'t>>> {
+        let Self { runner, stop, jobs, .. } = *self;
+        let ran = parallel::map(&tests, jobs, |group, test| {
+            runner.without_mutant(test, Some(stop), group)
+        })?;
+        Ok(tests
+            .into_iter()
+            .zip(ran)
+            .filter_map(|(test, ran)| Some(Baseline { test, ran: ran? }))
+            .collect())
+    }
+
+    /// Adds what these tests show to what earlier ones have.
+    fn try_mutants(
+        &self,
+        baselines: &[Baseline],
+        mutants: &[&PlannedMutant],
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let trials = Trials {
+            plan: self.plan,
+            runner: self.runner,
+            baselines,
+            stop: self.stop,
+            experience: Mutex::default(),
+        };
+        for (mutant, verdict) in
+            mutants.iter().zip(try_all(&trials, mutants, self.copy, self.jobs)?)
+        {
+            let earlier = judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached);
+            let fate = match (verdict, earlier) {
+                (Verdict::Caught(test), _) => {
+                    let CopiedTest { label, golden, .. } = &baselines[test].test;
+                    Fate::Caught { by: label.clone(), golden: *golden }
+                }
+                (Verdict::Untried, _) | (_, Fate::Untried) => Fate::Untried,
+                (
+                    Verdict::Missed { differed, mask },
+                    Fate::Missed { differed: before, mask: earlier },
+                ) => Fate::Missed { differed: differed || before, mask: earlier.or(mask) },
+                (Verdict::Missed { differed, mask }, _) => Fate::Missed { differed, mask },
+                (Verdict::Unreached, earlier) => earlier,
+            };
+            judgement.fates.insert(mutant.site, fate);
+        }
+        let flaky = trials.experience.into_inner().unwrap().flaky;
+        judgement.flaky.extend(flaky.into_iter().map(|test| baselines[test].test.label.clone()));
+        Ok(())
+    }
+}
+
+impl Judgement {
+    pub fn notes(&self) -> Vec<String> {
+        let kinds = [
+            (
+                &self.broken,
+                "Some mutants may be untried, since these tests fail in the copy even with no mutant, as one that needs git or more than --memory does",
+            ),
+            (
+                &self.blind,
+                "Some mutants are untried, since they cannot be turned on for these tests, as when one clears a program's environment or the code runs in the compiler",
+            ),
+            (&self.flaky, "These tests are flaky, so they catch nothing"),
+        ];
+        let note = |(tests, text): (&BTreeSet<String>, &str)| {
+            format!("{text}: {}.", name_some(&Vec::from_iter(tests.clone())))
+        };
+        kinds.into_iter().filter(|(tests, _)| !tests.is_empty()).map(note).collect()
+    }
+}
+
+fn by_process(run: &Run) -> BTreeMap<TestId, Measured> {
+    let mut processes = BTreeMap::<TestId, Measured>::new();
+    for test in &run.tests {
+        let process = processes.entry(test.process().clone()).or_default();
+        if test.part_of.is_none() || process.label.is_empty() {
+            process.label =
+                if test.part_of.is_none() { &test.label } else { test.process().short_label() }
+                    .to_owned();
+        }
+        process.golden |= test.golden;
+        process.regions |= &test.regions;
+    }
+    processes
+}

@@ -1,0 +1,175 @@
+//! Mutation testing: whether any test fails if a line that it runs is wrong.
+//!
+//! All mutants go into one build of a copy of the project, each behind a switch that a variable turns on.
+
+mod build;
+mod copy;
+mod describe;
+pub mod doctests;
+mod judge;
+mod plan;
+mod probe_log;
+mod progress;
+mod rounds;
+mod runner;
+mod splice;
+mod trial;
+mod turns;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use cargo_metadata::Metadata;
+
+use crate::collect::llvm::tools::Tools;
+use crate::exec::build::{Builder, Errors};
+use crate::exec::executor::{Executor, memory_limiter};
+use crate::exec::options::RunOptions;
+use crate::model::report::Verification;
+use crate::model::run::{Run, Shard};
+use crate::support::exit::tool_failure;
+use crate::support::units::count;
+use crate::support::{parallel, ui};
+use crate::workspace::project::Project;
+use crate::workspace::work_folder::WorkFolder;
+use copy::ProjectCopy;
+use describe::{Describer, Fate};
+use judge::{Judge, Judgement};
+pub use plan::Focus;
+use plan::{Plan, PlannedMutant, SiteKind};
+use runner::{Runner, Stop};
+
+/// All that verifying needs to know.
+pub struct Verifier<'a> {
+    pub project: &'a Project,
+    pub metadata: &'a Metadata,
+    pub tools: &'a Tools,
+    /// As the run was measured.
+    pub options: &'a RunOptions,
+    /// The reports folder, which is not copied.
+    pub reports: &'a Utf8Path,
+    /// For the trials, which start after the build.
+    pub time: Option<Duration>,
+    pub memory_bytes: u64,
+    /// Is called once there are results to keep, and gives what Ctrl-C sets from then on.
+    pub catch_ctrl_c: fn() -> &'static AtomicBool,
+}
+
+impl Verifier<'_> {
+    /// `run` is one in which every test passed.
+    pub fn verify(&self, run: &Run, focus: Focus, shard: Option<Shard>) -> Result<Verification> {
+        let plan = Plan::new(self.project, run, focus, shard)?;
+        let is_run = |mutant: &&PlannedMutant| run.regions[mutant.entry_region as usize].count > 0;
+        let reachable: Vec<_> = plan.mutants.iter().filter(is_run).collect();
+        let mut notes = plan.notes.clone();
+        let mut judgement = if reachable.is_empty() {
+            Judgement::default()
+        } else {
+            self.judge(&plan, run, &reachable, &mut notes)?
+        };
+        notes.extend(judgement.notes());
+
+        let describer = Describer::new(&plan, run);
+        let describe = |mutant: &PlannedMutant| {
+            describer
+                .describe(mutant, judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached))
+        };
+        Ok(Verification {
+            mutants: plan.mutants.iter().map(describe).collect(),
+            dismissed: plan.dismissed,
+            notes,
+        })
+    }
+
+    fn judge(
+        &self,
+        plan: &Plan,
+        run: &Run,
+        mutants: &[&PlannedMutant],
+        notes: &mut Vec<String>,
+    ) -> Result<Judgement> {
+        let work = WorkFolder::claim(&self.metadata.target_directory, "goldcov/verify")?;
+        let mut copy =
+            ProjectCopy::new(self.project, self.metadata, self.reports, work.path.join("copy"))?;
+        ui::status(
+            "Building",
+            format_args!("{} in a copy of the project", count(mutants.len() as u64, "mutant")),
+        );
+        let wanted = sites_for(plan, mutants);
+        build::put_into(&mut copy, self.project, plan, &wanted)?;
+        let moved = self.project.moved_to(copy.root.clone());
+        let builder = Builder {
+            project: &moved,
+            metadata: &moved.metadata()?,
+            cargo_config: &self.tools.cargo_config,
+            work: &work,
+            selection: &self.options.selection,
+            errors: Errors::Returned,
+        };
+        let built = build::build(self.project, &builder, self.tools, plan, wanted, &mut copy)?;
+
+        let temporary =
+            tempfile::tempdir().context(tool_failure!("cannot make a temporary folder"))?;
+        let runner = Runner {
+            executor: Executor {
+                project: &moved,
+                work: &work,
+                options: self.options,
+                scratch_variables: &[probe_log::LOG_FILE],
+            },
+            sites: plan.sites.len(),
+            wrapper: memory_limiter(self.memory_bytes),
+            env: vec![
+                ("RUST_BACKTRACE", "0".into()),
+                ("RUST_TEST_THREADS", "1".into()),
+                ("TMPDIR", temporary.path().into()),
+                // The copy may lie within the user's repository.
+                ("GIT_CEILING_DIRECTORIES", copy.folder.clone().into()),
+            ],
+            turns: Default::default(),
+        };
+        let stop = Stop {
+            deadline: self.time.and_then(|time| Instant::now().checked_add(time)),
+            interrupted: (self.catch_ctrl_c)(),
+        };
+        let jobs = self.options.jobs.map_or_else(parallel::cores, usize::from);
+        let (in_build, left_out): (Vec<_>, Vec<_>) =
+            mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
+        ui::status("Trying", count(in_build.len() as u64, "mutant"));
+        let mut judgement = Judge {
+            plan,
+            run,
+            builder: &builder,
+            built: &built,
+            copy: &copy,
+            runner: &runner,
+            stop,
+            jobs,
+        }
+        .judge(&in_build)?;
+
+        for PlannedMutant { site, .. } in left_out {
+            judgement.fates.insert(
+                *site,
+                if built.unbuilt.contains(site) { Fate::Unbuilt } else { Fate::Untried },
+            );
+        }
+        if stop.is_due() && judgement.fates.values().any(|fate| matches!(fate, Fate::Untried)) {
+            notes.push(if stop.is_interrupted() { INTERRUPTED } else { TIME_RAN_OUT }.to_owned());
+        }
+        Ok(judgement)
+    }
+}
+
+const TIME_RAN_OUT: &str = "The time ran out before every mutant was tried.";
+const INTERRUPTED: &str = "The run was interrupted before every mutant was tried.";
+
+/// The sites of these mutants and of their functions, and every loop.
+fn sites_for(plan: &Plan, mutants: &[&PlannedMutant]) -> BTreeSet<plan::SiteId> {
+    let loops =
+        (0..plan.sites.len()).filter(|&site| matches!(plan.sites[site].kind, SiteKind::Loop(_)));
+    mutants.iter().flat_map(|mutant| [mutant.site, mutant.entry]).chain(loops).collect()
+}

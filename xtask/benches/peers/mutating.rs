@@ -136,8 +136,11 @@ pub fn on_a_change() {
                 line.into()
             }
         });
-        real::write(copy.join(file), reworded.collect::<String>());
+        let reworded: String = reworded.collect();
         let time = |verify: &str| {
+            // So that the edits do not add up.
+            output(&mut command("git", &copy, "checkout -- src"));
+            real::write(copy.join(file), &reworded);
             project.edit(&copy);
             seconds(&mut tool(&copy, &format!("coverage --base HEAD {verify} {}", project.flags)))
         };

@@ -62,14 +62,10 @@ impl Verifier<'_> {
     /// `run` is one in which every test passed.
     pub fn verify(&self, run: &Run, focus: Focus, shard: Option<Shard>) -> Result<Verification> {
         let plan = Plan::new(self.project, run, focus, shard)?;
-        let is_run = |mutant: &&PlannedMutant| run.regions[mutant.entry_region as usize].count > 0;
-        let reachable: Vec<_> = plan.mutants.iter().filter(is_run).collect();
-        let mut notes = plan.notes.clone();
-        let mut judgement = if reachable.is_empty() {
-            Judgement::default()
-        } else {
-            self.judge(&plan, run, &reachable, &mut notes)?
-        };
+        let (mut notes, mut judgement) = (plan.notes.clone(), Judgement::default());
+        if plan.mutants.iter().any(|mutant| run.regions[mutant.entry_region as usize].count > 0) {
+            judgement = self.judge(&plan, run, &mut notes)?;
+        }
         notes.extend(judgement.notes());
 
         let describer = Describer::new(&plan, run);
@@ -84,13 +80,8 @@ impl Verifier<'_> {
         })
     }
 
-    fn judge(
-        &self,
-        plan: &Plan,
-        run: &Run,
-        mutants: &[&PlannedMutant],
-        notes: &mut Vec<String>,
-    ) -> Result<Judgement> {
+    fn judge(&self, plan: &Plan, run: &Run, notes: &mut Vec<String>) -> Result<Judgement> {
+        let mutants = &plan.mutants;
         let work = WorkFolder::claim(&self.metadata.target_directory, "goldcov/verify")?;
         let mut copy =
             ProjectCopy::new(self.project, self.metadata, self.reports, work.path.join("copy"))?;
@@ -98,7 +89,7 @@ impl Verifier<'_> {
             "Building",
             format_args!("{} in a copy of the project", count(mutants.len() as u64, "mutant")),
         );
-        let wanted = sites_for(plan, mutants);
+        let wanted = wanted_sites(plan);
         build::put_into(&mut copy, self.project, plan, &wanted)?;
         let moved = self.project.moved_to(copy.root.clone());
         let builder = Builder {
@@ -167,9 +158,9 @@ impl Verifier<'_> {
 const TIME_RAN_OUT: &str = "The time ran out before every mutant was tried.";
 const INTERRUPTED: &str = "The run was interrupted before every mutant was tried.";
 
-/// The sites of these mutants and of their functions, and every loop.
-fn sites_for(plan: &Plan, mutants: &[&PlannedMutant]) -> BTreeSet<plan::SiteId> {
+/// Those of the plan's mutants and of their functions, and every loop.
+fn wanted_sites(plan: &Plan) -> BTreeSet<plan::SiteId> {
     let loops =
         (0..plan.sites.len()).filter(|&site| matches!(plan.sites[site].kind, SiteKind::Loop(_)));
-    mutants.iter().flat_map(|mutant| [mutant.site, mutant.entry]).chain(loops).collect()
+    plan.mutants.iter().flat_map(|mutant| [mutant.site, mutant.entry]).chain(loops).collect()
 }

@@ -13,6 +13,8 @@ use crate::exec::binary::Harness;
 use crate::model::report::HidingMask;
 use crate::syntax::mutations::Form;
 
+/// A batch may take this many times as long as all that were run before it.
+const BATCH_GROWTH: u32 = 8;
 /// So many names fit on a command line on every system.
 const MAX_NAMES: usize = 200;
 /// A binary that takes only one name is run whole for this many tests or more, if they are a tenth of it.
@@ -172,7 +174,7 @@ impl Trial<'_> {
         let (mut count, mut time) = (0, Duration::ZERO);
         for &test in alike.iter().take(MAX_NAMES) {
             time += self.baseline(test).ran.duration;
-            count += usize::from(time <= spent * 3);
+            count += usize::from(time <= spent * BATCH_GROWTH);
         }
         let is_worth_whole =
             count > 1 && alike.len() >= WORTH_A_WHOLE_RUN.max(first.neighbours / 10);

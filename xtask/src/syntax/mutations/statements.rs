@@ -5,7 +5,7 @@ use syn::{Expr, Stmt};
 use super::conditions::binds;
 use super::effects::OUTPUT_MACROS;
 use super::effects::{assigns, is_housekeeping, is_low_value_block};
-use super::walk::Finder;
+use super::walk::{Finder, words};
 use super::{Form, MutationKind};
 use crate::syntax::names::last_name;
 use crate::syntax::shapes::{block_only_panics, leaves};
@@ -19,7 +19,14 @@ impl Finder<'_> {
             return;
         }
         let span = self.span(statement);
-        let added = self.add(MutationKind::Statement, span, "", Form::Skipped { statement: span });
+        // Without the statement, such a variable might have no type, and the edit would not compile.
+        let code = self.code(span);
+        let gives_a_type =
+            words(code).any(|word| self.variables.typed_later.iter().any(|name| name == word));
+        let replacement =
+            if gives_a_type { format!("if false {{ {code} }}") } else { String::new() };
+        let added =
+            self.add(MutationKind::Statement, span, replacement, Form::Skipped { statement: span });
         if let Stmt::Expr(Expr::If(_), _) = statement {
             added.lines = span.start.line..=span.start.line;
         }
@@ -51,7 +58,7 @@ impl Finder<'_> {
             Expr::Call(_) | Expr::MethodCall(_) => !is_housekeeping(expr),
             Expr::Assign(assignment) => {
                 let target = self.code(self.span(&assignment.left));
-                !self.set_later.iter().any(|name| name == target)
+                !self.variables.set_later.iter().any(|name| name == target)
             }
             Expr::Binary(binary) => assigns(binary.op),
             Expr::Macro(call) => {
@@ -65,6 +72,12 @@ impl Finder<'_> {
     /// Replaces a body by each of the simplest values of its type.
     pub fn body(&mut self, output: &syn::ReturnType, block: &syn::Block) {
         let values = match output {
+            // Only the body says what that type is.
+            syn::ReturnType::Type(_, ty)
+                if words(self.code(self.span(ty))).any(|word| word == "impl") =>
+            {
+                return;
+            }
             syn::ReturnType::Type(_, ty) => simplest_values(ty),
             syn::ReturnType::Default => vec![String::new()],
         };

@@ -19,7 +19,7 @@ pub fn find(file: &syn::File, text: &Text) -> Mutations {
         outline: Outline::new(text),
         found: Mutations::default(),
         keeps_numbers: false,
-        set_later: Vec::new(),
+        variables: Variables::default(),
     };
     finder.visit_file(file);
     finder.found
@@ -31,8 +31,21 @@ pub struct Finder<'a> {
     found: Mutations,
     /// Whether the numbers in this expression are left alone.
     pub keeps_numbers: bool,
-    /// The variables of this function that are declared with no value.
+    pub variables: Variables,
+}
+
+/// Those of the current function whose declaration leaves something to later statements.
+#[derive(Default)]
+pub struct Variables {
+    /// They have no value yet.
     pub set_later: Vec<String>,
+    /// They start as `Vec::new()`, `None` or the like, with no type written.
+    pub typed_later: Vec<String>,
+}
+
+/// The names and numbers in some code.
+pub fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 impl Finder<'_> {
@@ -116,10 +129,10 @@ impl Finder<'_> {
         if signature.constness.is_some() || has_inner || name == "size_hint" {
             return;
         }
-        let outer = std::mem::take(&mut self.set_later);
+        let outer = std::mem::take(&mut self.variables);
         self.body(&signature.output, body);
         self.visit_block(body);
-        self.set_later = outer;
+        self.variables = outer;
     }
 
     fn loop_body(&mut self, whole: &Expr, body: &syn::Block) {
@@ -191,12 +204,18 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     }
 
     fn visit_local(&mut self, local: &'ast syn::Local) {
-        let Some(init) = &local.init else {
-            let words =
-                self.code(self.span(&local.pat)).split(|c: char| !c.is_alphanumeric() && c != '_');
-            let names: Vec<_> = words.map(str::to_owned).collect();
-            return self.set_later.extend(names);
-        };
+        let names: Vec<_> = words(self.code(self.span(&local.pat)))
+            .filter(|word| *word != "mut")
+            .map(str::to_owned)
+            .collect();
+        let Some(init) = &local.init else { return self.variables.set_later.extend(names) };
+        let value = self.code(self.span(&init.expr));
+        let is_open = |word| ["new", "default", "with_capacity", "None"].contains(&word);
+        let says_no_type =
+            (words(value).any(is_open) || value.contains("[]")) && !value.starts_with("String::");
+        if says_no_type && !matches!(local.pat, syn::Pat::Type(_)) {
+            self.variables.typed_later.extend(names);
+        }
         if !is_about_capacity(self.code(self.span(&local.pat))) {
             visit::visit_local_init(self, init);
         }

@@ -94,7 +94,7 @@ impl<'a> BaseComparison<'a> {
     /// since the run's other results still hold.
     fn verify(&self, run: &Run, base: Option<&Base>) -> Result<Verification> {
         let not_tried = |reason: &str| Verification {
-            notes: vec![format!("No mutant was tried, since {reason}.")],
+            notes: vec![reason.to_owned()],
             ..Verification::default()
         };
         if run.tests.is_empty() && !self.args.from.is_empty() {
@@ -103,18 +103,18 @@ impl<'a> BaseComparison<'a> {
                 self.args.from[0]
             );
         } else if run.failed().next().is_some() {
-            return Ok(not_tried("not every test passed"));
+            return Ok(not_tried("Every test must pass first."));
         } else if run.info.shard.is_some() {
-            return Ok(not_tried("this is one shard of the tests"));
+            return Ok(not_tried("This is only one shard of the tests."));
         } else if base.is_none() && self.failure.is_some() {
-            return Ok(not_tried("the changed lines are not known"));
+            return Ok(not_tried("The changed lines are not known."));
         }
         let (focus, options) =
             (Focus::new(&self.context.project, None, base, run)?, self.options_of(run)?);
         let tried = self.context.verify(run, &focus, &options.run, &self.args.trials, None);
         Ok(tried.unwrap_or_else(|error| {
             ui::error(format_args!("{error:#}"));
-            not_tried("the mutants could not be built or run, as the log says")
+            not_tried("They could not be built or run, for the reason in the log.")
         }))
     }
 

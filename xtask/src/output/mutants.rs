@@ -56,11 +56,12 @@ pub fn add_to_report(doc: &mut Doc, verification: &Verification, gaps: &[Gap], l
     for note in &verification.notes {
         sentences = sentences.text(format!(" {note}"));
     }
-    doc.line(if shown.is_empty() {
-        sentences
-    } else {
-        sentences.text(" ").then(advice_on_dismissing())
-    });
+    if !shown.is_empty() {
+        sentences = sentences.text(" ").then(advice_on_dismissing());
+    } else if limit > 0 && verification.count(MutantOutcome::Missed) > 0 {
+        sentences = sentences.text(" What was missed only repeats a gap.");
+    }
+    doc.line(sentences);
 }
 
 pub fn headline(verification: &Verification) -> Line {
@@ -80,7 +81,8 @@ pub fn headline(verification: &Verification) -> Line {
             .map(|(number, words)| format!("{number} {words}")),
     );
     let line = match verification.mutants.len() as u64 {
-        0 => Line::from("There is no mutant to try in this code."),
+        0 if verification.notes.is_empty() => Line::from("There is no mutant to try in this code."),
+        0 => Line::from("No mutant was tried."),
         total => Line::from(format!("{}: {}.", count(total, "mutant"), parts.join(", "))),
     };
     match verification.dismissed {

@@ -13,6 +13,12 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     if let Some(verification) = &report.verify {
         add(&mut parts, verification.count(MutantOutcome::Missed), "mutant", "missed");
         add(&mut parts, verification.count(MutantOutcome::Untried), "mutant", "not tried");
+        if verification.mutants.is_empty()
+            && !verification.notes.is_empty()
+            && delta.patch.total > 0
+        {
+            parts.push("no mutant tried".to_owned());
+        }
     }
     add(&mut parts, delta.lost.len() as u64, "line", "lost coverage");
     add(&mut parts, delta.no_longer_golden.len() as u64, "line", "no longer run by a golden test");

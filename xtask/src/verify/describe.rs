@@ -10,7 +10,7 @@ use crate::syntax::mutations::{Form, Mutation, MutationKind};
 
 const MAX_VALUES: usize = 8;
 /// In a diff, how many characters are shown of the edit, and on each side of it.
-const EDIT_WIDTH: usize = 70;
+const EDIT_WIDTH: usize = 100;
 const CONTEXT_WIDTH: usize = 50;
 
 /// What became of a mutant.
@@ -102,26 +102,32 @@ impl<'a> Describer<'a> {
                 mutant.values.push(literal);
             }
         }
-        let regions = [self.regions_at(planned), vec![planned.entry_region]];
-        let nearest = |regions: &Vec<RegionId>| {
-            [self.golden_tests.of(regions), self.other_tests.of(regions)]
+        let nearest = |region: RegionId| {
+            [&self.golden_tests, &self.other_tests]
+                .map(|tests| tests.of(&[region]))
                 .into_iter()
                 .find(|tests| !tests.is_empty())
         };
-        mutant.tests = labels(&regions.iter().find_map(nearest).unwrap_or_default());
+        mutant.tests = labels(
+            &nearest(self.region_of(planned))
+                .or_else(|| nearest(planned.entry_region))
+                .unwrap_or_default(),
+        );
         mutant.inputs = self.run.inputs_of(&mutant.tests);
     }
 
-    /// The regions within its code or, if it has none of its own, the last one that starts before it.
-    fn regions_at(&self, planned: &PlannedMutant) -> Vec<RegionId> {
+    /// The region of its code that ran least often, since the tests that ran that one ran the most of it.
+    /// If it has none of its own, the last one that starts before it.
+    fn region_of(&self, planned: &PlannedMutant) -> RegionId {
         let within = self
             .run
             .regions_in(self.run.file_of(planned.entry_region), self.plan.mutation(planned).span);
-        if within.is_empty() {
-            vec![within.start.saturating_sub(1).max(planned.entry_region)]
-        } else {
-            within.collect()
-        }
+        let (before, count) =
+            (within.start.saturating_sub(1), |id: &RegionId| self.run.regions[*id as usize].count);
+        within
+            .filter(|id| count(id) > 0)
+            .min_by_key(count)
+            .unwrap_or(before.max(planned.entry_region))
     }
 }
 

@@ -6,6 +6,7 @@ use crate::cli::args;
 use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
 use crate::cli::focus::Focus;
+use crate::collect::measure::doctests::doctests_id;
 use crate::exec::options::Writes;
 use crate::output::{self, Detail};
 use crate::support::exit::Exit;
@@ -16,11 +17,16 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let base = named_changes(context, args.base.as_deref())?;
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
     let run = context.measurer(&context.work_folder()?, &options)?.measure()?.run;
-    let failed = run.failed().count() as u64;
-    if failed > 0 {
+    let failed: Vec<_> = run.failed().map(|test| &test.id).collect();
+    if !failed.is_empty() {
+        let advice = if failed == [&doctests_id()] {
+            ". Pass --tests to leave the doctests out"
+        } else {
+            ""
+        };
         ui::error(format_args!(
-            "{} did not pass with no mutant, so none was tried",
-            count(failed, "test")
+            "{} did not pass with no mutant, so none was tried{advice}",
+            count(failed.len() as u64, "test")
         ));
         return Ok(Exit::TestsFailed);
     }

@@ -65,9 +65,11 @@ pub fn speed() {
     println!(
         "| file | goldcov | its mutants | cargo-mutants | its mutants | times as fast for each |\n|---|--:|--:|--:|--:|--:|"
     );
-    for (project, file) in
-        [(real::RNIX, "src/tokenizer.rs"), (real::SIMILAR, "src/algorithms/myers.rs")]
-    {
+    for (project, file) in [
+        (real::RNIX, "src/tokenizer.rs"),
+        (real::SIMILAR, "src"),
+        (real::SIMILAR, "src/algorithms/myers.rs"),
+    ] {
         let copy = project.committed();
         let arguments = format!("{file} {}", project.flags);
         mutants(&copy, &format!("--time 0s {arguments}"));
@@ -103,6 +105,8 @@ fn install_peer() -> PathBuf {
 fn run_peer(peer: &Path, project: &Crate, file: &str) -> (f64, u64) {
     let copy = project.unpack(&format!("{}-peer", project.name));
     output(&mut cargo(&copy, &format!("test --no-run {}", project.flags)));
+    output(&mut cargo(&copy, &format!("clean -p {}", project.name)));
+    let file = if file.ends_with(".rs") { file.to_owned() } else { format!("{file}/**") };
     let flags: String =
         project.flags.split(' ').map(|flag| format!(" --cargo-arg={flag}")).collect();
     let arguments = format!(

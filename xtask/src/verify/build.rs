@@ -1,19 +1,20 @@
 //! One build that holds every mutant that compiles.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
-use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
+use camino::Utf8PathBuf;
 
+use super::bisect::{Bisection, Sites};
+use super::blame::Blame;
 use super::copy::ProjectCopy;
-use super::plan::{Plan, SiteId};
+use super::plan::Plan;
 use super::splice::{PROBE, Spliced, splice};
 use crate::collect::llvm::tools::Tools;
 use crate::exec::build::{Build, Builder, CompileErrors};
 use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
-use crate::support::paths::normalize;
+
 use crate::support::subprocess::stdout;
 use crate::support::ui;
 use crate::workspace::project::Project;
@@ -23,8 +24,6 @@ const PROBE_SOURCE: &str = include_str!("../../hook/probe.rs");
 /// After this many builds, the mutants that are still in doubt are left untried.
 const MAX_BUILDS: usize = 60;
 
-type Sites = BTreeSet<SiteId>;
-
 pub struct MutatedBuild {
     pub build: Build,
     /// What cargo needs in its environment to go on with this build.
@@ -33,8 +32,7 @@ pub struct MutatedBuild {
     pub unbuilt: Sites,
 }
 
-/// Builds `wanted`, less the sites that the compiler's errors point at. Where they point at none, the
-/// sites are added group by group, and a group that fails is split.
+/// Builds `wanted`, less the sites that do not compile.
 pub fn build(
     project: &Project,
     builder: &Builder,
@@ -44,48 +42,36 @@ pub fn build(
     copy: &mut ProjectCopy,
 ) -> Result<MutatedBuild> {
     let env = flags(project, builder, tools)?;
-    let (mut built, mut unbuilt) = (Sites::new(), Sites::new());
-    let (mut groups, mut ever_built) = (vec![wanted], false);
+    let mut bisection = Bisection::new(wanted);
     for round in 1.. {
-        let mut group = groups.pop().unwrap_or_default();
         if round >= MAX_BUILDS {
-            (groups, group) = (Vec::new(), Sites::new());
+            bisection.give_up();
         }
-        let files = put_into(copy, project, plan, &(&built | &group))?;
+        let files = put_into(copy, project, plan, &bisection.next_build())?;
         let errors = match builder.build(&env) {
-            Ok(build) if groups.is_empty() => {
-                built.extend(group);
-                return Ok(MutatedBuild { build, env, built, unbuilt });
-            }
-            Ok(_) => {
-                built.extend(group);
-                ever_built = true;
+            Ok(build) => {
+                bisection.succeeded();
+                if bisection.is_done() {
+                    return Ok(MutatedBuild {
+                        build,
+                        env,
+                        built: bisection.built,
+                        unbuilt: bisection.unbuilt,
+                    });
+                }
                 continue;
             }
             Err(error) => error.downcast::<CompileErrors>()?,
         };
-        if group.is_empty() {
+        if bisection.adds_nothing() {
             ui::say(&errors.printed);
             bail!(tool_failure!(
                 "the project does not build in {}, its copy, for the reason above",
                 copy.root
             ));
         }
-
-        let blame = Blame { plan, files: &files, root: &copy.root, errors: &errors.diagnostics };
-        let (guilty, suspects) = (&blame.guilty() & &group, blame.suspects(&group));
-        if !guilty.is_empty() {
-            groups.push(&group - &guilty);
-            unbuilt.extend(guilty);
-        } else if suspects.is_none() && !ever_built {
-            groups.extend([group, Sites::new()]);
-        } else if group.len() == 1 {
-            unbuilt.extend(group);
-        } else {
-            let part =
-                suspects.unwrap_or_else(|| group.iter().copied().take(group.len() / 2).collect());
-            groups.extend([part.clone(), &group - &part]);
-        }
+        let blame = Blame { plan, files: &files, root: &copy.root };
+        bisection.failed(&blame.guilty(&errors.diagnostics), &blame.suspects(&errors.diagnostics));
     }
     unreachable!("the last round returns")
 }
@@ -109,75 +95,6 @@ pub fn put_into(
     }
     copy.update()?;
     Ok(files)
-}
-
-/// Finds the sites that the errors of one build are about.
-struct Blame<'a> {
-    plan: &'a Plan,
-    files: &'a [Spliced],
-    root: &'a Utf8Path,
-    errors: &'a [Diagnostic],
-}
-
-impl<'a> Blame<'a> {
-    /// The sites whose own text has an error.
-    fn guilty(&self) -> Sites {
-        let mut guilty = Sites::new();
-        for (file, span) in self.places(self.spans().filter(|span| span.is_primary)) {
-            let (start, end) = (span.byte_start as usize, span.byte_end as usize);
-            let own = self.files[file]
-                .added
-                .iter()
-                .find(|(bytes, _)| bytes.start <= start && end <= bytes.end);
-            guilty.extend(own.map(|(_, site)| *site));
-        }
-        guilty
-    }
-
-    /// Some of `group` but not all: those that an error touches, or else those in a function that has one.
-    fn suspects(&self, group: &Sites) -> Option<Sites> {
-        let (mut touched, mut nearby) = (Sites::new(), Sites::new());
-        for (file, span) in self.places(self.spans()) {
-            let added = &self.files[file].added;
-            let starts_in =
-                added.iter().filter(|(bytes, _)| bytes.contains(&(span.byte_start as usize)));
-            touched.extend(starts_in.map(|(_, site)| *site));
-            for (_, site) in added {
-                let function = self.plan.sites[*site].function;
-                if (function.start.line..=function.end.line).contains(&(span.line_start as u32)) {
-                    nearby.insert(*site);
-                }
-            }
-        }
-        [&touched & group, &nearby & group]
-            .into_iter()
-            .find(|some| !some.is_empty() && some.len() < group.len())
-    }
-
-    /// Each span, or the call of the macro that it is in, with the index of its file in the plan.
-    fn places(
-        &self,
-        spans: impl Iterator<Item = &'a DiagnosticSpan>,
-    ) -> impl Iterator<Item = (usize, &'a DiagnosticSpan)> {
-        let outwards_from = |span| {
-            std::iter::successors(Some(span), |span: &&DiagnosticSpan| {
-                Some(&span.expansion.as_ref()?.span)
-            })
-        };
-        spans.filter_map(move |span| {
-            outwards_from(span).find_map(|call| Some((self.file_of(call)?, call)))
-        })
-    }
-
-    fn spans(&self) -> impl Iterator<Item = &'a DiagnosticSpan> {
-        self.errors.iter().flat_map(|error| &error.spans)
-    }
-
-    fn file_of(&self, span: &DiagnosticSpan) -> Option<usize> {
-        let path = normalize(&self.root.join(&span.file_name));
-        let path = path.strip_prefix(self.root).ok()?;
-        self.plan.files.binary_search_by(|file| file.path.as_path().cmp(path)).ok()
-    }
 }
 
 /// The user's own flags for rustc and rustdoc, and those that give every crate the probe.

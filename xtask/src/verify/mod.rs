@@ -2,6 +2,8 @@
 //!
 //! All mutants go into one build of a copy of the project, each behind a switch that a variable turns on.
 
+mod bisect;
+mod blame;
 mod build;
 mod copy;
 mod describe;
@@ -114,7 +116,9 @@ impl Verifier<'_> {
             sites: plan.sites.len(),
             wrapper: memory_limiter(self.memory_bytes),
             env: vec![
+                // Nobody reads a failure here, and for each one insta would start rustfmt.
                 ("RUST_BACKTRACE", "0".into()),
+                ("INSTA_OUTPUT", "none".into()),
                 ("RUST_TEST_THREADS", "1".into()),
                 ("TMPDIR", temporary.path().into()),
                 // The copy may lie within the user's repository.
@@ -126,7 +130,8 @@ impl Verifier<'_> {
             deadline: self.time.and_then(|time| Instant::now().checked_add(time)),
             interrupted: (self.catch_ctrl_c)(),
         };
-        let jobs = self.options.jobs.map_or_else(parallel::cores, usize::from);
+        // More than there are cores, since each spends part of its time waiting for a process to start or end.
+        let jobs = self.options.jobs.map_or((parallel::cores() * 3).div_ceil(2), usize::from);
         let (in_build, left_out): (Vec<_>, Vec<_>) =
             mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
         ui::status("Trying", count(in_build.len() as u64, "mutant"));

@@ -23,6 +23,9 @@ const MAX_ROUNDS: usize = 4;
 struct Controls(usize, usize, Duration);
 
 const USUAL: Controls = Controls(2, 10, Duration::from_millis(100));
+/// A test that has often passed with a mutant on, and never wavered, is steady. Only the copy is in doubt.
+const AFTER_MANY_PASSES: Controls = Controls(1, 1, Duration::ZERO);
+const MANY_PASSES: usize = 10;
 const AFTER_WAVERING: Controls = Controls(10, 100, Duration::from_secs(5));
 const AFTER_CTRL_C: Controls = Controls(1, 1, Duration::ZERO);
 
@@ -97,14 +100,21 @@ fn failing_without_mutant(
     Ok(tests.into_iter().zip(steady).filter(|(_, steady)| !steady).map(|(test, _)| test).collect())
 }
 
-fn is_steady(trials: &Trials, test: TestIndex, group: &mut ProcessGroup) -> Result<bool> {
-    let Controls(least, most, time) = if trials.stop.is_interrupted() {
+fn controls_for(trials: &Trials, test: TestIndex) -> Controls {
+    let experience = trials.experience.lock().unwrap();
+    if trials.stop.is_interrupted() {
         AFTER_CTRL_C
-    } else if trials.experience.lock().unwrap().wavering.contains(&test) {
+    } else if experience.wavering.contains(&test) {
         AFTER_WAVERING
+    } else if experience.passes.get(&test).is_some_and(|passes| *passes >= MANY_PASSES) {
+        AFTER_MANY_PASSES
     } else {
         USUAL
-    };
+    }
+}
+
+fn is_steady(trials: &Trials, test: TestIndex, group: &mut ProcessGroup) -> Result<bool> {
+    let Controls(least, most, time) = controls_for(trials, test);
     let (baseline, started) = (&trials.baselines[test], Instant::now());
     for run in 0..most {
         if run >= least && started.elapsed() >= time {

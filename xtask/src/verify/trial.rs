@@ -39,6 +39,8 @@ pub enum Verdict {
 pub struct Experience {
     /// How many mutants each has caught in each function.
     catches: HashMap<(TestIndex, SiteId), u32>,
+    /// How often each has passed with a mutant on.
+    pub passes: HashMap<TestIndex, usize>,
     /// Those that have both failed and passed with one mutant.
     pub wavering: HashSet<TestIndex>,
     /// Those that have failed with no mutant.
@@ -201,7 +203,9 @@ impl Trial<'_> {
             return Ok(Step::Failed(Box::new(ran)));
         }
         self.differed |= ran.log.differed.contains(&self.site);
+        let mut experience = self.trials.experience.lock().unwrap();
         for (&test, baseline) in tests.iter().zip(batch) {
+            *experience.passes.entry(test).or_default() += 1;
             let changed = baseline
                 .ran
                 .hidden

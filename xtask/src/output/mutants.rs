@@ -181,8 +181,12 @@ pub fn details(mutant: &Mutant) -> Vec<Labelled> {
     }
     match (mutant.inputs.first(), mutant.tests.is_empty()) {
         (Some(input), _) if needs_an_input => details.push((COPY_LABEL, Line::new().name(input))),
-        (Some(_), _) => details.push((REACHED_BY_LABEL, Line::new().some_names(&mutant.inputs, 2))),
-        (None, false) => details.push((REACHED_BY_LABEL, Line::new().some_names(&mutant.tests, 2))),
+        (Some(_), _) => {
+            details.push((REACHED_BY_LABEL, Line::new().names(mutant.inputs.iter().take(2))))
+        }
+        (None, false) => {
+            details.push((REACHED_BY_LABEL, Line::new().names(mutant.tests.iter().take(2))))
+        }
         (None, true) => {}
     }
     details

@@ -102,11 +102,12 @@ impl Writer<'_> {
 
     pub(super) fn mutant_list(&self, verification: &Verification) -> Result<()> {
         let rows = verification.mutants.iter().map(|mutant| {
+            let [before, after] = &mutant.diff;
             let texts = [
                 mutants::outcome(mutant),
                 mutant.by.as_deref().unwrap_or_default(),
                 mutants::kind(mutant),
-                &mutant.diff[1],
+                if after.is_empty() { before } else { after },
             ];
             Row(
                 format!("{}:{}", mutant.file, mutant.line),

@@ -7,11 +7,16 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 /// Counts are looked at only when they reach a power of two from here on.
 const FIRST_CHECK: u64 = 256;
 
+/// A loop that is over its limit may still be finite, and then it mostly ends within this time.
+const PATIENCE: Duration = Duration::from_millis(100);
+
 struct State {
+    started: Instant,
     /// The switch that is on.
     mutant: Option<usize>,
     max_hits: u64,
@@ -40,6 +45,7 @@ impl State {
         let mut numbers = words.split(' ').filter_map(|word| word.parse::<u64>().ok());
         let log = std::env::var_os("GOLDCOV_PROBE_LOG")?;
         Some(Self {
+            started: Instant::now(),
             switches: (0..numbers.next()?).map(|_| Switch::default()).collect(),
             mutant: numbers.next().map(|number| number as usize),
             max_hits: numbers.next().unwrap_or(u64::MAX),
@@ -62,7 +68,7 @@ impl State {
     }
 
     fn end_if_over(&self, count: u64, limit: u64) {
-        if count > limit {
+        if count > limit && self.started.elapsed() > PATIENCE {
             self.log("hung", 0, count);
             std::process::abort();
         }

@@ -1,6 +1,6 @@
 //! A lasting copy of the project. Only files that differ are written, so cargo rebuilds little.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -47,7 +47,8 @@ impl ProjectCopy {
         reports: &Utf8Path,
         folder: Utf8PathBuf,
     ) -> Result<Self> {
-        let top = highest_folder_in_reach(project, metadata);
+        let own = list(project, metadata, reports)?;
+        let top = highest_folder_in_reach(project, &own);
         let mirror = folder.join(top.file_name().unwrap_or("root"));
         let place = |path: &Path| {
             mirror
@@ -67,38 +68,23 @@ impl ProjectCopy {
                 }
             }
         }
-        let is_left_out = |path: &Path| path == reports || path == metadata.target_directory;
-        let mut unlisted = vec![project.root.clone().into_std_path_buf()];
-        while let Some(folder) = unlisted.pop() {
-            entries.insert(place(&folder), Entry::Folder);
-            for found in folder.read_dir().into_iter().flatten().flatten() {
-                let (path, kind) = (found.path(), found.file_type()?);
-                if found.file_name() == ".git"
-                    || is_left_out(&path)
-                    || path.join("CACHEDIR.TAG").exists()
-                {
-                    continue;
-                }
-                if kind.is_symlink() {
-                    let target = fs::read_link(&path)?;
-                    let target =
-                        if target.starts_with(&project.root) { place(&target) } else { target };
-                    entries.insert(place(&path), Entry::Link(target));
-                } else if found.file_name() == "node_modules" {
-                    entries.insert(place(&path), Entry::Link(path));
-                } else if kind.is_dir() {
-                    unlisted.push(path);
-                } else if kind.is_file() {
-                    entries.insert(place(&path), Entry::File(path));
-                }
-            }
-        }
         let root = Utf8PathBuf::try_from(place(project.root.as_ref()))?;
-        let mut copy = Self { folder, root, entries, edited: HashMap::new() };
-        if let Some(manifest) = as_a_workspace(&project.root)? {
-            copy.edit(project, "Cargo.toml".into(), manifest);
+        let mut edited = HashMap::new();
+        for (path, entry) in own {
+            if path.ends_with("Cargo.toml") || path.ends_with(".cargo/config.toml") {
+                edited.extend(
+                    for_the_copy(&path, &project.root, &root)?.map(|text| (place(&path), text)),
+                );
+            }
+            let entry = match entry {
+                Entry::Link(target) if target != path && target.starts_with(&project.root) => {
+                    Entry::Link(place(&target))
+                }
+                other => other,
+            };
+            entries.insert(place(&path), entry);
         }
-        Ok(copy)
+        Ok(Self { folder, root, entries, edited })
     }
 
     /// Gives the copy of a file another text, from the next [`update`](Self::update) on.
@@ -174,35 +160,89 @@ fn is_same(original: &Path, copy: &Path) -> io::Result<bool> {
     }
 }
 
-/// The top of the repository or, if a manifest has a path that leads further up, the folder where that turns.
-fn highest_folder_in_reach<'a>(project: &'a Project, metadata: &Metadata) -> &'a Utf8Path {
+/// What the project has, by absolute path. A link's target is absolute too.
+fn list(
+    project: &Project,
+    metadata: &Metadata,
+    reports: &Utf8Path,
+) -> io::Result<Vec<(PathBuf, Entry)>> {
+    let (mut entries, mut unlisted) = (Vec::new(), vec![project.root.clone().into_std_path_buf()]);
+    while let Some(folder) = unlisted.pop() {
+        let is_generated = folder == metadata.target_directory
+            || folder == reports.join("html")
+            || folder.join("CACHEDIR.TAG").exists();
+        for found in folder.read_dir().into_iter().flatten().flatten().take_while(|_| !is_generated)
+        {
+            let (path, kind) = (found.path(), found.file_type()?);
+            if found.file_name() == ".git" {
+                continue;
+            } else if kind.is_symlink() {
+                let target = dunce::canonicalize(&path).or_else(|_| fs::read_link(&path))?;
+                entries.push((path, Entry::Link(target)));
+            } else if found.file_name() == "node_modules" {
+                entries.push((path.clone(), Entry::Link(path)));
+            } else if kind.is_dir() {
+                unlisted.push(path);
+            } else if kind.is_file() {
+                entries.push((path.clone(), Entry::File(path)));
+            }
+        }
+        entries.push((folder, Entry::Folder));
+    }
+    Ok(entries)
+}
+
+/// The top of the repository or, if a manifest or a source names a file further up, the folder that has both.
+fn highest_folder_in_reach<'a>(project: &'a Project, entries: &[(PathBuf, Entry)]) -> &'a Utf8Path {
     static UPWARDS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"["']((?:\.\./)*\.\.)[/"']"#).expect("valid"));
+        LazyLock::new(|| Regex::new(r#"["']/?(\.\.(?:/[^"'\n]*)?)["']"#).expect("valid"));
     let mut top = git::top(&project.root);
-    let members = metadata.packages.iter().map(|package| package.manifest_path.clone());
-    for manifest in members.chain([project.root.join("Cargo.toml")]) {
-        for found in UPWARDS.captures_iter(&fs::read_to_string(&manifest).unwrap_or_default()) {
-            let reached = normalize(&manifest.with_file_name(&found[1]));
-            top = top.ancestors().find(|above| reached.starts_with(above)).unwrap_or(top);
+    let paths = entries.iter().filter_map(|(path, _)| Utf8Path::from_path(path));
+    for path in paths.filter(|path| matches!(path.extension(), Some("rs" | "toml"))) {
+        for found in UPWARDS.captures_iter(&fs::read_to_string(path).unwrap_or_default()) {
+            // In Rust source, this is far more often a token than a path.
+            if &found[1] == ".." && path.extension() == Some("rs") {
+                continue;
+            }
+            // It may be meant from its own folder, or from that of its package.
+            let folders =
+                path.ancestors().skip(1).take_while(|folder| folder.starts_with(&project.root));
+            for reached in folders
+                .map(|folder| normalize(&folder.join(&found[1])))
+                .filter(|reached| reached.exists())
+            {
+                top = top.ancestors().find(|above| reached.starts_with(above)).unwrap_or(top);
+            }
         }
     }
     top
 }
 
-/// A lone package's manifest as that of a workspace with no other member. Otherwise cargo would look for
-/// one above the copy. `None` if it is one already.
-fn as_a_workspace(root: &Utf8Path) -> Result<Option<String>> {
-    let path = root.join("Cargo.toml");
-    let text = fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
-    let mut manifest: toml_edit::DocumentMut =
-        text.parse().with_context(|| format!("cannot read {path}"))?;
-    if manifest.contains_key("workspace") {
-        return Ok(None);
+/// The text that one of cargo's files needs in the copy. `None` if it can stay as it is.
+fn for_the_copy(path: &Path, root: &Utf8Path, copied_root: &Utf8Path) -> Result<Option<String>> {
+    let Ok(original) = fs::read_to_string(path) else { return Ok(None) };
+    // An absolute path into the project must lead into the copy.
+    let into_root = Regex::new(&format!(r#"(["']){}([/"'])"#, regex::escape(root.as_str())))?;
+    let mut text = into_root
+        .replace_all(&original, |found: &regex::Captures| {
+            format!("{}{copied_root}{}", &found[1], &found[2])
+        })
+        .into_owned();
+    if path == root.join("Cargo.toml") {
+        text = as_a_workspace(&text, root)
+            .with_context(|| format!("cannot read {}", path.display()))?;
     }
-    let below = root.read_dir_utf8()?.flatten().filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = below.map(|entry| entry.file_name().to_owned()).collect();
-    names.sort();
-    manifest["workspace"] = toml_edit::table();
-    manifest["workspace"]["exclude"] = toml_edit::value(toml_edit::Array::from_iter(names));
-    Ok(Some(manifest.to_string()))
+    Ok(if text == original { None } else { Some(text) })
+}
+
+/// Makes a lone package a workspace with no other member. Otherwise cargo would look for one above the copy.
+fn as_a_workspace(text: &str, root: &Utf8Path) -> Result<String> {
+    let mut manifest: toml_edit::DocumentMut = text.parse()?;
+    if !manifest.contains_key("workspace") {
+        let below = root.read_dir_utf8()?.flatten().filter(|entry| entry.path().is_dir());
+        let names: BTreeSet<_> = below.map(|entry| entry.file_name().to_owned()).collect();
+        manifest["workspace"] = toml_edit::table();
+        manifest["workspace"]["exclude"] = toml_edit::value(toml_edit::Array::from_iter(names));
+    }
+    Ok(manifest.to_string())
 }

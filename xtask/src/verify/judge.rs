@@ -22,6 +22,8 @@ use crate::model::run::{Regions, Run, TestId};
 use crate::support::units::name_some;
 use crate::support::{parallel, ui};
 
+const SHOWN_FAILURES: usize = 3;
+
 pub struct Judge<'a> {
     pub plan: &'a Plan,
     pub run: &'a Run,
@@ -77,6 +79,14 @@ impl<'a> Judge<'a> {
         let entries: Regions = mutants.iter().map(|mutant| mutant.entry_region).collect();
         let mut baselines = self.baselines(self.copied_tests(measured, &entries)?)?;
         for baseline in baselines.extract_if(.., |baseline| !baseline.ran.passed) {
+            if judgement.broken.len() < SHOWN_FAILURES {
+                ui::warn(format_args!(
+                    "{} fails in {} with no mutant:\n{}",
+                    baseline.test.label,
+                    self.copy.root,
+                    baseline.ran.output.trim()
+                ));
+            }
             judgement.broken.insert(baseline.test.label);
         }
         self.try_mutants(&baselines, mutants, judgement)?;
@@ -247,7 +257,7 @@ impl Judgement {
         let kinds = [
             (
                 &self.broken,
-                "Some mutants may be untried, since these tests fail in the copy even with no mutant, as one that needs git or more than --memory does",
+                "Some mutants may be untried, since these tests fail in the copy of the project even with no mutant",
             ),
             (
                 &self.blind,

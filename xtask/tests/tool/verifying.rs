@@ -193,6 +193,42 @@ fn a_member_of_a_workspace_is_verified_with_what_lies_beside_the_workspace() {
     assert_eq!(outcomes(&mutants(&sample, "--manifest-path space/Cargo.toml")), ["caught"; 3]);
 }
 
+#[cfg(unix)]
+#[test]
+fn paths_out_of_the_project_lead_to_the_same_files_and_paths_into_it_lead_into_the_copy() {
+    let test = r#"#[test] fn t() {
+        std::fs::write(format!("{}/{}", inner::FOLDER, inner::double(2)), "").unwrap();
+        std::fs::write("target/out", include_str!("../../beside/a")).unwrap();
+        assert_eq!(inner::double(2).to_string(), std::fs::read_to_string("linked").unwrap());
+    }"#;
+    let sample = Sample::folder(&[
+        ("beside/a", "4"),
+        ("space/inner/Cargo.toml", &manifest("inner", "")),
+        (
+            "space/inner/src/lib.rs",
+            &format!("{DOUBLE}pub const FOLDER: &str = env!(\"CARGO_MANIFEST_DIR\");"),
+        ),
+        ("space/src/lib.rs", test),
+    ]);
+    let inner = sample.root.join("space/inner");
+    sample.write(
+        "space/Cargo.toml",
+        manifest("outer", &format!("[workspace]\n[dependencies]\ninner = {{ path = {inner:?} }}")),
+    );
+    std::os::unix::fs::symlink("../beside/a", sample.root.join("space/linked")).unwrap();
+    assert_eq!(outcomes(&mutants(&sample, "--manifest-path space/Cargo.toml")), ["caught"; 3]);
+    assert!(!sample.exists("space/inner/6"));
+}
+
+#[test]
+fn a_loop_that_is_much_longer_and_still_ends_is_no_hang() {
+    let code = "pub fn spin(quick: bool) {\n    for _ in 0..if quick { 10 } else { 70_000 } {}\n}\n#[test] fn t() { spin(true) }";
+    assert_eq!(
+        find(&mutants(&Sample::package(&[("src/lib.rs", code)]), ""), 2, "false")["outcome"],
+        "missed"
+    );
+}
+
 #[test]
 fn time_shards_comments_and_failing_tests_decide_what_is_tried() {
     let sample = Sample::package(&[

@@ -33,6 +33,9 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), &run)?;
     let mut verification =
         context.verify(&run, &focus, &options.run, &args.trials, args.partition)?;
+    if run.tests.is_empty() {
+        verification.notes.push("No test ran.".to_owned());
+    }
     if run.info.without_doctests {
         verification.notes.push("Doctests were not run.".to_owned());
     }

@@ -33,7 +33,7 @@ impl Focus {
 
     pub fn has(&self, gap: &Gap) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.holds(gap))
-            && self.is_new(&gap.file, &(gap.line..=gap.end_line))
+            && self.is_new(&gap.file, &gap.lines())
     }
 
     pub fn touches(&self, file: &Utf8Path, lines: &RangeInclusive<u32>) -> bool {

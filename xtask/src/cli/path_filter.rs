@@ -51,7 +51,7 @@ impl PathFilter {
     }
 
     pub fn holds(&self, gap: &Gap) -> bool {
-        self.touches(&gap.file, &(gap.line..=gap.end_line))
+        self.touches(&gap.file, &gap.lines())
             || gap.guard_line.is_some_and(|line| self.touches(&gap.file, &(line..=line)))
     }
 }

@@ -156,6 +156,18 @@ impl Builder<'_> {
         Ok(artifacts)
     }
 
+    /// `cargo test` for the selection's doctests, with this tool as their runner. `env` is that of the build.
+    pub fn cargo_doctests(&self, env: &[(String, String)]) -> Result<Command> {
+        let selection = Selection { doc: true, ..self.selection.clone() };
+        let mut cargo = self.cargo("test");
+        cargo
+            .args(selection.cargo_args(Doctests::Run))
+            .args(["--no-fail-fast", "--"])
+            .args(&selection.test_args);
+        cargo.envs(env.iter().cloned()).envs(as_runner(&runner_variable(&self.target()?))?);
+        Ok(cargo)
+    }
+
     /// Cargo, with goldcov's own target folder.
     pub fn cargo(&self, action: &str) -> Command {
         let (mut cargo, folder) = (self.project.cargo(), self.work.build());
@@ -168,10 +180,16 @@ impl Builder<'_> {
     }
 
     fn run_cargo(&self, mut cargo: Command) -> Result<Built> {
-        let mut stderr = tempfile::NamedTempFile::new_in(self.work.scratch())?;
-        match self.errors {
-            Errors::Shown => cargo.arg("--message-format=json-render-diagnostics"),
-            Errors::Returned => cargo.arg("--message-format=json").stderr(stderr.reopen()?),
+        let kept_stderr = match self.errors {
+            Errors::Shown => {
+                cargo.arg("--message-format=json-render-diagnostics");
+                None
+            }
+            Errors::Returned => {
+                let file = tempfile::NamedTempFile::new_in(self.work.scratch())?;
+                cargo.arg("--message-format=json").stderr(file.reopen()?);
+                Some(file)
+            }
         };
         let mut group = ProcessGroup::default();
         let mut child = spawn_cargo(&mut group, cargo.stdout(Stdio::piped()))
@@ -202,7 +220,7 @@ impl Builder<'_> {
         }
         if child.wait()?.success() {
             Ok(built)
-        } else if self.errors == Errors::Returned {
+        } else if let Some(mut stderr) = kept_stderr {
             let mut printed: String =
                 diagnostics.iter().filter_map(|error| error.rendered.as_deref()).collect();
             stderr.read_to_string(&mut printed)?;

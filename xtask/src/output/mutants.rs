@@ -31,9 +31,7 @@ pub fn page(verification: &Verification, detail: Detail) -> Doc {
     let missed: Vec<_> = verification.with(MutantOutcome::Missed).collect();
     let mut shown = missed.clone();
     if shown.len() > detail.limit(BRIEF_MISSED) {
-        shown = most_telling(verification, &[]);
-        shown.truncate(BRIEF_MISSED);
-        shown.sort_by_key(|mutant| (&mutant.file, mutant.line));
+        shown = most_telling(verification, &[], BRIEF_MISSED);
     }
     add_missed(&mut doc, &shown, missed.len());
     let untried = verification.with(MutantOutcome::Untried).map(title);
@@ -48,9 +46,7 @@ pub fn page(verification: &Verification, detail: Detail) -> Doc {
 
 /// What a report of coverage says of them. `gaps` are those that it shows anyway.
 pub fn add_to_report(doc: &mut Doc, verification: &Verification, gaps: &[Gap], limit: usize) {
-    let mut shown = most_telling(verification, gaps);
-    shown.truncate(limit);
-    shown.sort_by_key(|mutant| (&mutant.file, mutant.line));
+    let shown = most_telling(verification, gaps, limit);
     add_missed(doc, &shown, verification.count(MutantOutcome::Missed) as usize);
     let mut sentences = headline(verification);
     for note in &verification.notes {
@@ -91,9 +87,9 @@ pub fn headline(verification: &Verification) -> Line {
     }
 }
 
-/// One missed mutant for each line, the best first. Left out are those that an emptied function implies,
-/// and those that only say again that one of `gaps` was never entered.
-fn most_telling<'a>(verification: &'a Verification, gaps: &[Gap]) -> Vec<&'a Mutant> {
+/// The best `limit` missed mutants, one for each line, by place. Left out are those that an emptied function
+/// implies, and those that only say again that one of `gaps` was never entered.
+fn most_telling<'a>(verification: &'a Verification, gaps: &[Gap], limit: usize) -> Vec<&'a Mutant> {
     let mut missed: Vec<_> = verification.with(MutantOutcome::Missed).collect();
     let emptied: HashSet<_> = missed
         .iter()
@@ -112,6 +108,8 @@ fn most_telling<'a>(verification: &'a Verification, gaps: &[Gap]) -> Vec<&'a Mut
     missed.sort_by_key(|mutant| mutant.kind);
     let mut lines = HashSet::new();
     missed.retain(|mutant| lines.insert((&mutant.file, mutant.line)));
+    missed.truncate(limit);
+    missed.sort_by_key(|mutant| (&mutant.file, mutant.line));
     missed
 }
 

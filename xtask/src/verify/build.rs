@@ -14,7 +14,6 @@ use crate::collect::llvm::tools::Tools;
 use crate::exec::build::{Build, Builder, CompileErrors};
 use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
-
 use crate::support::subprocess::stdout;
 use crate::support::ui;
 use crate::workspace::project::Project;

@@ -14,7 +14,6 @@ const EDIT_WIDTH: usize = 100;
 const CONTEXT_WIDTH: usize = 50;
 
 /// What became of a mutant.
-#[derive(Clone)]
 pub enum Fate {
     Caught { by: String, golden: bool },
     Missed { differed: bool, mask: Option<HidingMask> },
@@ -68,15 +67,15 @@ impl<'a> Describer<'a> {
                     (MutantOutcome::Caught, Some(by), golden)
             }
             Fate::Missed { differed, mask } => {
-                let mask = mask.filter(|mask| {
-                    differed || !mask.varies || ever_differed(mutation, differed) != Some(false)
-                });
-                mutant.differed = if mask.as_ref().is_some_and(|mask| !mask.varies) {
-                    Some(true)
-                } else {
-                    ever_differed(mutation, differed)
+                let differed = ever_differed(mutation, differed);
+                (mutant.differed, mutant.mask) = match mask {
+                    // The mask saw the difference, even where the switch could not.
+                    Some(HidingMask { varies: false, .. }) => (Some(true), mask),
+                    // There was no difference for it to hide.
+                    _ if differed == Some(false) => (differed, None),
+                    _ => (differed, mask),
                 };
-                (mutant.outcome, mutant.mask) = (MutantOutcome::Missed, mask);
+                mutant.outcome = MutantOutcome::Missed;
                 self.add_leads(&mut mutant, planned);
             }
             Fate::Unreached => mutant.outcome = MutantOutcome::Unreached,

@@ -11,8 +11,7 @@ use goldcov::tool::{Limits, ProcessGroup};
 use super::runner::Stop;
 use crate::exec::binary::TestBinary;
 use crate::exec::build::Builder;
-use crate::exec::launch::{Launch, as_runner, runner_arguments, runner_variable};
-use crate::exec::selection::{Doctests, Selection};
+use crate::exec::launch::{Launch, runner_arguments};
 use crate::support::exit::tool_failure;
 
 /// Is set when this tool is started as the runner of a doctest. It has the number of the tool's own
@@ -31,13 +30,7 @@ pub fn build(
     folder: &Path,
     stop: Stop,
 ) -> Result<Vec<TestBinary>> {
-    let selection = Selection { doc: true, ..builder.selection.clone() };
-    let mut cargo = builder.cargo("test");
-    cargo
-        .args(selection.cargo_args(Doctests::Run))
-        .args(["--no-fail-fast", "--"])
-        .args(&selection.test_args);
-    cargo.envs(env.iter().cloned()).envs(as_runner(&runner_variable(&builder.target()?))?);
+    let mut cargo = builder.cargo_doctests(env)?;
     cargo.env(KEEP_VAR, format!("{} {}", runner_arguments().count(), folder.display()));
     // It fails where a doctest should panic, since none is run.
     let limits = Limits { time: Duration::MAX, output_bytes: 0, stop_on_overflow: false };

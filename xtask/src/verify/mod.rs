@@ -51,7 +51,7 @@ pub struct Verifier<'a> {
     pub tools: &'a Tools,
     /// As the run was measured.
     pub options: &'a RunOptions,
-    /// The reports folder, which is not copied.
+    /// The reports folder, whose HTML is not copied.
     pub reports: &'a Utf8Path,
     /// For the trials, which start after the build.
     pub time: Option<Duration>,
@@ -92,6 +92,7 @@ impl Verifier<'_> {
             format_args!("{} in a copy of the project", count(mutants.len() as u64, "mutant")),
         );
         let wanted = wanted_sites(plan);
+        // Cargo's metadata needs the copy. With its switches in, the build finds nothing more to write.
         build::put_into(&mut copy, self.project, plan, &wanted)?;
         let moved = self.project.moved_to(copy.root.clone());
         let builder = Builder {

@@ -55,7 +55,7 @@ pub fn compare(
     delta.gaps = report
         .gaps
         .iter()
-        .filter(|gap| new_lines.touch(&gap.file, &(gap.line..=gap.end_line)))
+        .filter(|gap| new_lines.touch(&gap.file, &gap.lines()))
         .cloned()
         .collect();
     delta

@@ -139,3 +139,9 @@ impl TryFrom<SavedNeeds> for Needs {
             .ok_or("an unknown value of `needs`")
     }
 }
+
+impl Gap {
+    pub fn lines(&self) -> std::ops::RangeInclusive<u32> {
+        self.line..=self.end_line
+    }
+}

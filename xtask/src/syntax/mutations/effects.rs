@@ -51,14 +51,14 @@ pub fn assigns(operator: BinOp) -> bool {
 }
 
 /// Whether it logs or asserts.
-pub fn is_low_value_macro(mac: &syn::Macro) -> bool {
+fn is_low_value_macro(mac: &syn::Macro) -> bool {
     let name = last_name(&mac.path);
     let logs =
         ["trace", "debug", "info", "warn", "error", "log", "event", "dbg", "eprint", "eprintln"];
     name.contains("assert") || logs.contains(&name.as_str())
 }
 
-/// Whether the call's arguments are only a capacity or the message of a panic, or whether it only frees or flushes.
+/// Whether the call's arguments are only a capacity or the message of a panic, or whether it only frees memory.
 pub fn is_low_value_call(expr: &Expr) -> bool {
     let name = match expr {
         Expr::MethodCall(call) => {

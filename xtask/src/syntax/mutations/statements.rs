@@ -3,8 +3,7 @@
 use syn::{Expr, Stmt};
 
 use super::conditions::binds;
-use super::effects::OUTPUT_MACROS;
-use super::effects::{assigns, is_housekeeping, is_low_value_block};
+use super::effects::{OUTPUT_MACROS, assigns, is_housekeeping, is_low_value_block};
 use super::walk::{Finder, words};
 use super::{Form, MutationKind};
 use crate::syntax::names::last_name;
@@ -83,13 +82,17 @@ impl Finder<'_> {
         };
         // Dropping its one statement does the same.
         let is_covered = matches!(&block.stmts[..], [only] if self.can_drop(only));
-        if is_covered || is_low_value_block(block) || block_only_panics(block) {
+        if is_covered
+            || block.stmts.is_empty()
+            || is_low_value_block(block)
+            || block_only_panics(block)
+        {
             return;
         }
         let body = self.span(&block.brace_token.span.join());
         for value in values {
             let code = self.code(body);
-            if code[1..code.len() - 1].trim() == value || block.stmts.is_empty() {
+            if code[1..code.len() - 1].trim() == value {
                 continue;
             }
             let replacement =

@@ -5,8 +5,7 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Stmt, Token};
 
-use super::effects::OUTPUT_MACROS;
-use super::effects::{is_about_capacity, is_low_value_call, is_low_value_macro};
+use super::effects::{OUTPUT_MACROS, is_about_capacity, is_low_value_call};
 use super::{Form, Loop, Mutation, MutationKind, Mutations};
 use crate::model::span::{Span, Text};
 use crate::syntax::macros::matches_arguments;
@@ -260,8 +259,7 @@ impl<'ast> Visit<'ast> for Finder<'_> {
         if let Some((subject, pattern)) = matches_arguments(mac) {
             self.visit_expr(&subject);
             self.pattern(&pattern);
-        } else if !is_low_value_macro(mac)
-            && (name == "vec" || OUTPUT_MACROS.contains(&name.as_str()))
+        } else if (name == "vec" || OUTPUT_MACROS.contains(&name.as_str()))
             && let Ok(arguments) =
                 mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
         {

@@ -23,10 +23,7 @@ use crate::collect::llvm::instrument::{InstrumentedBuild, PROFILE_VARIABLE};
 use crate::exec::build::Builder;
 use crate::exec::events;
 use crate::exec::executor::{KEPT_OUTPUT, outcome_of, shown_output};
-use crate::exec::launch::{as_runner, runner_variable};
-
 use crate::exec::options::RunOptions;
-use crate::exec::selection::{Doctests, Selection};
 use crate::model::run::{Hits, Outcome, Test, TestId, add_hits, compact, regions_hit};
 use crate::model::span::Span;
 use crate::support::exit::tool_failure;
@@ -110,14 +107,7 @@ fn cargo_test(
     let mut flags = config.rustdocflags(&target)?.unwrap_or_default();
     flags.push("-Cinstrument-coverage");
     let job = runner::DoctestJob::new(scratch, options.timeout, config.runner(&target)?);
-    let selection = Selection { doc: true, ..options.selection.clone() };
-
-    let mut cargo = builder.cargo("test");
-    cargo
-        .args(selection.cargo_args(Doctests::Run))
-        .args(["--no-fail-fast", "--"])
-        .args(&selection.test_args);
-    cargo.envs(instrumented.env.iter().cloned()).envs(as_runner(&runner_variable(&target))?);
+    let mut cargo = builder.cargo_doctests(&instrumented.env)?;
     cargo
         .env("CARGO_ENCODED_RUSTDOCFLAGS", flags.encode()?)
         .env(JOB_VAR, serde_json::to_string(&job)?);

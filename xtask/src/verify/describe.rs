@@ -1,14 +1,13 @@
 //! A mutant and its outcome, as reports show them.
 
 use super::plan::{Plan, PlannedMutant};
-use crate::analysis::gaps::{Ranking, labels};
+use crate::analysis::gaps::{Ranking, labels, values_to_try};
 use crate::model::report::{HidingMask, Mutant, MutantKind, MutantOutcome};
 use crate::model::run::{RegionId, Run};
 use crate::model::span::{Span, Text};
-use crate::syntax::Constants;
 use crate::syntax::mutations::{Form, Mutation, MutationKind};
+use crate::syntax::{Constants, Term};
 
-const MAX_VALUES: usize = 8;
 /// In a diff, how many characters are shown of the edit, and on each side of it.
 const EDIT_WIDTH: usize = 100;
 const CONTEXT_WIDTH: usize = 50;
@@ -32,12 +31,14 @@ pub struct Describer<'a> {
 
 impl<'a> Describer<'a> {
     pub fn new(plan: &'a Plan, run: &'a Run) -> Self {
+        // With a saved run, the secrets themselves are not known.
+        let shown = plan.files.iter().filter(|file| !run.secret_files.contains(&file.path));
         Self {
             plan,
             run,
             golden_tests: Ranking::of_golden_tests(run),
             other_tests: Ranking::of_other_tests(run),
-            constants: plan.files.iter().flat_map(|file| &file.syntax.constants).collect(),
+            constants: shown.flat_map(|file| &file.syntax.constants).collect(),
         }
     }
 
@@ -87,20 +88,8 @@ impl<'a> Describer<'a> {
 
     fn add_leads(&self, mutant: &mut Mutant, planned: &PlannedMutant) {
         let own: Constants = self.plan.file_of(planned).syntax.constants.iter().collect();
-        for value in self
-            .plan
-            .mutation(planned)
-            .hints
-            .iter()
-            .flat_map(|hint| hint.values(&[&own, &self.constants]))
-        {
-            if let Some(literal) = value.literal()
-                && !mutant.values.contains(&literal)
-                && mutant.values.len() < MAX_VALUES
-            {
-                mutant.values.push(literal);
-            }
-        }
+        let values = values_to_try(&self.plan.mutation(planned).hints, &[&own, &self.constants]);
+        mutant.values = values.iter().filter_map(Term::literal).collect();
         let nearest = |region: RegionId| {
             [&self.golden_tests, &self.other_tests]
                 .map(|tests| tests.of(&[region]))

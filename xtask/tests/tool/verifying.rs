@@ -123,6 +123,25 @@ fn the_project_is_left_alone_whatever_the_environment_and_the_mutants_do() {
 }
 
 #[test]
+fn a_secret_constant_is_no_value_to_try_even_from_a_saved_run() {
+    let code = "mod keys;\npub fn f(text: &str) -> bool {\n    if text == keys::KEY { return true }\n    false\n}\n#[test] fn unit() { f(\"\"); }\n";
+    let keys = "pub const KEY: &str = \"hunter2-key\";\npub fn unused() {}\n";
+    // The suite reaches no mutant, so it does not run in the copy and declare its secret there.
+    let suite =
+        r#"Suite::text("s", "in/*.txt", |text: &str| text.to_owned()).secret("hunter2-key")"#;
+    let sample = Sample::with_harness(
+        "keyed",
+        suite,
+        &[("src/lib.rs", code), ("src/keys.rs", keys), ("in/a.txt", "a")],
+    );
+    sample.update_and_measure();
+    for command in ["verify", "coverage --from reports/coverage.json --verify --out target/again"] {
+        let ran = sample.run(&format!("{command} --format json")).exits(0);
+        ran.says("\"missed\"").never_says("hunter2");
+    }
+}
+
+#[test]
 fn a_flaky_test_catches_nothing() {
     let counter = Sample::folder(&[("runs", "")]);
     // It passes under coverage and once in the copy. Then it fails three runs of four.

@@ -13,7 +13,9 @@ use crate::model::report::{Gap, GapKind, Needs, Reach};
 use crate::model::run::{RegionId, Regions, Run, Test};
 use crate::model::span::{Span, Text};
 use crate::support::redact;
-use crate::syntax::{Constants, FunctionItem, GuardOutcome, ScopeKind, Syntax, Term, is_generated};
+use crate::syntax::{
+    Constants, FunctionItem, GuardOutcome, Hint, ScopeKind, Syntax, Term, is_generated,
+};
 use crate::workspace::sources::{Source, Sources};
 
 const QUOTE_LENGTH: usize = 100;
@@ -64,6 +66,19 @@ pub fn gaps_of_file(
         known: HashMap::new(),
     };
     group_idle_points(&describer.map).iter().map(|group| describer.describe(group)).collect()
+}
+
+/// The first few values on both sides of `hints`, less any that holds a secret. Names are looked up in
+/// each of `tables` in turn.
+pub fn values_to_try(hints: &[Hint], tables: &[&Constants]) -> Vec<Term> {
+    let mut values = Vec::new();
+    for value in hints.iter().flat_map(|hint| hint.values(tables)) {
+        let is_secret = value.bytes().is_some_and(|bytes| redact::holds_secret(&bytes));
+        if values.len() < MAX_VALUES && !values.contains(&value) && !is_secret {
+            values.push(value);
+        }
+    }
+    values
 }
 
 struct Describer<'a> {
@@ -228,15 +243,8 @@ impl<'a> Describer<'a> {
     }
 
     fn values(&self, group: &IdleGroup) -> Vec<Term> {
-        let mut values = Vec::new();
-        let hints = group.guard().into_iter().flat_map(|guard| &guard.hints);
-        for value in hints.flat_map(|hint| hint.values(&[&self.constants, &self.facts.constants])) {
-            let is_secret = value.bytes().is_some_and(|bytes| redact::holds_secret(&bytes));
-            if values.len() < MAX_VALUES && !values.contains(&value) && !is_secret {
-                values.push(value);
-            }
-        }
-        values
+        let hints = group.guard().map_or(&[][..], |guard| &guard.hints);
+        values_to_try(hints, &[&self.constants, &self.facts.constants])
     }
 
     fn reach(

@@ -19,6 +19,7 @@ use crate::model::run::{RegionId, Regions, Run};
 use crate::model::span::Span;
 use crate::workspace::sources::Sources;
 pub use candidates::{Ranking, labels};
+pub use describe::values_to_try;
 use describe::{ProjectFacts, gaps_of_file};
 pub use marked_source::gaps_of_marked_source;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::json::{Json, JsonPath};
 use crate::process::{Limits, ProcessGroup};
+use crate::protocol::Checks;
 use crate::{programs, settings};
 
 const PROGRAM_LIMITS: Limits =
@@ -26,6 +27,14 @@ impl Check {
     /// Whether it reads the output as a consumer would. A consumer is never given an `Err`.
     pub fn is_validator(&self) -> bool {
         matches!(self, Self::Function(_) | Self::Program(_))
+    }
+
+    pub fn sort(&self) -> Checks {
+        match self {
+            Self::Contains(_) | Self::JsonValue(..) => Checks::Requirements,
+            Self::Function(_) => Checks::Functions,
+            Self::Program(_) => Checks::Programs,
+        }
     }
 
     /// Whether it may run the project's own code, which then ran without being pinned.

@@ -36,6 +36,9 @@ pub const MUTANT_VAR: &str = "GOLDCOV_MUTANT";
 /// Names the file to which such a build logs the mutants that it reaches.
 pub const PROBE_LOG_VAR: &str = "GOLDCOV_PROBE_LOG";
 
+/// Names the file through which `suggest` turns the mutants of such a build on and off.
+pub const SWITCHES_VAR: &str = "GOLDCOV_SWITCHES";
+
 /// A body, and the version that it is written in.
 #[derive(Serialize, Deserialize)]
 pub struct Message<T> {
@@ -119,6 +122,22 @@ pub struct SuiteInfo {
     pub takes_path: bool,
     /// Whether it may be run on inputs that nobody has looked at.
     pub searchable: bool,
+    /// The slowest sort of check that it has.
+    pub checks: Checks,
+}
+
+/// What must hold of a suite's outputs, from the cheapest to check to the dearest.
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+pub enum Checks {
+    /// Nothing.
+    None,
+    /// A text or a JSON value.
+    Requirements,
+    /// A validator that is a function.
+    Functions,
+    /// A validator that is a program.
+    Programs,
 }
 
 /// What a suite's inputs are.
@@ -227,9 +246,12 @@ pub enum Tag {
     Probe,
     /// An input to run through the masks and checks too.
     Pin,
-    /// It ran. After `Pin`, with a [`Message`] that lists each [`PinnedOutput`].
+    /// Give the outputs of the last `Probe` to the validators.
+    Validate,
+    /// It ran. After `Probe`, with its outputs in one piece and unmasked. After `Pin`, with a [`Message`]
+    /// that lists each [`PinnedOutput`].
     Ran,
-    /// After `Probe`: it gave an `Err` or, with the code here, a failing status.
+    /// After `Probe`: it gave an `Err` or a failing status, with the message or the code.
     Erred,
     /// With the message.
     Panicked,
@@ -237,6 +259,8 @@ pub enum Tag {
     Crashed,
     /// It cannot be a fixture, for this reason.
     Refused,
+    /// After `Validate`: a validator's number on one line, and then its complaint.
+    Rejected,
 }
 
 impl Tag {
@@ -246,11 +270,13 @@ impl Tag {
             Self::Hello,
             Self::Probe,
             Self::Pin,
+            Self::Validate,
             Self::Ran,
             Self::Erred,
             Self::Panicked,
             Self::Crashed,
             Self::Refused,
+            Self::Rejected,
         ]
         .get(usize::from(byte))
         .copied()

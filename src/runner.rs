@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
+use crate::checks::Check;
 use crate::compare::say;
 use crate::fixture_test::FixtureTest;
 use crate::fixtures::Listing;
 use crate::mask::unmatched_masks;
-use crate::protocol::{self, Event, SuiteInfo};
+use crate::protocol::{self, Checks, Event, SuiteInfo};
 use crate::{Suite, settings};
 
 /// Runs suites as `cargo test` runs tests, with the same filters and flags. It works under nextest too.
@@ -106,6 +107,7 @@ fn tests(suite: &Arc<Suite>, only: Option<&[String]>) -> Result<Vec<Trial>, Stri
             goldens: glob.goldens.clone(),
             kind: suite.kind(),
             takes_path: suite.takes_path,
+            checks: suite.rules.checks.iter().map(Check::sort).max().unwrap_or(Checks::None),
             searchable: suite.searchable,
         })
     })?;

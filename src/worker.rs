@@ -10,15 +10,38 @@ use crate::protocol::{
 };
 use crate::{Output, Suite, secrets, settings};
 
+/// An input, and those of its outputs that are not errors.
+#[derive(Default)]
+struct Probed {
+    input: Vec<u8>,
+    outputs: Vec<Vec<u8>>,
+}
+
 pub fn serve(suite: Suite) -> ExitCode {
     let work = move || -> io::Result<()> {
         let path = input_path(&suite);
         let mut requests = io::BufReader::new(io::stdin());
         write_frame(&mut io::stdout().lock(), Tag::Hello, &encode(())?)?;
+        let mut last = Probed::default();
         loop {
             let (request, input) = read_frame(&mut requests)?;
-            let (tag, content) = answer(&suite, request, &input, &path);
-            let content = if tag == Tag::Ran { content.into() } else { secrets::hide(&content) };
+            let (tag, content) = match request {
+                Tag::Validate => validate(&suite, &last),
+                // A case file may give its own secrets their values.
+                _ if suite.kind() != SuiteKind::Commands && secrets::is_in(&input) => {
+                    (Tag::Refused, b"it holds a declared secret".into())
+                }
+                Tag::Pin => match pin(&suite, &input, &path) {
+                    Ok(outputs) => (Tag::Ran, outputs),
+                    Err(message) => (Tag::Refused, message.into()),
+                },
+                _ => {
+                    last = Probed { input, outputs: Vec::new() };
+                    probe(&suite, &path, &mut last)
+                }
+            };
+            let is_hidden = (request, tag) == (Tag::Pin, Tag::Ran);
+            let content = if is_hidden { content.into() } else { secrets::hide(&content) };
             write_frame(&mut io::stdout().lock(), tag, &content)?;
         }
     };
@@ -50,18 +73,21 @@ fn pin(suite: &Suite, input: &[u8], path: &Path) -> Result<Vec<u8>, String> {
     encode(outputs).map_err(|error| error.to_string())
 }
 
-/// `path` is the file that `input` stands for.
-fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u8>) {
-    // A case file may give its own secrets their values.
-    if suite.kind() != SuiteKind::Commands && secrets::is_in(input) {
-        return (Tag::Refused, b"it holds a declared secret".into());
+fn validate(suite: &Suite, probed: &Probed) -> (Tag, Vec<u8>) {
+    let validators = suite.rules.checks.iter().filter(|check| check.is_validator());
+    for (number, validator) in validators.enumerate() {
+        for output in &probed.outputs {
+            if let Err(complaint) = validator.run(&probed.input, output, output) {
+                return (Tag::Rejected, format!("{number}\n{complaint}").into());
+            }
+        }
     }
-    if request == Tag::Pin {
-        return match pin(suite, input, path) {
-            Ok(outputs) => (Tag::Ran, outputs),
-            Err(message) => (Tag::Refused, message.into()),
-        };
-    }
+    (Tag::Ran, Vec::new())
+}
+
+/// Runs the input of `probed`, which stands for the file `path`, and adds its outputs.
+fn probe(suite: &Suite, path: &Path, probed: &mut Probed) -> (Tag, Vec<u8>) {
+    let input = &probed.input;
     #[cfg(feature = "commands")]
     if suite.kind() == SuiteKind::Commands {
         let finished = match crate::command::probe(input, path) {
@@ -72,19 +98,32 @@ fn answer(suite: &Suite, request: Tag, input: &[u8], path: &Path) -> (Tag, Vec<u
         return match finished.status.map(|status| {
             (status.code(), stderr.find("panicked at "), crate::process::describe_status(status))
         }) {
-            Some((Some(0), ..)) => (Tag::Ran, Vec::new()),
+            Some((Some(0), ..)) => {
+                let printed = [&finished.stdout.bytes[..], &finished.stderr.bytes].concat();
+                probed.outputs.push(finished.stdout.bytes);
+                (Tag::Ran, printed)
+            }
             Some((Some(101), Some(panic), _)) => (Tag::Panicked, stderr[panic..].into()),
-            Some((Some(_), _, code)) => (Tag::Erred, code.into()),
+            Some((Some(_), _, code)) => (Tag::Erred, code.into_bytes()),
             Some((None, _, signal)) => (Tag::Crashed, format!("{signal}\n{stderr}").into()),
             None => (Tag::Refused, b"it passes a limit of time or output".into()),
         };
     }
-    match suite.call(input, path) {
-        Ok(Output(Content::Text(_) | Content::Bytes(_) | Content::Named(_))) => {
-            (Tag::Ran, Vec::new())
+    let parts = match suite.call(input, path) {
+        Ok(Output(Content::Error(message))) => return (Tag::Erred, message.into()),
+        Ok(output) => output.parts(),
+        Err(panic) => return (Tag::Panicked, panic.into()),
+    };
+    let mut whole = Vec::new();
+    for (_, Output(content)) in parts {
+        match content {
+            Content::Text(text) => probed.outputs.push(text.into()),
+            Content::Bytes(bytes) => probed.outputs.push(bytes),
+            Content::Error(message) => whole.extend(message.into_bytes()),
+            Content::Broken(reason) => return (Tag::Refused, reason.into()),
+            Content::Named(_) => {}
         }
-        Ok(Output(Content::Error(_))) => (Tag::Erred, Vec::new()),
-        Ok(Output(Content::Broken(reason))) => (Tag::Refused, reason.into()),
-        Err(panic) => (Tag::Panicked, panic.into()),
     }
+    whole.extend(probed.outputs.concat());
+    (Tag::Ran, whole)
 }

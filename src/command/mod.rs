@@ -18,7 +18,8 @@ use case::Case;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 /// What a program needs in order to start, and to leave its coverage with the test's.
-const PASSED_ON: [&str; 8] = [
+const PASSED_ON: [&str; 9] = [
+    crate::protocol::SWITCHES_VAR,
     crate::protocol::MUTANT_VAR,
     crate::protocol::PROBE_LOG_VAR,
     "LD_LIBRARY_PATH",

@@ -2,10 +2,11 @@
 //! own compiler, and makes it a dependency of every crate.
 //!
 //! With no mutant on, it logs which switches a test reaches. With one on, it ends a test that hangs.
+//! Under `suggest`, it takes its orders from a file that it shares with the tool, and reports there.
 
 use std::fs::File;
 use std::io::Write;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicU8, Ordering::Relaxed};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,11 @@ const FIRST_CHECK: u64 = 256;
 
 /// A loop that is over its limit may still be finite, and then it mostly ends within this time.
 const PATIENCE: Duration = Duration::from_millis(100);
+
+/// The bits of a switch's byte in the shared file.
+const ON: u8 = 1;
+const REACHED: u8 = 2;
+const DIFFERED: u8 = 4;
 
 struct State {
     started: Instant,
@@ -36,6 +42,44 @@ struct Switch {
 fn state() -> Option<&'static State> {
     static STATE: OnceLock<Option<State>> = OnceLock::new();
     STATE.get_or_init(State::from_env).as_ref()
+}
+
+/// Sets `bit` in the switch's byte of the shared file, and returns that byte. `None` if there is no such file.
+fn mark_shared(id: usize, bit: u8) -> Option<u8> {
+    static SWITCHES: OnceLock<Option<&[AtomicU8]>> = OnceLock::new();
+    let switch = SWITCHES.get_or_init(map_switches).as_ref()?.get(id)?;
+    let before = switch.load(Relaxed);
+    if before & bit == 0 {
+        switch.fetch_or(bit, Relaxed);
+    }
+    Some(before)
+}
+
+#[cfg(all(unix, target_pointer_width = "64"))]
+fn map_switches() -> Option<&'static [AtomicU8]> {
+    use std::os::fd::AsRawFd;
+
+    extern "C" {
+        fn mmap(at: usize, bytes: usize, access: i32, sharing: i32, file: i32, from: i64) -> isize;
+    }
+    const READ_AND_WRITE: i32 = 3;
+    const SHARED: i32 = 1;
+
+    let path = std::env::var_os("GOLDCOV_SWITCHES")?;
+    let file = File::options().read(true).write(true).open(path).ok()?;
+    let bytes = file.metadata().ok()?.len() as usize;
+    // Safety: the mapping is never removed, and the tool never shortens the file.
+    unsafe {
+        match mmap(0, bytes, READ_AND_WRITE, SHARED, file.as_raw_fd(), 0) {
+            -1 => None,
+            address => Some(std::slice::from_raw_parts(address as *const AtomicU8, bytes)),
+        }
+    }
+}
+
+#[cfg(not(all(unix, target_pointer_width = "64")))]
+fn map_switches() -> Option<&'static [AtomicU8]> {
+    None
 }
 
 impl State {
@@ -81,7 +125,9 @@ fn is_checked(count: u64) -> bool {
 
 /// Whether this switch's mutant is on.
 pub fn on(id: usize) -> bool {
-    let Some(state) = state() else { return false };
+    let Some(state) = state() else {
+        return mark_shared(id, REACHED).is_some_and(|switch| switch & ON != 0);
+    };
     let Some(switch) = state.watched(id) else { return false };
     let hits = switch.hits.fetch_add(1, Relaxed) + 1;
     if hits == 1 || is_checked(hits) {
@@ -93,7 +139,11 @@ pub fn on(id: usize) -> bool {
 
 /// Returns `value`, and notes if the other side of the switch would have had another.
 pub fn seen(id: usize, value: bool, other: bool) -> bool {
-    if let (true, Some(state)) = (value != other, state()) {
+    if value == other {
+        return value;
+    }
+    mark_shared(id, DIFFERED);
+    if let Some(state) = state() {
         if state.watched(id).is_some_and(|switch| !switch.differed.swap(true, Relaxed)) {
             state.log("differed", id, 0);
         }

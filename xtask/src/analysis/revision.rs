@@ -130,3 +130,14 @@ pub fn without_renames(mut goldens: Vec<Revision>) -> Vec<Revision> {
     });
     goldens
 }
+
+/// A snapshot of insta's less its header, and anything else as it is.
+pub fn insta_body(bytes: &[u8]) -> &[u8] {
+    const END: &[u8] = b"\n---\n";
+    let has_header =
+        [&b"---\nsource: "[..], b"---\nexpression: "].iter().any(|start| bytes.starts_with(start));
+    match memchr::memmem::find(bytes, END) {
+        Some(end) if has_header => &bytes[end + END.len()..],
+        _ => bytes,
+    }
+}

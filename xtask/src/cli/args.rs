@@ -58,7 +58,7 @@ pub enum Command {
     Why(Why),
     /// Put small bugs into a copy of the code, and list those that no test notices
     Verify(Box<Verify>),
-    /// Search for inputs that enter gaps, and leave them for review
+    /// Search for inputs that enter gaps or catch missed mutants, and leave them for review
     Suggest(Box<Suggest>),
     /// Show what one input would add and what its output is, without writing a fixture
     Try(Box<Try>),
@@ -183,6 +183,9 @@ pub struct Suggest {
     /// Also aim at code that tests cover but no golden test does
     #[arg(long)]
     pub golden: bool,
+    /// Aim at the mutants that the last `verify` missed, instead of at gaps
+    #[arg(long, conflicts_with = "golden")]
+    pub mutants: bool,
     /// How long to search [default: 30s, or with --runs no limit]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time: Option<Duration>,
@@ -201,7 +204,8 @@ pub struct Suggest {
 
 #[derive(Args)]
 pub struct Try {
-    /// The name of a suite
+    /// A suite, a test that loops over files, or the fixture of such a test whose place the input takes
+    #[arg(value_name = "SUITE|TEST|FIXTURE")]
     pub suite: String,
     /// The input, or - for stdin
     pub file: Utf8PathBuf,
@@ -209,10 +213,13 @@ pub struct Try {
     pub workers: Workers,
 }
 
+/// In MiB.
+pub const WORKER_MEMORY: u32 = 1024;
+
 #[derive(Args)]
 pub struct Workers {
     /// The memory that the code may allocate for one input
-    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    #[arg(long, value_name = "MIB", default_value_t = WORKER_MEMORY)]
     pub memory: u32,
     #[command(flatten)]
     pub running: Running,
@@ -225,6 +232,12 @@ pub struct Review {
     /// Only these groups, goldens, fixtures or folders, which are then shown in full
     #[arg(value_name = "GROUP|PATH")]
     pub which: Vec<String>,
+    /// Give the suggestion this name, and check it again
+    #[arg(long, requires = "which")]
+    pub name: Option<String>,
+    /// Give the suggestion the content of this file as its input, and check it again
+    #[arg(long, value_name = "FILE", requires = "which")]
+    pub input: Option<Utf8PathBuf>,
 }
 
 #[derive(Args)]
@@ -293,6 +306,18 @@ pub struct Running {
     /// How many tests run at once [default: RUST_TEST_THREADS, or one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<std::num::NonZeroUsize>,
+}
+
+/// Reports and suggestions store the flags that they were made with as a command line of `coverage`.
+pub fn parse_saved_flags(flags: &[String]) -> anyhow::Result<Box<Coverage>> {
+    let words = ["goldcov", "coverage"].into_iter().chain(flags.iter().map(String::as_str));
+    match Cli::try_parse_from(words).map(|cli| cli.command) {
+        Ok(Command::Coverage(args)) => Ok(args),
+        _ => anyhow::bail!(
+            "the saved run was measured with flags that this version does not know: {}",
+            flags.join(" ")
+        ),
+    }
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

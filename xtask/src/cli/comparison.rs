@@ -1,7 +1,6 @@
 //! Comparing a run with the base that the arguments or the CI job name.
 
 use anyhow::{Context as _, Result, bail};
-use clap::Parser;
 
 use super::args;
 use super::context::Context;
@@ -224,22 +223,10 @@ impl<'a> BaseComparison<'a> {
         let saved = if self.args.from.is_empty() {
             None
         } else {
-            Some(parse_saved_flags(&head.info.flags)?)
+            Some(args::parse_saved_flags(&head.info.flags)?)
         };
         let like = saved.as_deref().unwrap_or(self.args);
         let options = self.context.options(&self.args.running, &like.selection, Writes::Nothing);
         Ok(MeasureOptions { include_tests: like.include_tests, ..options })
-    }
-}
-
-/// `coverage.json` stores them as a command line.
-fn parse_saved_flags(flags: &[String]) -> Result<Box<args::Coverage>> {
-    let words = ["goldcov", "coverage"].into_iter().chain(flags.iter().map(String::as_str));
-    match args::Cli::try_parse_from(words).map(|cli| cli.command) {
-        Ok(args::Command::Coverage(args)) => Ok(args),
-        _ => bail!(
-            "the saved run was measured with flags that this version does not know: {}",
-            flags.join(" ")
-        ),
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 use serde::Serialize;
 
@@ -106,17 +106,29 @@ impl Context {
         trials: &Trials,
         shard: Option<Shard>,
     ) -> Result<Verification> {
-        let verifier = Verifier {
+        let reports = self.reports().path;
+        let verifier =
+            Verifier { time: trials.time, ..self.verifier(options, &reports, trials.memory)? };
+        verifier.verify(run, &|file, lines| focus.touches(file, lines), shard)
+    }
+
+    /// With no time limit. `memory` is in MiB.
+    pub fn verifier<'a>(
+        &'a self,
+        options: &'a RunOptions,
+        reports: &'a Utf8Path,
+        memory: u32,
+    ) -> Result<Verifier<'a>> {
+        Ok(Verifier {
             project: &self.project,
             metadata: self.metadata()?,
             tools: self.tools()?,
             options,
-            reports: &self.reports().path,
-            time: trials.time,
-            memory_bytes: u64::from(trials.memory) << 20,
+            reports,
+            time: None,
+            memory_bytes: u64::from(memory) << 20,
             catch_ctrl_c,
-        };
-        verifier.verify(run, &|file, lines| focus.touches(file, lines), shard)
+        })
     }
 
     /// Prints a result in the format that was asked for.

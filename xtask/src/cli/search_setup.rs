@@ -1,50 +1,27 @@
-//! What `suggest` and `try` both start from: a fresh run, and the suites to give inputs to.
+//! What `suggest`, `try` and an edit of a suggestion start from: a fresh run, and what inputs can be given to.
 
 use anyhow::{Context as _, Result, bail};
+use camino::Utf8Path;
 
 use super::args;
 use super::context::Context;
 use crate::collect::measure::Measurement;
-use crate::exec::listing::list_suites;
 use crate::exec::options::Writes;
-use crate::exec::serial::SerialTests;
-use crate::model::run::{Run, Test};
-use crate::suggest::SearchSuites;
+use crate::model::report::Mutant;
+use crate::suggest::{Code, Launcher, Mutants, Subjects, Undrivable};
 use crate::support::exit::{Exit, tool_failure};
+use crate::support::ui;
 use crate::support::units::count;
-use crate::support::{parallel, ui};
-use crate::workspace::sources::Sources;
 
-const NO_SUITE: &str = r#"this project has no goldcov suite, and a suite's function is how an input gets into the code.
+/// A larger file is not tried as an input.
+const MAX_TRIED_BYTES: u64 = 64 << 20;
 
-Run `cargo goldcov init --suite --source <goldcov's git URL or folder>`, or add goldcov as a
-dev-dependency and then this to Cargo.toml:
-
-    [[test]]
-    name = "golden"
-    harness = false
-
-and this as tests/golden.rs, with an input or two in testdata/main/:
-
-    fn main() -> std::process::ExitCode {
-        goldcov::run([goldcov::Suite::text("main", "testdata/main/*.txt", |input: &str| {
-            format!("{:#?}\n", your_crate::parse(input))
-        })])
-    }"#;
-
-/// Measures the project as it is now, and lends its suites to `work`.
-pub fn with_suites(
+/// Measures the project as it is now, and lends its suites and loops to `work`.
+pub fn with_subjects(
     context: &Context,
     args: &args::Workers,
-    work: impl FnOnce(SearchSuites, &Run, &Sources) -> Result<()>,
+    work: impl FnOnce(Subjects) -> Result<()>,
 ) -> Result<Exit> {
-    let (project, metadata) = (&context.project, context.metadata()?);
-    if !metadata.packages.iter().any(|package| {
-        package.name == "goldcov"
-            || package.dependencies.iter().any(|dependency| dependency.name == "goldcov")
-    }) {
-        bail!(NO_SUITE);
-    }
     let (options, folder) =
         (context.options(&args.running, &args.selection, Writes::Nothing), context.work_folder()?);
     let measurer = context.measurer(&folder, &options)?;
@@ -52,30 +29,15 @@ pub fn with_suites(
     let decoded = decoded.context(tool_failure!(
         "a search needs goldcov's own reader of profiles, which cannot be used with this toolchain"
     ))?;
-    let mut suites = SearchSuites {
+    let launcher = Launcher {
         executor: measurer.executor(),
-        decoder: &decoded.decoder,
-        jobs: args.running.jobs.map_or_else(parallel::cores, usize::from),
-        input_file: None,
-        all: Vec::new(),
+        binaries: &decoded.instrumented.build.binaries,
+        decoder: Some(&decoded.decoder),
         memory_bytes: u64::from(args.memory) << 20,
+        driver: None,
+        env: Vec::new(),
     };
-    for binary in &decoded.instrumented.build.binaries {
-        suites.all.extend(
-            list_suites(&suites.executor, binary)?.into_iter().map(|suite| (suite, binary)),
-        );
-    }
-    if suites.all.is_empty() {
-        bail!(NO_SUITE);
-    }
-    // Workers call a suite's function side by side, as its tests do.
-    for (suite, binary) in suites.all.iter().filter(|(suite, _)| suite.searchable) {
-        let serial = SerialTests::of(project, binary, suites.jobs)?;
-        let is_of_suite = |test: &Test| test.suite() == Some(&suite.name);
-        let has_serial = run.tests.iter().any(|test| is_of_suite(test) && serial.has(&test.id));
-        suites.jobs =
-            if has_serial { 1 } else { suites.jobs.min(suites.executor.jobs_for(binary)) };
-    }
+    let subjects = Subjects::find(launcher, Code { run: &run, sources: &sources }, measurer.tools)?;
     let failed = run.failed().count() as u64;
     if failed > 0 {
         ui::warn(format_args!(
@@ -83,6 +45,94 @@ pub fn with_suites(
             count(failed, "test")
         ));
     }
-    work(suites, &run, &sources)?;
+    if subjects.all.is_empty() {
+        bail!(no_way_in(&subjects));
+    }
+    work(subjects)?;
     Ok(if failed > 0 { Exit::TestsFailed } else { Exit::Done })
+}
+
+/// Builds `missed` in a copy of the project, and lends them to `work`.
+pub fn with_mutants<T>(
+    context: &Context,
+    subjects: &Subjects,
+    missed: &[Mutant],
+    work: impl FnOnce(&Mutants) -> Result<T>,
+) -> Result<T> {
+    if !cfg!(all(unix, target_pointer_width = "64")) {
+        bail!(tool_failure!("a search can turn mutants on and off only on a 64-bit Unix"));
+    }
+    let reports = context.reports().path;
+    let verifier =
+        context.verifier(subjects.launcher.executor.options, &reports, args::WORKER_MEMORY)?;
+    verifier.with_missed(subjects.code.run, missed, |build| work(&Mutants::new(subjects, build)))
+}
+
+/// Reads a file or, for `-`, stdin.
+pub fn read_input(file: &Utf8Path) -> Result<Vec<u8>> {
+    use std::io::Read;
+
+    let source: Result<Box<dyn Read>, _> = if file == "-" {
+        Ok(Box::new(std::io::stdin()))
+    } else {
+        std::fs::File::open(file).map(|file| Box::new(file) as _)
+    };
+    let mut input = Vec::new();
+    source
+        .and_then(|source| source.take(MAX_TRIED_BYTES + 1).read_to_end(&mut input))
+        .with_context(|| format!("cannot read {file}"))?;
+    if input.len() as u64 > MAX_TRIED_BYTES {
+        bail!("{file} is larger than the limit of 64 MiB");
+    }
+    Ok(input)
+}
+
+/// One sentence for each test and reason.
+pub fn why_undrivable(subjects: &Subjects) -> Vec<String> {
+    let mut undrivable: Vec<_> = subjects.undrivable.iter().collect();
+    undrivable.dedup_by_key(|each| (&each.test, &each.reason));
+    let sentence = |Undrivable { test, input, reason }: &Undrivable| {
+        format!("{test} cannot be given inputs in place of {input}: {reason}.")
+    };
+    undrivable.into_iter().map(sentence).collect()
+}
+
+fn no_way_in(subjects: &Subjects) -> String {
+    let mut reasons = why_undrivable(subjects);
+    if reasons.is_empty() {
+        reasons
+            .push("No passing test was seen to read an input file and then its golden.".to_owned());
+    }
+    let run = subjects.code.run;
+    reasons.extend(run.notes.iter().cloned());
+    let of_loop = subjects.undrivable.first().map(|each| &each.input);
+    let example = of_loop.or_else(|| run.tests.iter().find(|test| test.golden)?.opened.first());
+    let glob = match example {
+        Some(input) => {
+            input.with_file_name("*").with_extension(input.extension().unwrap_or_default())
+        }
+        None => "testdata/main/*.txt".into(),
+    };
+    format!(
+        r#"there is no way to get an input into this project's code.
+
+{}
+
+A goldcov suite is one. Run `cargo goldcov init --suite --source <goldcov's git URL or folder>`, or add
+goldcov as a dev-dependency and then this to Cargo.toml:
+
+    [[test]]
+    name = "golden"
+    harness = false
+
+and this as tests/golden.rs, with a glob for an input or two, from the package's folder on:
+
+    fn main() -> std::process::ExitCode {{
+        goldcov::run([goldcov::Suite::text("main", {:?}, |input: &str| {{
+            format!("{{:#?}}\n", your_crate::parse(input))
+        }})])
+    }}"#,
+        reasons.join("\n"),
+        glob.as_str()
+    )
 }

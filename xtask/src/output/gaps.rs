@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::doc::Labelled;
 use super::notices::changed_notice;
 use super::{Doc, Line};
-use crate::model::report::{Gap, GapKind, Needs, Place, Reach, Report};
+use crate::model::report::{Gap, GapClass, GapKind, GapSearch, Needs, Place, Report};
 use crate::support::units::count;
 
 pub const COPY_LABEL: &str = "copy";
@@ -18,6 +18,7 @@ pub struct GapDetails {
     pub cause: Option<Line>,
     pub behind: Option<Line>,
     pub values: Option<Line>,
+    pub search: Option<Line>,
     /// The fixture or the test to copy.
     pub copy: Option<Line>,
     /// Other golden tests that come as far as its guard.
@@ -28,7 +29,8 @@ pub struct GapDetails {
 
 impl GapDetails {
     pub fn of(report: &Report, gap: &Gap) -> Self {
-        let mut details = Self { cause: cause(gap), ..Self::default() };
+        let mut details =
+            Self { cause: cause(gap), search: gap.search.map(searched), ..Self::default() };
         if !gap.source.is_empty() && gap.kind != GapKind::QuestionMark {
             details.code = Some(Line::new().code(&gap.source));
         }
@@ -76,10 +78,19 @@ impl GapDetails {
             ("cause", self.cause),
             ("behind", self.behind),
             ("values to try", self.values),
+            ("search", self.search),
             (COPY_LABEL, self.copy),
             (REACHED_BY_LABEL, self.golden_tests.or(self.other_tests)),
         ];
         parts.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+    }
+}
+
+fn searched(search: GapSearch) -> Line {
+    if search.entered {
+        Line::new().code("suggest").text(" has found an input that enters it")
+    } else {
+        format!("{} came near, and none entered it", count(search.runs, "generated input")).into()
     }
 }
 
@@ -123,13 +134,13 @@ pub fn page(
 
 /// Every gap of a list, under a heading for each reach.
 pub fn list(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
-    for same in gaps.chunk_by(|a, b| a.reach == b.reach) {
+    for same in gaps.chunk_by(|a, b| a.class() == b.class()) {
         let heading = format!(
             "{} {}",
             count(same.len() as u64, "gap"),
-            reach_phrase(same[0].reach, same.len())
+            class_phrase(same[0].class(), same.len())
         );
-        if same[0].reach == Reach::LowValue {
+        if same[0].class() == GapClass::LowValue {
             doc.heading(
                 heading + ": Debug output, panics, failed writes, generated and compile-time code",
             );
@@ -163,14 +174,15 @@ fn list_not_golden(doc: &mut Doc, report: &Report, gaps: &[&Gap]) {
 }
 
 /// What follows a `number` of gaps in a sentence.
-pub fn reach_phrase(reach: Reach, number: usize) -> String {
+pub fn class_phrase(class: GapClass, number: usize) -> String {
     let (need, have, are) =
         if number == 1 { ("needs", "has", "is") } else { ("need", "have", "are") };
-    match reach {
-        Reach::Input => format!("{need} a new input"),
-        Reach::Call => format!("{need} a new call or option"),
-        Reach::Unknown => format!("{have} no Rust source to judge by"),
-        Reach::LowValue => format!("{are} of low value"),
+    match class {
+        GapClass::Input => format!("{need} a new input"),
+        GapClass::Call => format!("{need} a new call or option"),
+        GapClass::Unknown => format!("{have} no Rust source to judge by"),
+        GapClass::Resisted => "resisted a search, and may be unreachable".to_owned(),
+        GapClass::LowValue => format!("{are} of low value"),
     }
 }
 

@@ -18,6 +18,7 @@ pub mod review;
 mod round_trip_tests;
 pub mod search;
 pub mod status;
+mod suggestion;
 pub mod summary;
 pub mod tables;
 mod terminal;

@@ -1,9 +1,10 @@
 //! What waits for review, and what was decided, in words.
 
 use super::doc::Detail;
-use super::{Doc, Line, golden_edits, search};
+use super::{Doc, Line, golden_edits, suggestion};
+use crate::model::report::LeftToDo;
 use crate::review::pending::PendingItem;
-use crate::review::queue::{Decisions, ReviewGroup};
+use crate::review::queue::{Decisions, ReviewGroup, Unfinished};
 use crate::support::units::count;
 
 const EDITS_AT_A_GLANCE: usize = 8;
@@ -42,9 +43,10 @@ pub fn question(groups: &[ReviewGroup], index: usize, detail: Detail) -> Doc {
     };
     let with_key =
         |line: Line, choice: &str| line.strong(format!("[{}]", &choice[..1])).text(&choice[1..]);
-    doc.line(
-        [&accept, "reject  ", "skip  ", "expand  ", "quit"].into_iter().fold(Line::new(), with_key),
-    );
+    let edits: &[&str] =
+        if group.members[0].suggestion().is_some() { &["name  ", "input  "] } else { &[] };
+    let choices = [&[&accept, "reject  ", "skip  ", "expand  "], edits, &["quit"]].concat();
+    doc.line(choices.into_iter().fold(Line::new(), with_key));
     doc
 }
 
@@ -70,6 +72,7 @@ pub fn decisions(decisions: &Decisions) -> Doc {
             .name(changed)
             .text(" has changed. Run the tests again.")
     }));
+    doc.lines(decisions.unfinished.iter().map(left_to_do));
     if doc.blocks.is_empty() {
         doc.line("Nothing was changed.");
     }
@@ -81,6 +84,24 @@ pub fn decisions(decisions: &Decisions) -> Doc {
         doc.line(left.command("accept --suggestions"));
     }
     doc
+}
+
+fn left_to_do(Unfinished { input, golden, like, left_to_do }: &Unfinished) -> Line {
+    let line = Line::new().alarm("Left to do:");
+    match left_to_do {
+        LeftToDo::Goldens => line
+            .text(" write ")
+            .name(golden)
+            .text(", or the tests fail. If a command of yours writes goldens, name it as ")
+            .code("update-command")
+            .text(" in goldcov.toml."),
+        LeftToDo::Test => line
+            .text(" make a test read ")
+            .name(input)
+            .text(", as one reads ")
+            .name(like)
+            .text(". If a macro lists the files, a rebuild of the test may do."),
+    }
 }
 
 /// What is pending, but cannot be accepted here.
@@ -99,7 +120,7 @@ pub fn left_out(doc: &mut Doc, chosen: &[&PendingItem], insta: u64) {
 fn show(doc: &mut Doc, group: &ReviewGroup, detail: Detail) {
     let ReviewGroup { edits: group, members } = group;
     if let Some(suggestion) = members[0].suggestion() {
-        return search::suggestion(
+        return suggestion::add(
             doc,
             Line::new().strong(&group.id).text(" suggestion "),
             suggestion,
@@ -119,7 +140,7 @@ fn show(doc: &mut Doc, group: &ReviewGroup, detail: Detail) {
 }
 
 fn caution(shown: &[&PendingItem]) -> Option<Line> {
-    shown.iter().find_map(|waiting| waiting.suggestion()).map(|_| search::CAUTION.into())
+    shown.iter().find_map(|waiting| waiting.suggestion()).map(|_| suggestion::CAUTION.into())
 }
 
 fn outdated_line(waiting: &PendingItem) -> Line {

@@ -59,6 +59,7 @@ fn any_run() -> impl Strategy<Value = Run> {
                 .collect();
             let outcome = if golden { Outcome::Passed } else { Outcome::TimedOut };
             run.tests.push(Test {
+                opened: Vec::new(),
                 place: None,
                 id: TestId::from_label("p/lib".into(), &name),
                 label: name,

@@ -1,85 +1,140 @@
 //! What a search found, in words.
 
-use goldcov::tool::excerpt;
-
-use super::doc::Detail;
+use super::doc::{Detail, Labelled};
 use super::gaps::{self, GapDetails};
-use super::{Doc, Line};
-use crate::model::report::{Content, OpenGap, Search, Suggestion};
+use super::{Doc, Line, mutants, suggestion};
+use crate::model::report::{Content, Finding, HuntOutcome, HuntedMutant, OpenGap, Search};
 use crate::support::ui::shell_word;
 use crate::support::units::{HumanBytes, count};
 
-pub const CAUTION: &str = "A suggestion's output is what the code does today, which may be wrong. Read it before you accept it.";
 const SHOWN_OPEN: usize = 5;
-const SHOWN_LINES: usize = 6;
 
 pub fn search(search: &Search) -> Doc {
     let mut doc = Doc::default();
-    add_findings(&mut doc, search);
+    add_findings(&mut doc, &search.findings);
     add_suggestions(&mut doc, search);
     let dropped = search
         .dropped
         .iter()
         .map(|dropped| quoted(&dropped.input).text(": ").name(&dropped.reason));
     doc.list("Dropped, since they cannot be fixtures", dropped, SHOWN_OPEN);
+    let preconditions = search.preconditions.iter().map(|each| {
+        Line::from(format!("{} of {}: ", each.failed, count(each.runs, "input")))
+            .name(&each.message)
+    });
+    doc.list(
+        "Not findings, since these assertions seem to say which inputs a test is for",
+        preconditions,
+        usize::MAX,
+    );
     add_open_gaps(&mut doc, &search.open);
+    add_open_mutants(&mut doc, &search.mutants);
+    doc.lines(search.notes.iter().map(Line::from));
     if !search.suggestions.is_empty() {
         let next = Line::new().strong("Next:").text(" ").command("review");
-        doc.lines([CAUTION.into(), next.text(". Until you accept a suggestion, no test sees it.")]);
+        doc.lines([
+            suggestion::CAUTION.into(),
+            next.text(". Until you accept a suggestion, no test sees it."),
+        ]);
     }
     doc
 }
 
-fn add_findings(doc: &mut Doc, search: &Search) {
-    if !search.findings.is_empty() {
-        doc.heading(
-            Line::new()
-                .alarm(count(search.findings.len() as u64, "finding"))
-                .text(": inputs that break the code. None is made a golden."),
-        );
+fn add_findings(doc: &mut Doc, findings: &[Finding]) {
+    if !findings.is_empty() {
+        let number = Line::new().alarm(count(findings.len() as u64, "finding"));
+        doc.heading(number.text(": inputs that break the code, or a promise that its tests make. None is made a golden."));
     }
-    for finding in &search.findings {
-        let again = Line::new().command(format_args!(
-            "try {} {}",
-            shell_word(&finding.suite),
-            shell_word(finding.file.as_str())
-        ));
-        doc.entry(
-            Line::new().alarm(finding.kind.name()).text(": ").name(&finding.message),
-            vec![("input", quoted(&finding.input)), ("reproduce", again)],
-        );
+    for finding in findings {
+        doc.entry(finding_title(finding), finding_details(finding));
     }
 }
 
+pub fn finding_title(finding: &Finding) -> Line {
+    Line::new().alarm(finding.kind.name()).text(": ").name(&finding.message)
+}
+
+pub fn finding_details(finding: &Finding) -> Vec<Labelled> {
+    let subject = finding.in_place_of.as_ref().map_or(finding.suite.as_str(), |host| host.as_str());
+    let again = format!("try {} {}", shell_word(subject), shell_word(finding.file.as_str()));
+    let flags: String = finding.flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
+    vec![("input", quoted(&finding.input)), ("reproduce", Line::new().command(again + &flags))]
+}
+
 fn add_suggestions(doc: &mut Doc, search: &Search) {
-    let gained = search.suggestions.iter().map(|suggestion| suggestion.regions).sum();
+    let interrupted = if search.interrupted { ", interrupted" } else { "" };
     let effort = format!(
-        "{} in {:.1}s, seed {}{}",
+        "{} in {:.1}s, seed {}{interrupted}",
         count(search.runs, "run"),
         search.seconds,
-        search.seed,
-        if search.interrupted { ", interrupted" } else { "" }
+        search.seed
     );
-    doc.heading(match search.suggestions.len() {
-        0 => format!("No suggestion ({effort})"),
-        number => format!(
-            "{} would cover {} ({effort})",
-            count(number as u64, "suggestion"),
-            count(gained, "region")
+    let with =
+        |outcome| search.mutants.iter().filter(|hunted| hunted.outcome == outcome).count() as u64;
+    let gain = match search.mutants.len() as u64 {
+        0 => format!(
+            "cover {}",
+            count(search.suggestions.iter().map(|each| each.regions).sum(), "region")
         ),
+        all => format!("catch {} of {}", with(HuntOutcome::Caught), count(all, "missed mutant")),
+    };
+    doc.heading(match search.suggestions.len() {
+        0 if search.runs == 0 => "No suggestion".to_owned(),
+        0 => format!("No suggestion ({effort})"),
+        number => format!("{} would {gain} ({effort})", count(number as u64, "suggestion")),
     });
     for each in &search.suggestions {
-        suggestion(doc, Line::new(), each, Detail::Brief);
+        suggestion::add(doc, Line::new(), each, Detail::Brief);
     }
-    if search.regions_left_out > 0 {
-        doc.line(
-            Line::from(format!(
-                "Other inputs enter {} more; a higher ",
-                count(search.regions_left_out, "region")
-            ))
-            .code("--max")
-            .text(" keeps them."),
-        );
+    for (number, verb, noun) in [
+        (search.regions_left_out, "enter", "more region"),
+        (with(HuntOutcome::LeftOut), "catch", "more mutant"),
+    ] {
+        if number > 0 {
+            let line =
+                Line::from(format!("Other inputs {verb} {}; a higher ", count(number, noun)));
+            doc.line(line.code("--max").text(" keeps them."));
+        }
+    }
+    if search.regions_rejected > 0 {
+        let line = Line::from(format!(
+            "Suggestions that you rejected run {}. ",
+            count(search.regions_rejected, "more region")
+        ));
+        doc.line(line.command("suggest PATH:LINE").text(" looks for another input."));
+    }
+    for (outcome, by) in [
+        (HuntOutcome::AlreadyCaught, "The fixtures now"),
+        (HuntOutcome::Rejected, "Suggestions that you rejected"),
+    ] {
+        if with(outcome) > 0 {
+            doc.line(format!("{by} catch {}.", count(with(outcome), "more mutant")));
+        }
+    }
+}
+
+fn add_open_mutants(doc: &mut Doc, all: &[HuntedMutant]) {
+    let mut open: Vec<_> =
+        all.iter().filter(|hunted| hunted.outcome == HuntOutcome::Open).collect();
+    if open.is_empty() {
+        return;
+    }
+    doc.heading(format!(
+        "No input was found for {}. That is no proof that there is none",
+        count(open.len() as u64, "mutant")
+    ));
+    open.sort_by_key(|hunted| hunted.runs);
+    for HuntedMutant { mutant, runs, runs_differing, .. } in &open {
+        let effort = match (runs, runs_differing) {
+            (0, _) => "no input reached it".to_owned(),
+            (_, 0) => format!("{} reached it", count(*runs, "input")),
+            _ => format!(
+                "{} reached it, and its value differed in {}",
+                count(*runs, "input"),
+                count(*runs_differing, "run")
+            ),
+        };
+        doc.line(mutants::title(mutant).text(": ").dim(effort));
     }
 }
 
@@ -102,64 +157,6 @@ fn add_open_gaps(doc: &mut Doc, open: &[OpenGap]) {
             GapDetails { cause: gaps::cause(&open.gap), ..GapDetails::default() }.labelled();
         details.push(("search", progress.into()));
         doc.entry(gaps::title(&open.gap), details);
-    }
-}
-
-/// Its heading starts with `before`.
-pub fn suggestion(doc: &mut Doc, before: Line, suggestion: &Suggestion, detail: Detail) {
-    let size = HumanBytes(suggestion.input.0.len() as u64);
-    let head = before
-        .name(&suggestion.fixture)
-        .text(format!(" ({size}) gains {}", count(suggestion.regions, "region")));
-    let mut details = Vec::new();
-    for (gap, &regions) in
-        suggestion.gaps.iter().zip(&suggestion.regions_by_gap).take(detail.limit(2))
-    {
-        let part = if regions < gap.regions {
-            format!(", {regions} of {} regions", gap.regions)
-        } else {
-            String::new()
-        };
-        details.push(("enters", gaps::title(gap).text(part)));
-    }
-    if suggestion.gaps.len() > details.len() {
-        details.push((
-            "and",
-            count((suggestion.gaps.len() - details.len()) as u64, "more gap").into(),
-        ));
-    }
-    doc.entry(head, details);
-    let limit = detail.limit(SHOWN_LINES);
-    let mut text = format!("@@ input\n{}", block(&suggestion.input.0, limit));
-    for (golden, output) in suggestion.goldens() {
-        let title = if suggestion.other_goldens.is_empty() { "output" } else { golden.as_str() };
-        text += &format!("@@ {title}\n{}", block(&output.0, limit));
-    }
-    doc.diff(text);
-}
-
-/// Up to `limit` lines, indented.
-pub fn block(bytes: &[u8], limit: usize) -> String {
-    let lines: Vec<_> = bytes.split_inclusive(|&byte| byte == b'\n').collect();
-    let whole =
-        |line: &&[u8]| format!("  {}\n", String::from_utf8_lossy(line).trim_end_matches('\n'));
-    let shown: String = lines
-        .iter()
-        .take(limit)
-        .map(|line| {
-            if limit == usize::MAX && str::from_utf8(line).is_ok() {
-                whole(line)
-            } else {
-                excerpt(line)
-            }
-        })
-        .collect();
-    match lines.len() {
-        0 => excerpt(b""),
-        length if length > limit => {
-            format!("{shown}  … and {}\n", count((length - limit) as u64, "more line"))
-        }
-        _ => shown,
     }
 }
 

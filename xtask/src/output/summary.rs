@@ -6,7 +6,7 @@ use super::doc::Detail;
 use super::tables::{Rows, add_tables};
 use super::verdict::verdict;
 use super::{Doc, Line, delta, gaps, mutants, notices};
-use crate::model::report::{Delta, Gap, Reach, Report};
+use crate::model::report::{Delta, Gap, GapClass, Reach, Report};
 use crate::support::ui::shell_word;
 use crate::support::units::count;
 
@@ -65,16 +65,16 @@ fn add_top_gaps(doc: &mut Doc, report: &Report) {
         return;
     }
     let mut classes = Vec::new();
-    for reach in [Reach::Input, Reach::Call, Reach::Unknown, Reach::LowValue] {
-        let number = report.gaps.iter().filter(|gap| gap.reach == reach).count();
-        if number > 0 {
-            classes.push(format!("{number} {}", gaps::reach_phrase(reach, number)));
-        }
+    for same in report.gaps.chunk_by(|a, b| a.class() == b.class()) {
+        classes.push(format!("{} {}", same.len(), gaps::class_phrase(same[0].class(), same.len())));
     }
     let all = count(report.gaps.len() as u64, "gap");
     doc.heading(match classes.len() {
         1 => {
-            format!("{all}, which {}", gaps::reach_phrase(report.gaps[0].reach, report.gaps.len()))
+            format!(
+                "{all}, which {}",
+                gaps::class_phrase(report.gaps[0].class(), report.gaps.len())
+            )
         }
         _ => format!("{all}, of which {}", classes.join(", ")),
     });
@@ -128,7 +128,12 @@ fn next_step(report: &Report, top: Option<&Gap>) -> Line {
         };
     };
     match gap.candidates.first().and_then(|name| report.input_of(name)) {
-        Some(input) if gap.reach == Reach::Input => next
+        _ if gap.search.is_some_and(|search| search.entered) => next
+            .command("review")
+            .text(" shows the inputs that a search has found. ")
+            .command("gaps")
+            .text(" lists every gap."),
+        Some(input) if gap.class() == GapClass::Input => next
             .text("copy ")
             .name(input)
             .text(" and edit the copy so that the first gap's code runs. ")

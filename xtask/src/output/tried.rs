@@ -1,6 +1,6 @@
 //! What one input would add, in words.
 
-use super::search::block;
+use super::suggestion::{COMPLAINT, block};
 use super::{Doc, Line, gaps, why};
 use crate::model::report::{Tried, TryVerdict};
 use crate::support::units::count;
@@ -9,6 +9,9 @@ const SHOWN: usize = 20;
 
 pub fn tried(tried: &Tried) -> Doc {
     let mut doc = Doc::default();
+    if let Some(fixture) = &tried.in_place_of {
+        doc.line(Line::from("It took the place of ").name(fixture).text(" in the test's loop."));
+    }
     if let Some(TryVerdict::Finding { kind, message }) = &tried.verdict {
         doc.line(Line::new().alarm(kind.name()).text(": ").name(message.replace('\n', " ")));
         return doc;
@@ -33,6 +36,8 @@ pub fn tried(tried: &Tried) -> Doc {
         for (name, output) in outputs {
             doc.diff(format!("@@ {name}\n{}", block(&output.0, usize::MAX)));
         }
+    } else if let Some(TryVerdict::Complaint(complaint)) = &tried.verdict {
+        doc.diff(format!("@@ {COMPLAINT}\n{}", block(&complaint.0, usize::MAX)));
     } else if let Some(TryVerdict::Refused(reason)) = &tried.verdict {
         doc.heading(Line::new().alarm("It cannot be a fixture"));
         doc.diff(block(reason.as_bytes(), usize::MAX));

@@ -1,5 +1,6 @@
 //! Golden files: how they changed, which wait for review, and which have lost their tests.
 
+pub mod evidence;
 mod insta;
 pub mod orphans;
 pub mod pending;

@@ -104,7 +104,11 @@ impl PendingItem {
     }
 
     pub fn suggestion(&self) -> Option<&Suggestion> {
-        if let Kind::Suggestion(stored) = &self.kind { Some(&stored.suggestion) } else { None }
+        Some(&self.stored_suggestion()?.suggestion)
+    }
+
+    pub fn stored_suggestion(&self) -> Option<&StoredSuggestion> {
+        if let Kind::Suggestion(stored) = &self.kind { Some(stored) } else { None }
     }
 
     /// The file whose change keeps it from being accepted. A review can take a while, and an editor or a
@@ -156,7 +160,7 @@ impl PendingItem {
         let discarded = match &self.kind {
             Kind::Output(pending) => Pending::discard(&pending.golden),
             Kind::Snapshot(snapshot, _) => snapshot.discard(),
-            Kind::Suggestion(stored) => stored.discard(),
+            Kind::Suggestion(stored) => stored.reject(),
         };
         discarded.with_context(|| {
             tool_failure!("cannot delete the pending output of {}", self.revision.path)

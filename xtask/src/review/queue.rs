@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::{CheckedSources, GOLDEN_SUFFIX, Pending};
 use serde::Serialize;
 
 use super::pending::PendingItem;
 use crate::analysis::golden_edits::group;
-use crate::model::report::EditGroup;
+use crate::model::report::{EditGroup, LeftToDo, Suggestion};
+use crate::support::exit::tool_failure;
 use crate::support::paths::current_dir;
 use crate::support::ui;
 use crate::workspace::project::Project;
@@ -33,6 +35,17 @@ pub struct Decisions<'a> {
     pub outdated_by: Vec<Utf8PathBuf>,
     /// How many suggestions `accept --all` left waiting.
     pub suggestions_left: u64,
+    /// The accepted suggestions that need more than their files.
+    pub unfinished: Vec<Unfinished<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Unfinished<'a> {
+    pub input: &'a Utf8Path,
+    pub golden: &'a Utf8Path,
+    /// A fixture that is as it should be.
+    pub like: &'a Utf8Path,
+    pub left_to_do: LeftToDo,
 }
 
 /// What the ids and paths name or, with none, everything. One that names nothing is an error.
@@ -95,7 +108,18 @@ pub fn groups<'a>(waiting: &[&'a PendingItem]) -> Vec<ReviewGroup<'a>> {
     group(revisions).into_iter().map(with_members).collect()
 }
 
+impl<'a> Unfinished<'a> {
+    fn of(suggestion: &'a Suggestion) -> Option<Self> {
+        let Suggestion { fixture: input, golden, beside: like, left_to_do, .. } = suggestion;
+        Some(Self { input, golden, like, left_to_do: (*left_to_do)? })
+    }
+}
+
 impl<'a> Decisions<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.accepted.is_empty() && self.rejected.is_empty() && self.outdated.is_empty()
+    }
+
     pub fn accept(&mut self, project: &Project, chosen: &[&'a PendingItem]) -> Result<()> {
         let mut checked = CheckedSources::default();
         for waiting in chosen {
@@ -105,7 +129,28 @@ impl<'a> Decisions<'a> {
             } else {
                 waiting.accept()?;
                 self.accepted.push(&waiting.revision.path);
+                self.unfinished.extend(waiting.suggestion().and_then(Unfinished::of));
             }
+        }
+        Ok(())
+    }
+
+    /// Has the project's own command write the goldens that goldcov could not, if there is one.
+    pub fn write_missing_goldens(&mut self, project: &Project) -> Result<()> {
+        let lacks_goldens = |each: &Unfinished| each.left_to_do == LeftToDo::Goldens;
+        let Some(script) = &project.config.update_command else { return Ok(()) };
+        if self.unfinished.iter().any(lacks_goldens) {
+            ui::status("Running", ui::printable(script));
+            let mut shell = Command::new("/bin/sh");
+            shell
+                .args(["-c", script])
+                .current_dir(&project.root)
+                .stdin(Stdio::null())
+                .stdout(std::io::stderr());
+            // Some tests fail once they have written a golden, so its status says nothing.
+            shell.status().context(tool_failure!("cannot run `update-command`"))?;
+            self.unfinished
+                .retain(|each| !lacks_goldens(each) || !project.root.join(each.golden).exists());
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Suggestions that wait for review. Each is one JSON file in the reports, where no test sees it.
+//! Suggestions that wait for review, and those that were rejected. Each is one JSON file in the reports,
+//! where no test sees it.
 
 use std::io;
 use std::path::PathBuf;
@@ -6,12 +7,13 @@ use std::path::PathBuf;
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::{Provenance, remove_if_present, stays_inside, write_atomically, write_from};
 
-use crate::model::report::{Content, Suggestion};
+use crate::model::report::{Content, LeftToDo, Suggestion};
 use crate::support::digest::digest;
 use crate::support::redact;
 use crate::workspace::project::Project;
 
 const FOLDER: &str = "suggestions";
+const REJECTED: &str = "rejected";
 const SOURCES_EXTENSION: &str = "sources";
 
 pub struct StoredSuggestion {
@@ -22,12 +24,21 @@ pub struct StoredSuggestion {
     root: Utf8PathBuf,
 }
 
-/// A file that is not a suggestion for a path inside the root is not goldcov's, and is passed over.
 pub fn load(project: &Project, reports: &Utf8Path) -> Vec<StoredSuggestion> {
+    load_from(project, &reports.join(FOLDER))
+}
+
+pub fn load_rejected(project: &Project, reports: &Utf8Path) -> Vec<Suggestion> {
+    let stored = load_from(project, &reports.join(FOLDER).join(REJECTED));
+    stored.into_iter().map(|stored| stored.suggestion).collect()
+}
+
+/// A file that is not a suggestion for a path inside the root is not goldcov's, and is passed over.
+fn load_from(project: &Project, folder: &Utf8Path) -> Vec<StoredSuggestion> {
     let read = |entry: camino::Utf8DirEntry| {
         let suggestion: Suggestion =
             serde_json::from_slice(&std::fs::read(entry.path()).ok()?).ok()?;
-        if !files(&suggestion).all(|(path, _)| stays_inside(path)) {
+        if suggestion.suite.is_empty() || !files(&suggestion).all(|(path, _)| stays_inside(path)) {
             return None;
         }
         Some(StoredSuggestion {
@@ -37,21 +48,16 @@ pub fn load(project: &Project, reports: &Utf8Path) -> Vec<StoredSuggestion> {
             file: entry.into_path(),
         })
     };
-    let mut stored: Vec<_> = reports
-        .join(FOLDER)
-        .read_dir_utf8()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(read)
-        .collect();
+    let mut stored: Vec<_> =
+        folder.read_dir_utf8().into_iter().flatten().flatten().filter_map(read).collect();
     stored.sort_by(|a, b| a.suggestion.fixture.cmp(&b.suggestion.fixture));
     stored
 }
 
 /// What accepting it writes. The goldens come first, since an input with none would fail the tests.
 fn files(suggestion: &Suggestion) -> impl Iterator<Item = (&Utf8PathBuf, &Content)> {
-    suggestion.goldens().chain([(&suggestion.fixture, &suggestion.input)])
+    let goldens = suggestion.goldens().filter(|_| suggestion.left_to_do != Some(LeftToDo::Goldens));
+    goldens.chain(&suggestion.options).chain([(&suggestion.fixture, &suggestion.input)])
 }
 
 pub fn save(reports: &Utf8Path, suggestion: &Suggestion, sources: &Provenance) -> io::Result<()> {
@@ -77,6 +83,15 @@ impl StoredSuggestion {
         for (path, content) in files(&self.suggestion) {
             write_from(staging, self.root.join(path).as_ref(), &content.0)?;
         }
+        self.discard()
+    }
+
+    /// Keeps it where later searches find it, so that they do not offer it again.
+    pub fn reject(&self) -> io::Result<()> {
+        let Suggestion { suite, input, .. } = &self.suggestion;
+        let name = format!("{}.json", digest(&[suite.as_bytes(), b"\0", &input.0].concat()));
+        let kept = self.file.with_file_name(REJECTED).join(name);
+        write_atomically(kept.as_ref(), &std::fs::read(&self.file)?)?;
         self.discard()
     }
 

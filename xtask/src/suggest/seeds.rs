@@ -1,114 +1,89 @@
 //! Where a search starts: the fixtures, and for each the part that may be varied.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::InputGlob;
-use goldcov::tool::protocol::SuiteKind;
+use goldcov::tool::protocol::{SuiteInfo, SuiteKind};
 
-use super::workers::SearchSuites;
+use super::edits::MAX_INPUT;
+use super::subject::{Input, Seed, Subject, SubjectKind};
 use crate::model::run::Run;
 use crate::support::redact;
+use crate::workspace::project::Project;
 
-/// A larger fixture makes every edit of it slow, and no suggestion should be as large.
-pub const MAX_INPUT: usize = 256 << 10;
-
-/// Something to run.
-#[derive(Clone)]
-pub struct Input {
-    pub seed: Arc<Seed>,
-    /// The part that is varied.
-    pub bytes: Vec<u8>,
-}
-
-/// The fixture that an input descends from.
-pub struct Seed {
-    pub suite: usize,
-    /// Below the suite's folder.
-    pub name: Utf8PathBuf,
-    pub is_text: bool,
-    /// Whether it is the empty input of a suite that has no fixtures. Its name is then the glob's.
-    pub is_stand_in: bool,
-    /// For a command: the rest of the case, and the input file that is varied or, with none, stdin.
-    case: Option<(toml::Table, Option<String>)>,
-}
-
-impl Input {
-    pub fn with(&self, bytes: Vec<u8>) -> Self {
-        Self { seed: Arc::clone(&self.seed), bytes }
-    }
-
-    /// The content of its fixture's file. A case states the `status` that it was seen to end with.
-    pub fn fixture(&self, status: Option<i64>) -> Vec<u8> {
-        let Some((mut case, file)) = self.seed.case.clone() else { return self.bytes.clone() };
-        let content = String::from_utf8_lossy(&self.bytes).into_owned().into();
-        match file {
-            Some(file) => case["files"]
-                .as_table_mut()
-                .expect("the file came from there")
-                .insert(file, content),
-            None => case.insert("stdin".to_owned(), content),
-        };
-        case.extend(status.map(|status| ("status".to_owned(), status.into())));
-        case.to_string().into()
-    }
-}
-
-/// Every searchable fixture that holds no secret. A function with none starts from nothing.
-pub fn load(suites: &SearchSuites, run: &Run) -> Result<Vec<Input>> {
-    let project = suites.executor.project;
-    let secret: std::collections::HashSet<_> = run
-        .tests
-        .iter()
-        .filter_map(|test| test.fixture.as_ref())
+/// Every searchable fixture that holds no secret. A suite's function with none starts from nothing.
+pub fn load(project: &Project, run: &Run, subjects: &[Subject]) -> Result<Vec<Input>> {
+    let mut seeds = Vec::new();
+    let fixtures = run.tests.iter().filter_map(|test| test.fixture.as_ref());
+    let secret: HashSet<_> = fixtures
         .filter(|fixture| fixture.holds_secret)
         .map(|fixture| &fixture.input.path)
         .collect();
-    let mut seeds = Vec::new();
-    for (suite, (info, _)) in suites.all.iter().enumerate().filter(|(_, (info, _))| info.searchable)
+    for (index, subject) in
+        subjects.iter().enumerate().filter(|(_, subject)| subject.is_searchable())
     {
-        let seed = |name: &str, case| Seed {
-            suite,
-            name: name.into(),
-            is_text: info.kind != SuiteKind::Bytes,
+        let paths = match &subject.kind {
+            SubjectKind::Suite(info) => inputs_of(project, info)?,
+            SubjectKind::Loop(turn) => turn.host().peers.clone(),
+        };
+        let mut files = Vec::new();
+        for path in paths.into_iter().filter(|path| !secret.contains(path)) {
+            files.extend(read(&project.root.join(&path))?.map(|bytes| (path, bytes)));
+        }
+        let all_are_text = files.iter().all(|(_, bytes)| str::from_utf8(bytes).is_ok());
+        let is_text = subject.suite().map_or(all_are_text, |info| info.kind != SuiteKind::Bytes);
+        let seed = |path: &Utf8Path, case| Seed {
+            subject: index,
+            path: path.to_owned(),
+            is_text,
             is_stand_in: false,
             case,
         };
+
         let before = seeds.len();
-        for name in
-            InputGlob::of(info).and_then(|glob| glob.list()).map_err(anyhow::Error::msg)?.names
-        {
-            let path = project.root.join(project.shown(&info.folder.join(&name)));
-            if secret.contains(&project.relative(&path))
-                || path.metadata().is_ok_and(|about| about.len() > MAX_INPUT as u64)
-            {
-                continue;
-            }
-            let bytes = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
-            match info.kind {
-                _ if redact::holds_secret(&bytes) => {}
-                SuiteKind::Commands => seeds.extend(
-                    parts_of_case(&bytes, &path).into_iter().flatten().map(|(case, text)| Input {
-                        seed: Arc::new(seed(&name, Some(case))),
+        for (path, bytes) in files {
+            if subject.runs_commands() {
+                for (case, text) in
+                    parts_of_case(&bytes, &project.root.join(&path)).unwrap_or_default()
+                {
+                    seeds.push(Input {
+                        seed: Arc::new(seed(&path, Some(case))),
                         bytes: text.into(),
-                    }),
-                ),
-                SuiteKind::Text if str::from_utf8(&bytes).is_err() => {}
-                _ => seeds.push(Input { seed: Arc::new(seed(&name, None)), bytes }),
+                    });
+                }
+            } else if !is_text || str::from_utf8(&bytes).is_ok() {
+                seeds.push(Input { seed: Arc::new(seed(&path, None)), bytes });
             }
         }
-        if seeds.len() == before && info.kind != SuiteKind::Commands {
+        if let Some(info) = subject.suite()
+            && seeds.len() == before
+            && !subject.runs_commands()
+        {
+            let glob = project.shown(&info.folder.join(info.pattern.replace("**/", "")));
             seeds.push(Input {
-                seed: Arc::new(Seed {
-                    is_stand_in: true,
-                    ..seed(&info.pattern.replace("**/", ""), None)
-                }),
+                seed: Arc::new(Seed { is_stand_in: true, ..seed(&glob, None) }),
                 bytes: Vec::new(),
             });
         }
     }
     Ok(seeds)
+}
+
+fn inputs_of(project: &Project, suite: &SuiteInfo) -> Result<Vec<Utf8PathBuf>> {
+    let listing = InputGlob::of(suite).and_then(|glob| glob.list()).map_err(anyhow::Error::msg)?;
+    Ok(listing.names.iter().map(|name| project.shown(&suite.folder.join(name))).collect())
+}
+
+/// `None` if it is too large, or holds a secret.
+fn read(path: &Utf8Path) -> Result<Option<Vec<u8>>> {
+    if path.metadata().is_ok_and(|about| about.len() > MAX_INPUT as u64) {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
+    Ok(if redact::holds_secret(&bytes) { None } else { Some(bytes) })
 }
 
 type Part = ((toml::Table, Option<String>), String);

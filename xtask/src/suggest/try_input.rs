@@ -3,34 +3,36 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use goldcov::tool::protocol::{PinnedOutput, Tag};
+use goldcov::tool::protocol::PinnedOutput;
 
-use super::SearchSuites;
-use super::workers::TrialOutcome;
+use super::code::Code;
+
+use super::findings;
+use super::run::{Subjects, WorkerPool};
+use super::subject::Input;
+use super::trial::TrialOutcome;
+use crate::analysis::revision::insta_body;
 use crate::analysis::{gaps, why};
 use crate::model::report::{Content, Tried, TryVerdict};
-use crate::model::run::{Regions, Run};
-use crate::workspace::sources::Sources;
+use crate::model::run::Regions;
 
-/// `suite` is an index into `suites`.
-pub fn try_input(
-    suites: &SearchSuites,
-    suite: usize,
-    input: &[u8],
-    timeout: Duration,
-    run: &Run,
-    sources: &Sources,
-) -> Result<Tried> {
-    let mut trial = suites.run_fresh(suite, Tag::Probe, input, timeout)?;
+pub fn try_input(subjects: &Subjects, input: &Input, timeout: Duration) -> Result<Tried> {
+    let (Code { run, sources }, mut pool) = (subjects.code, WorkerPool::new(subjects, &[]));
+    let turn = subjects.all[input.seed.subject].turn();
+    let mut trial = pool.check(input, timeout)?;
     if trial.outcome.is_sound() {
         // The first run's counts stay, since this one's include what the validators run.
-        trial.outcome = suites.run_fresh(suite, Tag::Pin, input, timeout)?.outcome;
+        trial.outcome = pool.fresh().pin(input, None, timeout)?.outcome;
     }
+    let message = findings::message(subjects.code, &trial).unwrap_or_default();
     let mut ran: Regions = trial.hits.iter().map(|(id, _)| *id).collect();
     let verdict = match trial.outcome {
+        TrialOutcome::Ran(mut outputs) if turn.is_some_and(|turn| !turn.goldens.are_written) => {
+            outputs.pop().map(|complaint| TryVerdict::Complaint(Content(complaint.bytes)))
+        }
         TrialOutcome::Ran(outputs) => Some(verdict_on(outputs)),
         TrialOutcome::Refused(reason) => Some(TryVerdict::Refused(reason)),
-        TrialOutcome::Broke(kind, message) => {
+        TrialOutcome::Broke(kind, _) => {
             // After a panic, counts that are differences can be wrong.
             ran.clear();
             Some(TryVerdict::Finding { kind, message })
@@ -41,6 +43,7 @@ pub fn try_input(
     let entered =
         gaps::uncovered(run, sources).into_iter().filter(|found| !found.regions.is_disjoint(&new));
     Ok(Tried {
+        in_place_of: turn.map(|turn| turn.host().input.clone()),
         ran: ran.len(),
         regions: new.len(),
         golden_regions: newly_golden.len(),
@@ -54,7 +57,7 @@ fn verdict_on(outputs: Vec<PinnedOutput>) -> TryVerdict {
     let mut named = std::collections::BTreeMap::new();
     for PinnedOutput { name, bytes } in outputs {
         match name {
-            Some(name) => drop(named.insert(name, Content(bytes))),
+            Some(name) => drop(named.insert(name, Content(insta_body(&bytes).to_vec()))),
             None => return TryVerdict::Output(Content(bytes)),
         }
     }

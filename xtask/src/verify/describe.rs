@@ -86,10 +86,14 @@ impl<'a> Describer<'a> {
         mutant
     }
 
-    fn add_leads(&self, mutant: &mut Mutant, planned: &PlannedMutant) {
+    /// Those on both sides of the boundaries in its code.
+    pub fn values(&self, planned: &PlannedMutant) -> Vec<Term> {
         let own: Constants = self.plan.file_of(planned).syntax.constants.iter().collect();
-        let values = values_to_try(&self.plan.mutation(planned).hints, &[&own, &self.constants]);
-        mutant.values = values.iter().filter_map(Term::literal).collect();
+        values_to_try(&self.plan.mutation(planned).hints, &[&own, &self.constants])
+    }
+
+    fn add_leads(&self, mutant: &mut Mutant, planned: &PlannedMutant) {
+        mutant.values = self.values(planned).iter().filter_map(Term::literal).collect();
         let nearest = |region: RegionId| {
             [&self.golden_tests, &self.other_tests]
                 .map(|tests| tests.of(&[region]))

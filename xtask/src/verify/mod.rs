@@ -9,6 +9,7 @@ mod copy;
 mod describe;
 pub mod doctests;
 mod judge;
+mod missed;
 mod plan;
 mod probe_log;
 mod progress;
@@ -37,9 +38,11 @@ use crate::support::units::count;
 use crate::support::{parallel, ui};
 use crate::workspace::project::Project;
 use crate::workspace::work_folder::WorkFolder;
+use build::MutatedBuild;
 use copy::ProjectCopy;
 use describe::{Describer, Fate};
 use judge::{Judge, Judgement};
+pub use missed::{MissedBuild, MissedMutant};
 pub use plan::Focus;
 use plan::{Plan, PlannedMutant, SiteKind};
 use runner::{Runner, Stop};
@@ -66,7 +69,12 @@ impl Verifier<'_> {
         let plan = Plan::new(self.project, run, focus, shard)?;
         let (mut notes, mut judgement) = (plan.notes.clone(), Judgement::default());
         if plan.mutants.iter().any(|mutant| run.regions[mutant.entry_region as usize].count > 0) {
-            judgement = self.judge(&plan, run, &mut notes)?;
+            judgement = self.in_copy(
+                &plan,
+                wanted_sites(&plan),
+                plan.mutants.len(),
+                |builder, built, copy| self.judge(&plan, run, (builder, built, copy), &mut notes),
+            )?;
         }
         notes.extend(judgement.notes());
 
@@ -75,23 +83,27 @@ impl Verifier<'_> {
             describer
                 .describe(mutant, judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached))
         };
-        Ok(Verification {
-            mutants: plan.mutants.iter().map(describe).collect(),
-            dismissed: plan.dismissed,
-            notes,
-        })
+        let mutants = plan.mutants.iter().map(describe).collect();
+        let verification = Verification { mutants, dismissed: plan.dismissed, notes };
+        self.save_missed(&verification)?;
+        Ok(verification)
     }
 
-    fn judge(&self, plan: &Plan, run: &Run, notes: &mut Vec<String>) -> Result<Judgement> {
-        let mutants = &plan.mutants;
+    /// Builds the copy with the `wanted` sites, of which `mutants` are mutants, and lends it to `then`.
+    fn in_copy<T>(
+        &self,
+        plan: &Plan,
+        wanted: BTreeSet<plan::SiteId>,
+        mutants: usize,
+        then: impl FnOnce(&Builder, &MutatedBuild, &ProjectCopy) -> Result<T>,
+    ) -> Result<T> {
         let work = WorkFolder::claim(&self.metadata.target_directory, "goldcov/verify")?;
         let mut copy =
             ProjectCopy::new(self.project, self.metadata, self.reports, work.path.join("copy"))?;
         ui::status(
             "Building",
-            format_args!("{} in a copy of the project", count(mutants.len() as u64, "mutant")),
+            format_args!("{} in a copy of the project", count(mutants as u64, "mutant")),
         );
-        let wanted = wanted_sites(plan);
         // Cargo's metadata needs the copy. With its switches in, the build finds nothing more to write.
         build::put_into(&mut copy, self.project, plan, &wanted)?;
         let moved = self.project.moved_to(copy.root.clone());
@@ -104,13 +116,22 @@ impl Verifier<'_> {
             errors: Errors::Returned,
         };
         let built = build::build(self.project, &builder, self.tools, plan, wanted, &mut copy)?;
+        then(&builder, &built, &copy)
+    }
 
+    fn judge(
+        &self,
+        plan: &Plan,
+        run: &Run,
+        (builder, built, copy): (&Builder, &MutatedBuild, &ProjectCopy),
+        notes: &mut Vec<String>,
+    ) -> Result<Judgement> {
         let temporary =
             tempfile::tempdir().context(tool_failure!("cannot make a temporary folder"))?;
         let runner = Runner {
             executor: Executor {
-                project: &moved,
-                work: &work,
+                project: builder.project,
+                work: builder.work,
                 options: self.options,
                 scratch_variables: &[probe_log::LOG_FILE],
             },
@@ -134,19 +155,10 @@ impl Verifier<'_> {
         // More than there are cores, since each spends part of its time waiting for a process to start or end.
         let jobs = self.options.jobs.map_or((parallel::cores() * 3).div_ceil(2), usize::from);
         let (in_build, left_out): (Vec<_>, Vec<_>) =
-            mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
+            plan.mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
         ui::status("Trying", count(in_build.len() as u64, "mutant"));
-        let mut judgement = Judge {
-            plan,
-            run,
-            builder: &builder,
-            built: &built,
-            copy: &copy,
-            runner: &runner,
-            stop,
-            jobs,
-        }
-        .judge(&in_build)?;
+        let mut judgement = Judge { plan, run, builder, built, copy, runner: &runner, stop, jobs }
+            .judge(&in_build)?;
 
         for PlannedMutant { site, .. } in left_out {
             judgement.fates.insert(

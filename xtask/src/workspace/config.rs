@@ -34,6 +34,8 @@ pub struct Config {
     /// Files that are goldens, whatever else shows.
     #[serde(deserialize_with = "path_globs")]
     golden_files: Globs,
+    /// A shell command that makes the project's tests write their goldens.
+    pub update_command: Option<String>,
     /// For each test.
     #[serde(deserialize_with = "goldcov::tool::deserialize_duration")]
     pub timeout: Duration,
@@ -98,6 +100,7 @@ impl Default for Config {
             golden_files: Glob::new("*.{golden,snap,expect}")
                 .and_then(|glob| Globs::new(vec![glob]))
                 .expect("valid"),
+            update_command: None,
             timeout: Duration::from_secs(300),
             max_golden_bytes: 20 << 10,
             max_goldens_per_test: 3,

@@ -145,6 +145,7 @@ impl<'a> Describer<'a> {
             regions: regions.len(),
             gain: regions.len(),
             behind: None,
+            search: None,
             tests: if candidates.is_empty() { labels(&nearest.other_tests) } else { Vec::new() },
             candidates: labels(&candidates),
             inputs: self.facts.run.inputs_of(&labels(&candidates)),

@@ -4,6 +4,7 @@ mod approach;
 mod calls;
 mod candidates;
 mod describe;
+mod evidence;
 mod grouping;
 mod links;
 mod marked_source;
@@ -21,6 +22,7 @@ use crate::workspace::sources::Sources;
 pub use candidates::{Ranking, labels};
 pub use describe::values_to_try;
 use describe::{ProjectFacts, gaps_of_file};
+pub use evidence::Evidence;
 pub use marked_source::gaps_of_marked_source;
 
 /// A gap, with what a search for an input needs to know of it.

@@ -15,6 +15,7 @@ use crate::forge::Job;
 use crate::model::report::Report;
 use crate::output::summary::summary;
 use crate::output::{self, Detail, html};
+use crate::review::evidence;
 use crate::support::exit::Exit;
 use crate::support::ui;
 
@@ -30,7 +31,13 @@ pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     } else {
         import(context, args, comparison.read_changes()?)?
     };
-    let report = comparison.report(&mut head)?;
+    let mut report = comparison.report(&mut head)?;
+    let evidence = evidence::load(&folder.path);
+    for gaps in
+        [&mut report.gaps].into_iter().chain(report.delta.as_mut().map(|delta| &mut delta.gaps))
+    {
+        evidence.apply(gaps, &head.sources);
+    }
 
     let blobs = Job::from_env().ok().flatten().and_then(|job| job.blobs);
     let comment = output::comment::comment(&report, blobs.as_deref());

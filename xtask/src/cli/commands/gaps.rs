@@ -10,8 +10,9 @@ use crate::cli::path_filter::PathFilter;
 use crate::collect::coverage_json;
 use crate::model::report::Gap;
 use crate::output;
+use crate::review::evidence;
 use crate::support::exit::Exit;
-use crate::workspace::sources;
+use crate::workspace::sources::{self, Sources};
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -28,7 +29,11 @@ struct Listed<'a> {
 }
 
 pub fn run(context: &Context, args: &args::Gaps) -> Result<Exit> {
-    let report = coverage_json::load(&context.reports().path, coverage_json::read_report)?;
+    let mut report = coverage_json::load(&context.reports().path, coverage_json::read_report)?;
+    let (evidence, mut searched) = (evidence::load(&context.reports().path), Sources::default());
+    searched.load(&context.project, evidence.files());
+    evidence.apply(&mut report.gaps, &searched);
+    report.gaps.sort_by_key(Gap::class);
     let files: Vec<_> = report.files.iter().map(|row| row.file.as_path()).collect();
     let place = args
         .place

@@ -2,31 +2,40 @@
 
 use std::io::IsTerminal;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::json;
 
 use crate::cli::args::{self, Format};
 use crate::cli::context::Context;
+use crate::cli::edit_suggestion;
 use crate::cli::review_dialogue::converse;
+use crate::cli::search_setup::read_input;
 use crate::cli::stdout::{print, terminal_width};
-use crate::output::Detail;
 use crate::output::review::{decisions, left_out, listing};
+use crate::output::{Detail, Doc};
 use crate::review::pending;
-use crate::review::queue::{Decisions, groups, select};
+use crate::review::queue::{Decisions, ReviewGroup, groups, select};
+use crate::suggest::Edit;
 use crate::support::exit::Exit;
+use crate::support::ui;
 
 pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
+    let which = if args.name.is_some() || args.input.is_some() {
+        vec![edit(context, args)?]
+    } else {
+        args.which.clone()
+    };
     let found = pending::find(&context.project, &context.reports().path)?;
-    let chosen = select(&context.project, &found.waiting, &args.which)?;
+    let chosen = select(&context.project, &found.waiting, &which)?;
     let groups = groups(&chosen);
     let interactive = context.format == Format::Table
         && std::io::stdin().is_terminal()
         && std::io::stdout().is_terminal();
     if interactive && !groups.is_empty() {
-        let decided = converse(&context.project, &groups)?;
-        let mut doc = decisions(&decided);
+        let exit = in_dialogue(context, &groups)?;
+        let mut doc = Doc::default();
         left_out(&mut doc, &chosen, found.insta);
-        return print(&doc.to_terminal(terminal_width())).map(|()| exit(&decided));
+        return print(&doc.to_terminal(terminal_width())).map(|()| exit);
     }
     let edits: Vec<_> = groups.iter().map(|group| &group.edits).collect();
     let outdated = chosen.iter().filter(|waiting| waiting.outdated_by.is_some());
@@ -40,6 +49,37 @@ pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
         )
     })?;
     Ok(Exit::Done)
+}
+
+/// Returns the path of the edited suggestion.
+fn edit(context: &Context, args: &args::Review) -> Result<String> {
+    let found = pending::find(&context.project, &context.reports().path)?;
+    let chosen = select(&context.project, &found.waiting, &args.which)?;
+    let (1, Some(stored)) = (chosen.len(), chosen[0].stored_suggestion()) else {
+        bail!(
+            "--name and --input are for one suggestion. `{} review` lists them",
+            ui::invocation()
+        );
+    };
+    let edit =
+        Edit { name: args.name.clone(), input: args.input.as_deref().map(read_input).transpose()? };
+    Ok(edit_suggestion::apply(context, stored, edit)?.fixture.into())
+}
+
+fn in_dialogue(context: &Context, shown: &[ReviewGroup]) -> Result<Exit> {
+    let (mut decided, remaining) = converse(context, shown)?;
+    decided.write_missing_goldens(&context.project)?;
+    if remaining.is_empty() || !decided.is_empty() {
+        print(&decisions(&decided).to_terminal(terminal_width()))?;
+    }
+    let Some(edited) = remaining.first() else { return Ok(exit(&decided)) };
+    let found = pending::find(&context.project, &context.reports().path)?;
+    let waiting: Vec<_> =
+        found.waiting.iter().filter(|waiting| remaining.contains(&waiting.revision.path)).collect();
+    let mut groups = groups(&waiting);
+    groups.sort_by_key(|group| !group.edits.goldens.contains(edited));
+    let later = in_dialogue(context, &groups)?;
+    Ok(if decided.outdated.is_empty() { later } else { exit(&decided) })
 }
 
 pub fn accept(context: &Context, args: &args::Decide) -> Result<Exit> {
@@ -56,6 +96,7 @@ pub fn accept(context: &Context, args: &args::Decide) -> Result<Exit> {
             found.waiting.iter().filter(|waiting| waiting.suggestion().is_some()).count() as u64;
     }
     decided.accept(&context.project, &chosen)?;
+    decided.write_missing_goldens(&context.project)?;
     context.print(&decided, || decisions(&decided))?;
     Ok(exit(&decided))
 }

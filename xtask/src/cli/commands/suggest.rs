@@ -1,87 +1,201 @@
 //! `suggest`
 
-use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use goldcov::tool::protocol::SuiteKind;
-use goldcov::tool::{Provenance, write_atomically};
+use goldcov::tool::write_atomically;
 
-use crate::analysis::gaps::{self, GapWithRegions};
+use crate::analysis::gaps::{self, Evidence};
 use crate::cli::args;
 use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
 use crate::cli::focus::Focus;
 use crate::cli::interrupt::catch_ctrl_c;
-use crate::cli::search_setup::with_suites;
-use crate::model::report::Search;
+use crate::cli::search_setup::{why_undrivable, with_mutants, with_subjects};
+use crate::exec::options::Writes;
+use crate::model::report::{Mutant, Search, Suggestion};
 use crate::output;
-use crate::review::suggestions;
-use crate::suggest::{self, Aim, Budget, Progress};
+use crate::review::{evidence, suggestions};
+use crate::suggest::{Budget, Code, Gaps, Input, Progress, Session, Subjects};
 use crate::support::exit::{Exit, tool_failure};
 use crate::support::units::count;
 use crate::support::{redact, ui};
-use crate::workspace::project::Project;
-use crate::workspace::reports_folder::ReportsFolder;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
+struct Command<'a> {
+    context: &'a Context,
+    args: &'a args::Suggest,
+    subjects: &'a Subjects<'a>,
+    focus: Focus,
+    rejected: Vec<Input>,
+}
+
 pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
-    let base = named_changes(context, args.base.as_deref())?;
-    with_suites(context, &args.workers, |suites, run, sources| {
+    let (base, reports) = (named_changes(context, args.base.as_deref())?, context.reports());
+    let missed = if args.mutants { Some(last_missed(context, args)?) } else { None };
+    with_subjects(context, &args.workers, |subjects| {
         // Before the search, so that an edit during it outdates what it finds.
-        let provenance = suites.provenance();
-        if !suites.all.iter().any(|(suite, _)| suite.searchable) {
+        let provenance = subjects.provenance()?;
+        if !subjects.all.iter().any(|subject| subject.is_searchable()) {
             bail!(
                 "no suite may be searched. Add `.searchable(true)` to a suite of commands if its program is safe to run on any stdin and input files"
             );
         }
-        let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), run)?;
-        let done = if args.golden { run.golden() } else { run.covered() };
-        let mut gaps = gaps::outside(&done, run, sources);
-        gaps.retain(|found| focus.has(&found.gap));
-        if let Some(text) = &args.place
-            && gaps.is_empty()
-            && focus.filter.as_ref().is_some_and(|filter| filter.lines.is_some())
-        {
-            bail!("there is no gap at {text}. `{} gaps` lists them", ui::invocation());
+        let focus =
+            Focus::new(&context.project, args.place.as_deref(), base.as_ref(), subjects.code.run)?;
+        let rejected = suggestions::load_rejected(&context.project, &reports.path);
+        let rejected = rejected.iter().filter_map(|old| subjects.input_of(old));
+        let rejected =
+            rejected.filter(|input| subjects.all[input.seed.subject].is_searchable()).collect();
+        let command = Command { context, args, subjects: &subjects, focus, rejected };
+
+        let mut evidence = evidence::load(&reports.path);
+        let mut search = match missed {
+            Some(missed) => command.search_for_mutants(missed)?,
+            None => command.search_for_gaps(&mut evidence)?,
+        };
+        search.notes.extend(why_undrivable(&subjects));
+        if subjects.all.iter().any(|subject| subject.is_searchable() && subject.runs_commands()) {
+            search.notes.push("Only a case's stdin and files are varied, so code that needs a flag is not reached.".to_owned());
         }
 
-        let time = if args.runs.is_some() { args.time } else { args.time.or(Some(DEFAULT_TIME)) };
-        let budget = Budget { time, runs: args.runs, interrupted: catch_ctrl_c() };
-        let seed = args.seed.unwrap_or_else(|| fastrand::u64(..100_000));
-        let aim = Aim { done: &done, gaps: &gaps, max: args.max, seed };
-        ui::status(
-            "Searching",
-            format_args!(
-                "for inputs that enter {}, with seed {seed}",
-                count(gaps.len() as u64, "gap")
-            ),
-        );
-        if suites.all.iter().any(|(suite, _)| suite.searchable && suite.kind == SuiteKind::Commands)
-        {
-            ui::status(
-                "Note",
-                "only a case's stdin and files are varied, so a gap that needs a flag stays open",
-            );
-        }
-        let mut search =
-            suggest::suggest(&suites, run, sources, &aim, &budget, progress(&budget, &gaps))?;
-        let reports = context.reports();
-        store(&context.project, &reports, &mut search, &provenance, &focus).with_context(|| {
+        let mut store = || {
+            let _lock = reports.lock()?;
+            command.discard_replaced()?;
+            for suggestion in &search.suggestions {
+                suggestions::save(
+                    &reports.path,
+                    suggestion,
+                    &provenance[suggestion.suite.as_str()],
+                )?;
+            }
+            for finding in &mut search.findings {
+                let path = reports.path.join("findings").join(&finding.file);
+                write_atomically(path.as_ref(), &redact::bytes(&finding.input.0))?;
+                finding.file = context.project.relative(&path);
+            }
+            evidence::save(&reports.path, &evidence)
+        };
+        store().with_context(|| {
             tool_failure!("cannot write to {} (--out chooses another folder)", reports.path)
         })?;
         context.print(&search, || output::search::search(&search))
     })
 }
 
-/// One line that is rewritten in a terminal, and elsewhere a line every five seconds.
-fn progress<'a>(budget: &'a Budget, gaps: &'a [GapWithRegions]) -> impl Fn(Progress) + 'a {
+fn last_missed(context: &Context, args: &args::Suggest) -> Result<Vec<Mutant>> {
+    let options = context.options(&args.workers.running, &args.workers.selection, Writes::Nothing);
+    let missed =
+        context.verifier(&options.run, &context.reports().path, args.workers.memory)?.last_missed();
+    missed.with_context(|| {
+        format!(
+            "--mutants aims at what the last `verify` missed. Run `{} verify` first",
+            ui::invocation()
+        )
+    })
+}
+
+impl Command<'_> {
+    fn search_for_gaps(&self, evidence: &mut Evidence) -> Result<Search> {
+        let Code { run, sources } = self.subjects.code;
+        let done = if self.args.golden { run.golden() } else { run.covered() };
+        let mut aimed_at = gaps::outside(&done, run, sources);
+        aimed_at.retain(|found| self.focus.has(&found.gap));
+        let are_named = self.focus.filter.as_ref().is_some_and(|filter| filter.lines.is_some());
+        if let Some(text) = &self.args.place
+            && aimed_at.is_empty()
+            && are_named
+        {
+            bail!("there is no gap at {text}. `{} gaps` lists them", ui::invocation());
+        }
+        let goal = Gaps { done: &done, aimed_at: &aimed_at, are_named };
+        let (search, shown) =
+            self.in_session(["enter", "entered", "gap"], aimed_at.len(), |session| {
+                goal.search(session)
+            })?;
+        evidence.add(aimed_at.iter().map(|found| &found.gap).zip(shown), sources);
+        evidence.keep_only(gaps::uncovered(run, sources).iter().map(|found| &found.gap), sources);
+        Ok(search)
+    }
+
+    fn search_for_mutants(&self, mut missed: Vec<Mutant>) -> Result<Search> {
+        missed.retain(|mutant| self.has(mutant));
+        if missed.is_empty() {
+            let there =
+                if self.args.place.is_some() || self.args.base.is_some() { " there" } else { "" };
+            return Ok(Search {
+                notes: vec![format!("The last `verify` missed no mutant{there}.")],
+                ..Search::default()
+            });
+        }
+        let mut search = with_mutants(self.context, self.subjects, &missed, |mutants| {
+            self.in_session(
+                ["catch", "caught", "mutant"],
+                mutants.all().len() as usize,
+                |session| mutants.search(session),
+            )
+        })?;
+        let gone = (missed.len() - search.mutants.len()) as u64;
+        if gone > 0 {
+            search.notes.push(format!(
+                "{} of the last `verify` could not be aimed at, since the code or the flags have changed. Run it again.",
+                count(gone, "missed mutant")
+            ));
+        }
+        Ok(search)
+    }
+
+    /// `total` is how many things the search aims at, which the three words are about.
+    fn in_session<T>(
+        &self,
+        [verb, participle, noun]: [&str; 3],
+        total: usize,
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
+        let args = self.args;
+        let time = if args.runs.is_some() { args.time } else { args.time.or(Some(DEFAULT_TIME)) };
+        let budget = Budget { time, runs: args.runs, interrupted: catch_ctrl_c() };
+        let (seed, aim) =
+            (args.seed.unwrap_or_else(|| fastrand::u64(..100_000)), count(total as u64, noun));
+        ui::status("Searching", format_args!("for inputs that {verb} {aim}, with seed {seed}"));
+        let report = &progress(budget, format!("of {aim} {participle}"));
+        work(&Session {
+            subjects: self.subjects,
+            budget,
+            seed,
+            max: args.max,
+            rejected: &self.rejected,
+            report,
+        })
+    }
+
+    /// A search replaces the waiting suggestions for what it aimed at.
+    fn discard_replaced(&self) -> std::io::Result<()> {
+        let is_replaced = |old: &Suggestion| match old.mutants.first() {
+            Some(mutant) => self.args.mutants && self.has(mutant),
+            None => !self.args.mutants && old.gaps.first().is_none_or(|gap| self.focus.has(gap)),
+        };
+        for old in suggestions::load(&self.context.project, &self.context.reports().path) {
+            if is_replaced(&old.suggestion) {
+                old.discard()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has(&self, mutant: &Mutant) -> bool {
+        self.focus.touches(&mutant.file, &(mutant.line..=mutant.line))
+    }
+}
+
+/// One line that is rewritten in a terminal, and elsewhere a line every five seconds. `aim` ends it.
+fn progress(budget: Budget, aim: String) -> impl Fn(Progress) {
     let (bar, last) = (ui::ticker("Searching"), AtomicU64::new(0));
     let interval = if std::io::stderr().is_terminal() { 100 } else { 5000 };
-    move |Progress { elapsed, runs, entered }| {
+    move |Progress { elapsed, runs, done }| {
         let tick = elapsed.as_millis() as u64 / interval;
         if last.swap(tick, Ordering::Relaxed) == tick {
             return;
@@ -90,37 +204,10 @@ fn progress<'a>(budget: &'a Budget, gaps: &'a [GapWithRegions]) -> impl Fn(Progr
             || count(budget.runs.unwrap_or(0).saturating_sub(runs), "run"),
             |time| format!("{}s", time.saturating_sub(elapsed).as_secs()),
         );
-        let closed = gaps.iter().filter(|found| !found.regions.is_disjoint(entered)).count();
         let message = format!(
-            "{left} left, {:.0} runs a second, {closed} of {} entered",
-            runs as f64 / elapsed.as_secs_f64(),
-            count(gaps.len() as u64, "gap")
+            "{left} left, {:.0} runs a second, {done} {aim}",
+            runs as f64 / elapsed.as_secs_f64()
         );
         if bar.is_hidden() { ui::status("Searching", message) } else { bar.set_message(message) }
     }
-}
-
-/// A search replaces the earlier suggestions for the gaps that it aimed at. Findings are kept.
-fn store(
-    project: &Project,
-    reports: &ReportsFolder,
-    search: &mut Search,
-    provenance: &BTreeMap<String, Provenance>,
-    focus: &Focus,
-) -> std::io::Result<()> {
-    let _lock = reports.lock()?;
-    for old in suggestions::load(project, &reports.path) {
-        if old.suggestion.gaps.first().is_none_or(|gap| focus.has(gap)) {
-            old.discard()?;
-        }
-    }
-    for suggestion in &search.suggestions {
-        suggestions::save(&reports.path, suggestion, &provenance[&suggestion.suite])?;
-    }
-    for finding in &mut search.findings {
-        let path = reports.path.join("findings").join(&finding.file);
-        write_atomically(path.as_ref(), &redact::bytes(&finding.input.0))?;
-        finding.file = project.relative(&path);
-    }
-    Ok(())
 }

@@ -1,53 +1,59 @@
 //! `try`
 
-use std::io::Read;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
-use goldcov::tool::protocol::SuiteKind;
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+use goldcov::tool::protocol::{SuiteKind, WORKER_INPUT_VAR};
 
 use crate::cli::args;
 use crate::cli::context::Context;
-use crate::cli::search_setup::with_suites;
+use crate::cli::search_setup::{read_input, why_undrivable, with_subjects};
+use crate::suggest::{Input, Subjects};
 use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
 use crate::{output, suggest};
-
-const MAX_TRIED_BYTES: u64 = 64 << 20;
 
 /// For `try`, unless `--timeout` is given.
 const TRY_TIME: Duration = Duration::from_secs(10);
 
 pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
-    let mut input = Vec::new();
-    let source: Result<Box<dyn Read>, _> = if args.file == "-" {
-        Ok(Box::new(std::io::stdin()))
-    } else {
-        std::fs::File::open(&args.file).map(|file| Box::new(file) as _)
-    };
-    source
-        .and_then(|source| source.take(MAX_TRIED_BYTES + 1).read_to_end(&mut input))
-        .with_context(|| format!("cannot read {}", args.file))?;
-    if input.len() as u64 > MAX_TRIED_BYTES {
-        bail!("{} is larger than the limit of 64 MiB", args.file);
-    }
-    with_suites(context, &args.workers, |mut suites, run, sources| {
+    let (bytes, here) = (read_input(&args.file)?, current_dir()?);
+    with_subjects(context, &args.workers, |mut subjects| {
+        let file = here.join(&args.file);
         if args.file != "-" {
-            suites.input_file = Some(current_dir()?.join(&args.file));
+            subjects.launcher = subjects.launcher.with_variable(WORKER_INPUT_VAR, &file);
         }
-        let names = || suites.all.iter().map(|(suite, _)| suite.name.as_str());
-        let suite = names().position(|name| name == args.suite).with_context(|| {
-            format!(
-                "there is no suite `{}`, only {}",
-                args.suite,
-                names().collect::<Vec<_>>().join(", ")
-            )
-        })?;
-        if suites.all[suite].0.kind != SuiteKind::Bytes && str::from_utf8(&input).is_err() {
+        let subject = find_subject(&subjects, &args.suite, &here, &file)?;
+        let takes_text =
+            subjects.all[subject].suite().is_some_and(|info| info.kind != SuiteKind::Bytes);
+        if takes_text && str::from_utf8(&bytes).is_err() {
             bail!("{} is not UTF-8, and the suite `{}` takes text", args.file, args.suite);
         }
         let timeout = args.workers.running.timeout.unwrap_or(TRY_TIME);
-        let tried = suggest::try_input(&suites, suite, &input, timeout, run, sources)?;
+        let tried =
+            suggest::try_input(&subjects, &Input::of_file(subject, &args.file, bytes), timeout)?;
         context.print(&tried, || output::tried::tried(&tried))
     })
+}
+
+/// By its name, or by the path of a fixture or its folder. `file` is the input's own path.
+fn find_subject(
+    subjects: &Subjects,
+    name: &str,
+    here: &Utf8Path,
+    file: &Utf8Path,
+) -> Result<usize> {
+    let project = subjects.project();
+    let by_path = || {
+        [project.relative(&here.join(name)), name.into()].iter().find_map(|path| subjects.at(path))
+    };
+    if let Some(subject) = subjects.named(name, &project.relative(file)).or_else(by_path) {
+        return Ok(subject);
+    }
+    let mut names: Vec<_> = subjects.all.iter().map(|subject| subject.name.as_str()).collect();
+    names.dedup();
+    let undrivable: String =
+        why_undrivable(subjects).iter().map(|reason| format!("\n{reason}")).collect();
+    bail!("there is no suite, loop or fixture `{name}`, only {}{undrivable}", names.join(", "))
 }

@@ -18,6 +18,7 @@ pub fn add_fixtures(
     measured: &mut MeasuredTest,
 ) {
     let test = &mut measured.test;
+    test.opened = opens.files.iter().map(|opened| opened.path.clone()).collect();
     let reported: HashSet<_> =
         test.other_goldens.iter().map(|golden| golden.path.clone()).collect();
     let is_known_golden =

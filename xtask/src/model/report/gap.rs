@@ -43,7 +43,31 @@ pub struct Gap {
     pub inputs: Vec<Utf8PathBuf>,
     /// Other tests that reach it or, for unpinned code, that run it.
     pub tests: Vec<String>,
+    /// What `suggest` has shown of it since its function last changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<GapSearch>,
 }
+
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default)]
+pub struct GapSearch {
+    /// How many runs came as far as its guard, or as that of the gap that it is behind.
+    pub runs: u64,
+    pub entered: bool,
+}
+
+/// The headings that gaps are listed under, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GapClass {
+    Input,
+    Call,
+    Unknown,
+    /// It seemed to need only a new input, but a long search found none.
+    Resisted,
+    LowValue,
+}
+
+/// After this many runs at its guard, a gap that none entered counts as searched hard.
+const HARD_SEARCH: u64 = 1000;
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
@@ -141,6 +165,17 @@ impl TryFrom<SavedNeeds> for Needs {
 }
 
 impl Gap {
+    pub fn class(&self) -> GapClass {
+        match (self.reach, self.search) {
+            (Reach::Input, Some(GapSearch { runs: HARD_SEARCH.., entered: false })) => {
+                GapClass::Resisted
+            }
+            (Reach::Input, _) => GapClass::Input,
+            (Reach::Call, _) => GapClass::Call,
+            (Reach::Unknown, _) => GapClass::Unknown,
+            (Reach::LowValue, _) => GapClass::LowValue,
+        }
+    }
     pub fn lines(&self) -> std::ops::RangeInclusive<u32> {
         self.line..=self.end_line
     }

@@ -17,10 +17,11 @@ use serde::{Deserialize, Serialize};
 pub use super::span::Place;
 pub use delta::{Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
-pub use gap::{Gap, GapKind, Needs, Reach};
+pub use gap::{Gap, GapClass, GapKind, GapSearch, Needs, Reach};
 pub use mutant::{HidingMask, Mutant, MutantKind, MutantOutcome, Verification};
 pub use search::{
-    Content, Dropped, Finding, FindingKind, OpenGap, Search, Suggestion, Tried, TryVerdict,
+    Content, Dropped, Finding, FindingKind, HuntOutcome, HuntedMutant, LeftToDo, OpenGap,
+    Precondition, Search, Suggestion, Tried, TryVerdict,
 };
 pub use status::GoldenStatus;
 pub use why::{LineAnswer, Stretch, TestAnswer};

@@ -160,15 +160,12 @@ impl Writer<'_> {
         };
         let suggestion =
             self.site.suggestions.iter().find(|suggestion| suggestion.gaps.iter().any(is_same));
-        let has_suite = gap
-            .candidates
-            .iter()
-            .filter_map(|name| self.test_index(name))
-            .any(|index| self.site.run.tests[index].suite().is_some());
         let place = shell_word(&format!("{}:{}", gap.file, gap.line));
         let command = match suggestion {
             Some(suggestion) => format!("review {}", shell_word(suggestion.fixture.as_str())),
-            None if has_suite && gap.reach == Reach::Input => format!("suggest {place}"),
+            None if !gap.inputs.is_empty() && gap.reach == Reach::Input => {
+                format!("suggest {place}")
+            }
             None => format!("gaps {place}"),
         };
         value["command"] = format!("{} {command}", invocation()).into();

@@ -87,7 +87,7 @@ impl Writer<'_> {
                     .into_iter()
                     .map(|text| Cell::Text(text.into()))
                     .chain([
-                        Cell::Text(gaps::reach_phrase(gap.reach, 1).into()),
+                        Cell::Text(gaps::class_phrase(gap.class(), 1).into()),
                         Cell::Number(gap.gain),
                     ])
                     .collect(),

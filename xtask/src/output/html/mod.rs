@@ -200,7 +200,7 @@ impl Writer<'_> {
             "line": gap.line,
             "endLine": gap.end_line,
             "guardLine": gap.guard_line,
-            "reach": gaps::reach_phrase(gap.reach, 1),
+            "reach": gaps::class_phrase(gap.class(), 1),
             "head": words(&gaps::head(self.site.report, gap)),
             "details": details(shown),
             "candidatesLabel": label,

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 
-use super::seeds::Input;
-use super::shrink::cost;
 use crate::model::run::{Hits, RegionId, Regions};
+use crate::suggest::edits::cost;
+use crate::suggest::subject::Input;
 
 /// How many of the smallest inputs are remembered for each region.
 const HOLDERS: usize = 6;
@@ -14,23 +14,43 @@ const MAX_STONE_BYTES: usize = 1024;
 
 pub struct Corpus {
     pub inputs: Vec<Input>,
-    costs: Vec<usize>,
+    /// An input that gives no error is better than any that does.
+    ranks: Vec<Rank>,
     /// The regions that some sound input has run.
     pub reached: Regions,
+    /// Those that one has run with no error.
+    pub reached_cleanly: Regions,
     /// By region: a bit for each magnitude of count that it has had.
     magnitudes: Vec<u8>,
-    /// By region: the inputs that run it, cheapest first.
+    /// By region: the inputs that run it, best first.
     holders: Vec<Vec<u32>>,
     /// By region: in how many runs it ran.
     pub visits: Vec<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub erred: bool,
+    cost: usize,
+}
+
+impl Rank {
+    pub fn of(input: &Input, erred: bool) -> Self {
+        Self { erred, cost: cost(&input.bytes) }
+    }
+
+    fn is_much_better_than(self, other: Self) -> bool {
+        Self { cost: self.cost * 4, ..self } < Self { cost: other.cost * 3, ..other }
+    }
 }
 
 impl Corpus {
     pub fn new(regions: usize) -> Self {
         Self {
             inputs: Vec::new(),
-            costs: Vec::new(),
+            ranks: Vec::new(),
             reached: Regions::new(),
+            reached_cleanly: Regions::new(),
             magnitudes: vec![0; regions],
             holders: vec![Vec::new(); regions],
             visits: vec![0; regions],
@@ -48,39 +68,51 @@ impl Corpus {
         hits.iter().map(|(id, _)| *id).filter(|&id| self.magnitudes[id as usize] == 0).collect()
     }
 
-    /// Keeps a short input that runs some region a new number of times, or is a shorter way to a rare
+    /// Keeps a short input that runs some region a new number of times, or is a better way to a rare
     /// one. Either may be a step towards a gap.
-    pub fn add_if_stepping_stone(&mut self, input: Input, hits: &Hits) {
+    pub fn add_if_stepping_stone(&mut self, input: &Input, hits: &Hits, erred: bool) {
         if input.bytes.len() > MAX_STONE_BYTES || self.inputs.len() >= MAX_STONES {
             return;
         }
-        let own = cost(&input.bytes);
+        let own = Rank::of(input, erred);
         let is_better = |&(id, count): &(RegionId, u64)| {
             let holders = &self.holders[id as usize];
             self.magnitudes[id as usize] & magnitude(count) == 0
                 || holders.len() < 2
-                || own * 4 < self.costs[holders[0] as usize] * 3
+                || own.is_much_better_than(self.ranks[holders[0] as usize])
         };
         if hits.iter().any(is_better) {
-            self.add(input, hits);
+            self.add(input.clone(), hits, erred);
         }
     }
 
-    pub fn add(&mut self, input: Input, hits: &Hits) {
-        let (index, own) = (self.inputs.len() as u32, cost(&input.bytes));
+    pub fn add(&mut self, input: Input, hits: &Hits, erred: bool) {
+        let (index, own) = (self.inputs.len() as u32, Rank::of(&input, erred));
         self.inputs.push(input);
-        self.costs.push(own);
+        self.ranks.push(own);
         for &(id, count) in hits {
             self.magnitudes[id as usize] |= magnitude(count);
             self.reached.insert(id);
+            if !erred {
+                self.reached_cleanly.insert(id);
+            }
             let holders = &mut self.holders[id as usize];
             holders
-                .insert(holders.partition_point(|&other| self.costs[other as usize] <= own), index);
+                .insert(holders.partition_point(|&other| self.ranks[other as usize] <= own), index);
             holders.truncate(HOLDERS);
         }
     }
 
-    /// The inputs that run a region, cheapest first.
+    /// An input that gives no error, if there is any.
+    pub fn any_clean(&self, rng: &mut Rng) -> Option<&Input> {
+        let id =
+            self.reached_cleanly.select(rng.u32(..self.reached_cleanly.len().max(1) as u32))?;
+        let holders = &self.holders[id as usize];
+        let clean = holders.partition_point(|&index| !self.ranks[index as usize].erred);
+        Some(&self.inputs[holders[rng.usize(..clean.max(1))] as usize])
+    }
+
+    /// The inputs that run a region, best first.
     pub fn holders(&self, id: RegionId) -> impl Iterator<Item = &Input> {
         self.holders[id as usize].iter().map(|&index| &self.inputs[index as usize])
     }
@@ -98,7 +130,7 @@ impl Corpus {
         rare.unwrap_or_else(|| {
             let cheaper = (0..2)
                 .map(|_| rng.usize(..self.inputs.len()))
-                .min_by_key(|&index| self.costs[index]);
+                .min_by_key(|&index| self.ranks[index].cost);
             &self.inputs[cheaper.expect("two were drawn")]
         })
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
+use super::MAX_INPUT;
 use super::pieces::{characters, elements, groups, is_number, is_word, lines, spliced, tokens};
 
 const PAIRS: [(&str, &str); 6] =
@@ -45,7 +46,7 @@ pub fn mutate(input: &[u8], material: &Material, rng: &mut Rng) -> Vec<u8> {
         attempts += 1;
         let valid = |edited: &Vec<u8>| {
             *edited != bytes
-                && edited.len() <= super::seeds::MAX_INPUT
+                && edited.len() <= MAX_INPUT
                 && (!material.is_text || str::from_utf8(edited).is_ok())
         };
         if let Some(edited) = edit(&bytes, material, rng).filter(valid) {
@@ -147,8 +148,7 @@ fn edit(bytes: &[u8], material: &Material, rng: &mut Rng) -> Option<Vec<u8>> {
             spliced(
                 bytes,
                 some.start..some.start,
-                &(times.checked_mul(unit.len())? <= super::seeds::MAX_INPUT)
-                    .then(|| unit.repeat(times))?,
+                &(times.checked_mul(unit.len())? <= MAX_INPUT).then(|| unit.repeat(times))?,
             )
         }
         _ if material.is_text => spliced(bytes, here, RARE[rng.usize(..RARE.len())].as_bytes()),
@@ -276,12 +276,12 @@ fn other_number(old: &[u8], material: &Material, rng: &mut Rng) -> Vec<u8> {
     }
 }
 
-fn pick<T>(mut items: Vec<T>, rng: &mut Rng) -> Option<T> {
+pub fn pick<T>(mut items: Vec<T>, rng: &mut Rng) -> Option<T> {
     (!items.is_empty()).then(|| items.swap_remove(rng.usize(..items.len())))
 }
 
 /// A few pieces in a row, most often one or two.
-fn stretch(pieces: &[Range<usize>], rng: &mut Rng) -> Option<Range<usize>> {
+pub fn stretch(pieces: &[Range<usize>], rng: &mut Rng) -> Option<Range<usize>> {
     let first = rng.usize(..pieces.len().max(1));
     let longest = 1usize << rng.u8(..5);
     let last = (first + rng.usize(..longest)).min(pieces.len().checked_sub(1)?);

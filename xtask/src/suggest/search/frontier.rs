@@ -8,6 +8,7 @@ use super::corpus::Corpus;
 use crate::analysis::gaps;
 use crate::model::report::Reach;
 use crate::model::run::{RegionId, Regions, Run};
+use crate::suggest::code::Code;
 use crate::syntax::Word;
 use crate::workspace::sources::{Source, Sources};
 
@@ -35,7 +36,7 @@ pub struct Target {
 }
 
 impl<'a> Frontier<'a> {
-    pub fn new(run: &'a Run, sources: &'a Sources) -> Self {
+    pub fn new(Code { run, sources }: Code<'a>) -> Self {
         let words: Vec<_> = run
             .files
             .iter()
@@ -62,6 +63,14 @@ impl<'a> Frontier<'a> {
         }
     }
 
+    /// The literals around a line of the run's file at this index.
+    pub fn words_near(&self, file: usize, line: u32) -> Vec<Vec<u8>> {
+        let words = &self.words[file];
+        let from = words.partition_point(|word| word.at.line + NEARBY_LINES < line);
+        let nearby = words[from..].iter().take_while(|word| word.at.line <= line + NEARBY_LINES);
+        nearby.map(|word| word.bytes.clone()).collect()
+    }
+
     /// Finds the gaps anew, and returns the indices of the targets that are seen for the first time.
     pub fn advance(&mut self, corpus: &Corpus, wanted: &Regions) -> Vec<usize> {
         let found = gaps::outside(&corpus.reached, self.run, self.sources);
@@ -72,11 +81,7 @@ impl<'a> Frontier<'a> {
             .map(|place| (&place.file, place.line))
             .collect();
         let target = |found: &gaps::GapWithRegions| {
-            let (gap, words) = (&found.gap, &self.words[found.file]);
-            let line = gap.guard_line.unwrap_or(gap.line);
-            let nearby = words[words.partition_point(|word| word.at.line + NEARBY_LINES < line)..]
-                .iter()
-                .take_while(|word| word.at.line <= line + NEARBY_LINES);
+            let gap = &found.gap;
             // Code that other tests cover is worth a little too: the way to a gap may lead through it.
             let is_wanted =
                 !found.regions.is_disjoint(wanted) || leads_on.contains(&(&gap.file, gap.line));
@@ -91,7 +96,7 @@ impl<'a> Frontier<'a> {
                 key: found.regions.min()?,
                 approach,
                 values: found.values.clone(),
-                nearby: nearby.map(|word| word.bytes.clone()).collect(),
+                nearby: self.words_near(found.file, gap.guard_line.unwrap_or(gap.line)),
                 weight,
             })
         };

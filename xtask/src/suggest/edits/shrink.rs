@@ -7,6 +7,8 @@ use anyhow::Result;
 
 use super::pieces::{characters, elements, groups, is_number, is_word, lines, spliced, tokens};
 
+const SHORT_INPUT_TOKENS: usize = 16;
+
 /// How bad an input is to read: its length, and more for what looks like noise.
 pub fn cost(bytes: &[u8]) -> usize {
     let odd = |byte: &u8| match byte {
@@ -55,6 +57,9 @@ pub fn shrink(input: Vec<u8>, keeps: impl FnMut(&[u8]) -> Result<Option<bool>>) 
         shrinker.delete(tokens)?;
         shrinker.replace(simpler)?;
         shrinker.delete(characters)?;
+        if cost(&shrinker.best) == before {
+            shrinker.replace(two_cuts)?;
+        }
         if shrinker.exhausted || cost(&shrinker.best) == before {
             return Ok(shrinker.best);
         }
@@ -62,6 +67,21 @@ pub fn shrink(input: Vec<u8>, keeps: impl FnMut(&[u8]) -> Result<Option<bool>>) 
 }
 
 type Replacements = Vec<(Range<usize>, Vec<u8>)>;
+
+/// For a short input: it less any one stretch of tokens, or less any two tokens, which may need each other.
+fn two_cuts(bytes: &[u8]) -> Replacements {
+    let (tokens, mut cuts) = (tokens(bytes), Vec::new());
+    if tokens.len() > SHORT_INPUT_TOKENS {
+        return cuts;
+    }
+    for (index, first) in tokens.iter().enumerate() {
+        for last in tokens[index + 1..].iter().rev() {
+            cuts.push((first.start..last.end, Vec::new()));
+            cuts.push((first.start..last.end, bytes[first.end..last.start].to_vec()));
+        }
+    }
+    cuts
+}
 
 /// `a` for a word or an odd character, `1` for a number, and either for a whole group.
 fn simpler(bytes: &[u8]) -> Replacements {

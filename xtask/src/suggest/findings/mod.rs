@@ -1,0 +1,131 @@
+//! Confirming and shrinking the inputs that break the code, or a promise that its tests make of it.
+
+mod breakers;
+mod cause;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::edits::shrink;
+use super::run::WorkerPool;
+use super::subject::Input;
+use super::survey::Survey;
+use super::trial::Trial;
+use crate::model::report::{Content, Finding, FindingKind, Precondition};
+use crate::support::digest::digest;
+use crate::support::parallel::map_with;
+use crate::support::units::name_some;
+use breakers::Breaker;
+pub use breakers::Breakers;
+use cause::Cause;
+
+const MAX_FINDINGS: usize = 20;
+const SHRINK_TIME: Duration = Duration::from_secs(10);
+/// Each attempt that still hangs costs the whole timeout.
+const SLOW_ATTEMPTS: usize = 16;
+/// The search is quick to call a hang. To be reported as one, an input gets this many times as long.
+const HANG_FACTOR: u32 = 10;
+const MESSAGE_LINES: usize = 4;
+const MESSAGE_LENGTH: usize = 400;
+
+/// A finding's `file` is only a name, for a folder yet to be chosen. `pools` have no warm-up.
+pub fn confirm(
+    survey: &Survey,
+    pools: &mut [WorkerPool],
+    breakers: Breakers,
+) -> Result<(Vec<Finding>, Vec<Precondition>)> {
+    let (mut bugs, preconditions) = breakers.sort_out(survey);
+    bugs.truncate(MAX_FINDINGS);
+    let confirmed = map_with(pools, &bugs, |pool, bug| reproduce(survey, pool, bug))?;
+    let mut findings = Vec::<(Cause, Finding)>::new();
+    for (cause, input, trial) in confirmed.into_iter().flatten() {
+        let finding = describe(survey, &cause, &input, &trial);
+        let is_same = |(known, other): &(Cause, Finding)| {
+            known.is_same_as(&cause)
+                && (cause.kind != FindingKind::Validator || other.suite == finding.suite)
+        };
+        if !findings.iter().any(is_same) {
+            findings.push((cause, finding));
+        }
+    }
+    Ok((findings.into_iter().map(|(_, finding)| finding).collect(), preconditions))
+}
+
+/// What to say of a trial that broke. `None` if it did not.
+pub fn message(code: super::code::Code, trial: &Trial) -> Option<String> {
+    let (cause, message) = (Cause::of(code, trial)?, trial.outcome.complaint()?);
+    Some(match cause.kind {
+        FindingKind::Validator => on_one_line(message.split_once('\n').unwrap_or_default().1),
+        FindingKind::Panic | FindingKind::Assertion | FindingKind::Abort => on_one_line(message),
+        _ if cause.places.is_empty() => message.to_owned(),
+        FindingKind::StackOverflow => {
+            format!("{message}, in the recursion of {}", name_some(&cause.places))
+        }
+        FindingKind::Hang | FindingKind::OutOfMemory => {
+            format!("{message}, in {}", name_some(&cause.places))
+        }
+    })
+}
+
+fn on_one_line(message: &str) -> String {
+    let lines = message
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("note:"));
+    let line = lines.take(MESSAGE_LINES).collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MESSAGE_LENGTH) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+fn describe(survey: &Survey, cause: &Cause, input: &Input, trial: &Trial) -> Finding {
+    let (subject, bytes) =
+        (&survey.subjects.all[input.seed.subject], input.fixture(trial.outcome.status()));
+    let extension =
+        input.seed.path.extension().map(|extension| format!(".{extension}")).unwrap_or_default();
+    Finding {
+        suite: subject.name.clone(),
+        in_place_of: subject.turn().map(|turn| turn.host().input.clone()),
+        kind: cause.kind,
+        message: message(survey.subjects.code, trial).unwrap_or_default(),
+        file: format!("{}-{:.8}{extension}", cause.kind.name().replace(' ', "-"), digest(&bytes))
+            .into(),
+        input: Content(bytes),
+        flags: survey.subjects.code.run.info.flags.clone(),
+    }
+}
+
+/// The smallest form of its input that breaks a fresh process in the same way, with how it does.
+fn reproduce(
+    survey: &Survey,
+    pool: &mut WorkerPool,
+    bug: &Breaker,
+) -> Result<Option<(Cause, Input, Trial)>> {
+    let (code, input, patience) = (survey.subjects.code, &bug.input, survey.timeout * HANG_FACTOR);
+    // One that was only slow, or that needs what an earlier input left behind, is no finding.
+    let original = pool.fresh().check(input, patience)?;
+    let Some(expected) = Cause::of(code, &original) else { return Ok(None) };
+    let (started, mut slow) = (Instant::now(), 0);
+    let smaller = input.with(shrink(input.bytes.clone(), |bytes| {
+        if started.elapsed() > SHRINK_TIME || slow == SLOW_ATTEMPTS {
+            return Ok(None);
+        }
+        let Some(seen) = Cause::of(code, &pool.check(&input.with(bytes.to_vec()), survey.timeout)?)
+        else {
+            return Ok(Some(false));
+        };
+        slow += usize::from(matches!(seen.kind, FindingKind::Hang | FindingKind::OutOfMemory));
+        Ok(Some(seen.is_same_as(&expected) || seen.is_same_as(&bug.cause)))
+    })?);
+    if smaller.bytes != input.bytes {
+        let trial = pool.fresh().check(&smaller, patience)?;
+        if let Some(cause) = Cause::of(code, &trial)
+            && cause.is_same_as(&expected)
+        {
+            return Ok(Some((cause, smaller, trial)));
+        }
+    }
+    Ok(Some((expected, input.clone(), original)))
+}

@@ -1,0 +1,106 @@
+//! Finding out whether a loop can be driven and how, by giving each host its own input.
+
+use anyhow::{Context, Result};
+
+use super::answer::{AtFirst, Ending, GoldenUse, STARTS_A_PROGRAM, failure_in};
+use super::find::Loop;
+use super::process::LoopProcess;
+use crate::model::run::{Regions, regions_hit};
+use crate::suggest::code::Code;
+use crate::suggest::launcher::Launcher;
+
+/// For one host. The error says why it cannot be driven.
+pub type Verdict = Result<GoldenUse, String>;
+
+/// Returns the loop as it should be started, and a verdict for each host.
+pub fn calibrate(launcher: &Launcher, code: Code, quick: Loop) -> Result<(Loop, Vec<Verdict>)> {
+    let verdicts = try_hosts(launcher, code, &quick)?;
+    let drivable = |verdicts: &[Verdict]| verdicts.iter().filter(|verdict| verdict.is_ok()).count();
+    if drivable(&verdicts) == verdicts.len() || quick.hidden.is_empty() {
+        return Ok((quick, verdicts));
+    }
+    // It may count its fixtures, or one of them may need another.
+    let whole = Loop { hidden: Vec::new(), ..quick.clone() };
+    let with_all = try_hosts(launcher, code, &whole)?;
+    Ok(if drivable(&with_all) > drivable(&verdicts) {
+        (whole, with_all)
+    } else {
+        (quick, verdicts)
+    })
+}
+
+fn try_hosts(launcher: &Launcher, code: Code, of: &Loop) -> Result<Vec<Verdict>> {
+    let mut process = LoopProcess::start(launcher, of)?;
+    (0..of.hosts.len()).map(|host| try_host(launcher, code, of, &mut process, host)).collect()
+}
+
+fn try_host(
+    launcher: &Launcher,
+    code: Code,
+    of: &Loop,
+    process: &mut LoopProcess,
+    number: usize,
+) -> Result<Verdict> {
+    let (host, executor) = (&of.hosts[number], &launcher.executor);
+    if !process.has_server(number) {
+        return Ok(Err(match failure_in(&process.driven.log("stderr")) {
+            Some(failure) => {
+                format!("with its writes turned aside, it fails: {}", on_one_line(&failure))
+            }
+            None => "goldcov's library could not be preloaded into it".to_owned(),
+        }));
+    }
+    if host.goldens.iter().any(|golden| host.name.rename(golden, "").is_none()) {
+        return Ok(Err("its goldens are not named after their inputs".to_owned()));
+    }
+    let path = executor.project.root.join(&host.input);
+    let input = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
+    let usual = usual_regions(code, of, number);
+    // A turn that deadlocks would take the whole of a test's time.
+    let took = code.run.test_with_id(&of.test).and_then(|test| test.duration).unwrap_or_default();
+    let timeout = executor.options.timeout.min(10 * took + std::time::Duration::from_secs(2));
+
+    let mut reason = String::new();
+    for at_first in [AtFirst::Missing, AtFirst::Empty] {
+        let (answer, hits) = process.ask(number, &input, at_first, timeout)?;
+        let (failure, are_written) = (answer.failure(), !answer.goldens.is_empty());
+        let did_the_work = !hits.is_empty()
+            && 2 * usual.intersection_len(&regions_hit(&hits))
+                >= usual.len().min(2 * hits.len() as u64);
+        reason = match (&answer.ending, &failure) {
+            (Ending::Program, _) => STARTS_A_PROGRAM.to_owned(),
+            (Ending::TimedOut, _) => {
+                "a fork of it does not go on, as when it needs its other threads".to_owned()
+            }
+            (Ending::Killed(status), _) => format!("a fork of it ends with {status}"),
+            _ if did_the_work && (are_written || at_first == AtFirst::Empty) => {
+                let complaint = failure
+                    .as_deref()
+                    .and_then(|failure| failure.lines().next())
+                    .map(str::to_owned);
+                return Ok(Ok(GoldenUse { at_first, are_written, complaint }));
+            }
+            (_, Some(failure)) => {
+                format!("with no golden, it fails before its work: {}", on_one_line(failure))
+            }
+            (_, None) => "it does not work on one input before it reads the next".to_owned(),
+        };
+    }
+    Ok(Err(reason))
+}
+
+/// What the host ran when the tests were measured.
+fn usual_regions(code: Code, of: &Loop, host: usize) -> Regions {
+    let own = code.run.tests.iter().find(|test| {
+        *test.process() == of.test
+            && test
+                .fixture
+                .as_ref()
+                .is_some_and(|fixture| fixture.input.path == of.hosts[host].input)
+    });
+    own.map(|test| test.regions.clone()).unwrap_or_default()
+}
+
+pub fn on_one_line(failure: &str) -> String {
+    failure.lines().take(2).collect::<Vec<_>>().join(" ").chars().take(300).collect()
+}

@@ -4,6 +4,7 @@
 
 #![allow(clippy::missing_safety_doc)]
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint, c_void, CStr, CString, OsStr};
 use std::fs;
 use std::os::fd::{AsRawFd, IntoRawFd};
@@ -31,6 +32,11 @@ const CURRENT_FOLDER: c_int = -100;
 const NOT_FOUND: c_int = 2;
 const ACCESS_MODE: c_int = 3;
 const TRUNCATE: c_int = 0o1000;
+
+thread_local! {
+    /// The listing that was read last before any turn, and what it gave. That stays valid until it is read again or closed.
+    static LAST_ENTRY: Cell<Option<(Any, Any)>> = const { Cell::new(None) };
+}
 
 /// Calls the C library's own function.
 macro_rules! real {
@@ -87,6 +93,33 @@ pub unsafe extern "C" fn opendir(path: Text) -> Any {
         Some(Substitute::Other(other)) => open(c_string(&other).as_ptr()),
         _ => open(path),
     }
+}
+
+/// A turn that comes back to the listing that gave it its host is given the same entry again.
+#[no_mangle]
+pub unsafe extern "C" fn readdir64(listing: Any) -> Any {
+    const NAME_OFFSET: usize = 19;
+
+    if let Some((_, entry)) = LAST_ENTRY.get().filter(|(last, _)| *last == listing) {
+        let name = as_path(entry.cast::<c_char>().add(NAME_OFFSET));
+        if with_plan(|_| turn::go_round(name)) == Some(true) {
+            return entry;
+        }
+    }
+    let entry = real!(readdir64(listing => Any) -> Any);
+    // A turn may list the same folder for reasons of its own.
+    if with_plan(|_| turn::is_under_way()) == Some(false) {
+        LAST_ENTRY.set(if entry.is_null() { None } else { Some((listing, entry)) });
+    }
+    entry
+}
+
+#[no_mangle]
+pub unsafe extern "C" fn closedir(listing: Any) -> c_int {
+    if LAST_ENTRY.get().is_some_and(|(last, _)| last == listing) {
+        LAST_ENTRY.set(None);
+    }
+    real!(closedir(listing => Any) -> c_int)
 }
 
 /// A file in the overlay keeps the path that it stands for.

@@ -13,6 +13,8 @@ use std::sync::OnceLock;
 #[derive(Default)]
 pub struct Plan {
     pub scratch: PathBuf,
+    /// What the test may write as it likes, besides that.
+    free: Vec<PathBuf>,
     pub hosts: Vec<Host>,
     /// The inputs and goldens of all the fixtures that the test can see.
     pub fixture_files: HashSet<PathBuf>,
@@ -24,6 +26,8 @@ pub struct Plan {
 pub struct Host {
     pub input: PathBuf,
     pub goldens: Vec<PathBuf>,
+    /// Its input, or the folder that it has to itself.
+    pub entry: PathBuf,
 }
 
 /// Calls `work`, during which files are as they really are. `None` if it is already under way on this
@@ -49,7 +53,11 @@ impl Plan {
             let path = PathBuf::from(OsStr::from_bytes(path));
             match key {
                 b"binary" if path != std::env::current_exe().ok()? => return None,
-                b"host" => plan.hosts.push(Host { input: path, goldens: Vec::new() }),
+                b"host" => {
+                    plan.hosts.push(Host { entry: path.clone(), input: path, goldens: Vec::new() })
+                }
+                b"free" => plan.free.push(path),
+                b"entry" => plan.hosts.last_mut()?.entry = path,
                 b"golden" => plan.hosts.last_mut()?.goldens.push(path),
                 b"fixture" => drop(plan.fixture_files.insert(path)),
                 b"listing" => {
@@ -65,6 +73,7 @@ impl Plan {
     /// Where the test's own version of `path` is kept. `None` where it may write as it likes.
     pub fn in_overlay(&self, path: &Path) -> Option<PathBuf> {
         let is_free = path.starts_with(&self.scratch)
+            || self.free.iter().any(|free| free == path)
             || path.starts_with("/proc")
             || path.starts_with("/dev") && !path.starts_with("/dev/shm");
         if is_free {

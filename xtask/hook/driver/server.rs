@@ -2,13 +2,15 @@
 //!
 //! It talks through the named pipes `requests-N` and `answers-N`. A message is a number of fields, and then
 //! each field's length and bytes; numbers have four little-endian bytes. A request has the time limit in
-//! milliseconds, `missing` or `empty` for how the goldens look at first, and the input. An answer has how the
-//! turn ended, its stderr, and the path and content of each golden that it wrote.
+//! milliseconds, `missing` or `empty` for how the goldens look at first, and the input. One with no fields ends
+//! a process that has stayed for more trials. An answer has how the turn ended, its stderr, and the path and
+//! content of each golden that it wrote.
 
 use std::ffi::{c_char, c_int, c_uint};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -29,61 +31,73 @@ extern "C" {
 pub const ANSWERED: c_int = 213;
 const KEPT_STDERR: u64 = 1 << 20;
 
-/// The two ends that a turn needs in order to answer.
-pub struct Answers {
-    pipe: File,
+pub struct Server {
+    requests: File,
+    answers: File,
     stderr: File,
+    pub input: File,
 }
 
-/// Returns in the test's own process, and then once in the process of each trial.
+/// A trial whose input is in place.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub milliseconds: i64,
+    /// Otherwise they are empty until they are written.
+    pub goldens_are_missing: bool,
+}
+
+/// Returns in the test's own process, and then once in each process that is forked for trials.
 pub fn fork_off(plan: &'static Plan, host: usize) {
+    let pipe = |name: &str| new_pipe(&plan.scratch.join(format!("{name}-{host}")));
     // The second time that the test comes here, the pipes exist.
-    let Ok(requests) = new_pipe(&plan.scratch.join(format!("requests-{host}"))) else { return };
-    let Ok(answers) = new_pipe(&plan.scratch.join(format!("answers-{host}"))) else { return };
+    let (Ok(requests), Ok(answers)) = (pipe("requests"), pipe("answers")) else { return };
     // Safety: the only other thread is libtest's main one, which waits and holds no lock.
     unsafe {
-        if fork() == 0 && serve(plan, host, requests, answers).is_err() {
-            _exit(1);
+        if fork() == 0 {
+            let server = Server { requests, answers, stderr: in_memory(), input: in_memory() };
+            match server.serve() {
+                Ok(request) => turn::start(Turn::new(plan, &plan.hosts[host], server, request)),
+                Err(_) => _exit(1),
+            }
         }
     }
 }
 
-/// Returns `Ok` only in the process of a trial.
-unsafe fn serve(plan: &'static Plan, host: usize, requests: File, pipe: File) -> io::Result<()> {
-    let (mut requests, answers) = (BufReader::new(requests), Answers { pipe, stderr: in_memory() });
-    let (mut input, nowhere) = (in_memory(), File::create("/dev/null")?);
-    dup2(nowhere.as_raw_fd(), 1);
-    dup2(answers.stderr.as_raw_fd(), 2);
-    loop {
-        let [time, goldens, content] = &read_message(&mut requests)?[..] else { continue };
+impl Server {
+    /// Returns `Ok` only in the process of a trial.
+    unsafe fn serve(&self) -> io::Result<Request> {
+        dup2(File::create("/dev/null")?.as_raw_fd(), 1);
+        dup2(self.stderr.as_raw_fd(), 2);
+        loop {
+            let Some(request) = self.next_request()? else { continue };
+            let (trial, mut status) = (fork(), 0);
+            if trial == 0 {
+                return Ok(request);
+            }
+            if trial < 0 || waitpid(trial, &mut status, 0) < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            let status = ExitStatus::from_raw(status);
+            match (status.code(), status.signal()) {
+                (Some(ANSWERED), _) => {}
+                (Some(code), _) => self.send(&format!("exit {code}"), Vec::new())?,
+                (_, signal) => self.send(&format!("signal {}", signal.unwrap_or(0)), Vec::new())?,
+            }
+        }
+    }
+
+    /// `None` for one with no fields. Nothing is read ahead, since another process may read the next.
+    pub fn next_request(&self) -> io::Result<Option<Request>> {
+        let [time, goldens, content] = &read_message(&mut &self.requests)?[..] else {
+            return Ok(None);
+        };
         let milliseconds = String::from_utf8_lossy(time).parse().map_err(io::Error::other)?;
-        empty(&answers.stderr)?;
-        empty(&input)?;
-        input.write_all(content)?;
-        let trial = fork();
-        if trial == 0 {
-            let (host, goldens_are_missing) = (&plan.hosts[host], goldens == b"missing");
-            let written = Vec::new();
-            turn::start(
-                Turn { plan, host, input, goldens_are_missing, written, answers },
-                milliseconds,
-            );
-            return Ok(());
-        }
-        let mut status = 0;
-        if trial < 0 || waitpid(trial, &mut status, 0) < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        let status = ExitStatus::from_raw(status);
-        match (status.code(), status.signal()) {
-            (Some(ANSWERED), _) => {}
-            (Some(code), _) => answers.send(&format!("exit {code}"), Vec::new())?,
-            (_, signal) => answers.send(&format!("signal {}", signal.unwrap_or(0)), Vec::new())?,
-        }
+        empty(&self.stderr)?;
+        self.input.write_all_at(content, 0)?;
+        self.input.set_len(content.len() as u64)?;
+        Ok(Some(Request { milliseconds, goldens_are_missing: goldens == b"missing" }))
     }
-}
 
-impl Answers {
     /// `goldens` has a path and a content in turn.
     pub fn send(&self, ending: &str, goldens: Vec<Vec<u8>>) -> io::Result<()> {
         let start = self.stderr.metadata()?.len().saturating_sub(KEPT_STDERR);
@@ -93,7 +107,7 @@ impl Answers {
             message.extend((field.len() as u32).to_le_bytes());
             message.extend(field);
         }
-        (&self.pipe).write_all(&message)
+        (&self.answers).write_all(&message)
     }
 }
 

@@ -1,4 +1,4 @@
-//! One turn of the loop with a trial input, in a process of its own.
+//! One turn of the loop with a trial input, in a process that was forked for it.
 
 use std::ffi::{c_int, c_void};
 use std::fs::File;
@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use crate::plan::{with_plan, Host, Plan};
-use crate::server::{_exit, content, empty, in_memory, Answers, ANSWERED};
+use crate::server::{_exit, content, empty, in_memory, Request, Server, ANSWERED};
 use crate::view::{Access, Substitute};
 
 extern "C" {
@@ -17,25 +17,45 @@ extern "C" {
     fn setitimer(clock: c_int, times: *const [i64; 4], old_times: *mut c_void) -> c_int;
 }
 
+/// A loop may keep something of each turn, so a process does not stay for ever.
+const MAX_TURNS: u32 = 500;
+
 pub struct Turn {
-    pub plan: &'static Plan,
-    pub host: &'static Host,
-    pub input: File,
-    /// Otherwise they are empty until they are written.
-    pub goldens_are_missing: bool,
-    pub written: Vec<(PathBuf, File)>,
-    pub answers: Answers,
+    plan: &'static Plan,
+    host: &'static Host,
+    server: Server,
+    request: Request,
+    written: Vec<(PathBuf, File)>,
+    /// How many this process has had.
+    number: u32,
 }
 
 static TURN: Mutex<Option<Turn>> = Mutex::new(None);
 
-pub fn start(turn: Turn, milliseconds: i64) {
+pub fn start(turn: Turn) {
     extern "C" fn at_exit(status: c_int, _: *mut c_void) {
         with_plan(|_| end(&format!("exit {status}")));
     }
+    die_in(turn.request.milliseconds);
     *TURN.lock().unwrap() = Some(turn);
     unsafe { on_exit(at_exit, null_mut()) };
-    die_in(milliseconds);
+}
+
+/// If this is a turn whose host's entry has this name, answers it and waits for the next. Says whether it did.
+pub fn go_round(name: &Path) -> bool {
+    let mut turn = TURN.lock().unwrap();
+    let Some(turn) = turn.as_mut().filter(|turn| turn.host.entry.ends_with(name)) else {
+        return false;
+    };
+    if turn.number == MAX_TURNS {
+        turn.end("next");
+    }
+    turn.answer("next");
+    let Ok(Some(request)) = turn.server.next_request() else { unsafe { _exit(ANSWERED) } };
+    turn.written.clear();
+    (turn.request, turn.number) = (request, turn.number + 1);
+    die_in(request.milliseconds);
+    true
 }
 
 pub fn is_under_way() -> bool {
@@ -61,7 +81,7 @@ pub fn substitute(path: &Path, access: Access) -> Option<Substitute> {
         turn.written.push((path.to_owned(), in_memory()));
     }
     let Some(mut file) = turn.file(path) else {
-        return match (turn.host.has(path), turn.goldens_are_missing) {
+        return match (turn.host.has(path), turn.request.goldens_are_missing) {
             (false, _) => None,
             (true, true) => Some(Substitute::Missing),
             (true, false) => Some(Substitute::Open(in_memory())),
@@ -88,22 +108,31 @@ pub fn move_to_golden(from: &Path, to: &Path) -> bool {
 }
 
 impl Turn {
+    pub fn new(plan: &'static Plan, host: &'static Host, server: Server, request: Request) -> Self {
+        Self { plan, host, server, request, written: Vec::new(), number: 1 }
+    }
     fn file(&self, path: &Path) -> Option<&File> {
         if path == self.host.input {
-            return Some(&self.input);
+            return Some(&self.server.input);
         }
         self.written.iter().find(|(written, _)| written == path).map(|(_, file)| file)
     }
 
     fn end(&self, ending: &str) -> ! {
+        self.answer(ending);
+        unsafe { _exit(ANSWERED) }
+    }
+
+    fn answer(&self, ending: &str) {
         die_in(0);
         let mut goldens = Vec::new();
         for (path, file) in &self.written {
             goldens.push(path.as_os_str().as_bytes().to_vec());
             goldens.push(content(file, 0).unwrap_or_default());
         }
-        let was_sent = self.answers.send(ending, goldens).is_ok();
-        unsafe { _exit(if was_sent { ANSWERED } else { 1 }) }
+        if self.server.send(ending, goldens).is_err() {
+            unsafe { _exit(1) }
+        }
     }
 }
 

@@ -8,15 +8,13 @@ use rustc_hash::FxHashMap;
 
 use super::exclusions::without_marked_lines;
 use super::inline_snapshots::snapshot_calls;
+use super::llvm::decoder::SNAPSHOT;
 use super::llvm::mapping::FunctionSpans;
 use crate::model::run::{Function, Hits, Region, RegionId, Regions, Run};
 use crate::model::span::{Pos, Span, Text};
 use crate::workspace::project::Project;
 use crate::workspace::roles::SourceRoles;
 use crate::workspace::sources::{self, Source, Sources};
-
-/// Stands for all the regions of test code that assert a snapshot.
-const SNAPSHOT: RegionId = RegionId::MAX;
 
 pub struct RegionTable {
     /// With every count at zero, and no tests.

@@ -134,15 +134,18 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// For a fixture of a loop over sound inputs, the nearest of a loop over failing ones, and the reverse.
-    pub fn opposite(&self, seed: &Seed) -> Option<&Arc<Seed>> {
+    /// For a fixture of a loop over sound inputs, those of loops over failing ones, and the reverse. The nearest
+    /// come first.
+    pub fn opposites(&self, seed: &Seed) -> Vec<&Input> {
         let is_with_errors = self.is_with_errors(seed);
         let opposites = self.fixtures.iter().filter(|other| {
             other.is_with_errors != is_with_errors
                 && other.input.seed.subject != seed.subject
                 && other.input.seed.path.extension() == seed.path.extension()
         });
-        opposites.map(|other| &other.input.seed).min_by_key(|other| distance(other, seed))
+        let mut opposites: Vec<_> = opposites.map(|other| &other.input).collect();
+        opposites.sort_by_cached_key(|other| distance(&other.seed, seed));
+        opposites
     }
 
     fn learn_errors(&self) -> BTreeMap<&'a str, ErrorMarks> {

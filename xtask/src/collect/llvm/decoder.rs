@@ -20,6 +20,9 @@ use crate::model::span::Span;
 /// Counters that stand still are passed over this many bytes at a time.
 const BLOCK: usize = 1024;
 
+/// Among hits, stands for all the regions of test code that assert a snapshot.
+pub const SNAPSHOT: RegionId = RegionId::MAX;
+
 /// Turns profiles into hits.
 pub struct Decoder {
     /// `None` for a function with no region that counts.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::decoder::{Decoder, OpenProfile};
+use super::decoder::{Decoder, OpenProfile, SNAPSHOT};
 use super::profile::profiles_in;
 use crate::model::run::{Hits, sum_hits};
 
@@ -63,6 +63,7 @@ impl<'a> LiveCounters<'a> {
             self.decoder.hits(&watched.profile, Some(&watched.seen), &watched.fresh, &mut hits);
             std::mem::swap(&mut watched.seen, &mut watched.fresh);
         }
+        hits.retain(|(id, _)| *id != SNAPSHOT);
         Ok(sum_hits(hits))
     }
 }

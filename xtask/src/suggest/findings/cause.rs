@@ -96,8 +96,11 @@ fn activities<'a>(code: Code<'a>, hits: &Hits) -> Vec<Activity<'a>> {
 
 /// The function that went round most often for each call of it. The one that ran most is only a leaf.
 fn longest_loop(activities: &[Activity]) -> Vec<String> {
-    let longest =
-        activities.iter().max_by_key(|activity| (activity.most / activity.calls, activity.most));
+    let longest = activities.iter().max_by_key(|activity| {
+        let has_loop =
+            ["loop {", "while ", "for "].iter().any(|keyword| activity.hot_code.contains(keyword));
+        (has_loop, activity.most / activity.calls, activity.most)
+    });
     longest.map(Activity::title).into_iter().collect()
 }
 

@@ -2,12 +2,14 @@
 
 mod breakers;
 mod cause;
+mod preconditions;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::edits::shrink;
+use super::code::Code;
+use super::edits::{cost, shrink};
 use super::run::WorkerPool;
 use super::subject::Input;
 use super::survey::Survey;
@@ -19,6 +21,7 @@ use crate::support::units::name_some;
 use breakers::Breaker;
 pub use breakers::Breakers;
 use cause::Cause;
+use preconditions::is_precondition;
 
 const MAX_FINDINGS: usize = 20;
 const SHRINK_TIME: Duration = Duration::from_secs(10);
@@ -27,7 +30,7 @@ const SLOW_ATTEMPTS: usize = 16;
 /// The search is quick to call a hang. To be reported as one, an input gets this many times as long.
 const HANG_FACTOR: u32 = 10;
 const MESSAGE_LINES: usize = 4;
-const MESSAGE_LENGTH: usize = 400;
+const MESSAGE_LENGTH: usize = 300;
 
 /// A finding's `file` is only a name, for a folder yet to be chosen. `pools` have no warm-up.
 pub fn confirm(
@@ -35,11 +38,40 @@ pub fn confirm(
     pools: &mut [WorkerPool],
     breakers: Breakers,
 ) -> Result<(Vec<Finding>, Vec<Precondition>)> {
-    let (mut bugs, preconditions) = breakers.sort_out(survey);
+    let verdicts = map_with(pools, &breakers.all, |pool, breaker| {
+        is_precondition(survey, pool, &breakers, breaker)
+    })?;
+    let (mut bugs, mut conditions) = (Vec::new(), Vec::new());
+    for (breaker, is_precondition) in breakers.all.iter().zip(verdicts) {
+        if is_precondition { conditions.push(breaker) } else { bugs.push(breaker) }
+    }
+    bugs.sort_by_key(|bug| &bug.cause);
     bugs.truncate(MAX_FINDINGS);
-    let confirmed = map_with(pools, &bugs, |pool, bug| reproduce(survey, pool, bug))?;
+
+    let mut attempts = Vec::new();
+    for bug in bugs {
+        let is_slow = matches!(
+            bug.cause.kind,
+            FindingKind::Hang | FindingKind::OutOfMemory | FindingKind::StackOverflow
+        );
+        attempts.extend(
+            bug.inputs
+                .iter()
+                .take(if is_slow { 1 } else { usize::MAX })
+                .map(|(_, input)| (bug, input)),
+        );
+    }
+    let mut confirmed: Vec<_> =
+        map_with(pools, &attempts, |pool, (bug, input)| reproduce(survey, pool, bug, input))?
+            .into_iter()
+            .flatten()
+            .collect();
+    // With more time, what seemed to hang may end in another way.
+    confirmed.retain(|(cause, ..)| conditions.iter().all(|condition| condition.cause != *cause));
+    confirmed.sort_by_cached_key(|(cause, input, _)| (cause.kind, cost(&input.bytes)));
+
     let mut findings = Vec::<(Cause, Finding)>::new();
-    for (cause, input, trial) in confirmed.into_iter().flatten() {
+    for (cause, input, trial) in confirmed {
         let finding = describe(survey, &cause, &input, &trial);
         let is_same = |(known, other): &(Cause, Finding)| {
             known.is_same_as(&cause)
@@ -49,11 +81,21 @@ pub fn confirm(
             findings.push((cause, finding));
         }
     }
-    Ok((findings.into_iter().map(|(_, finding)| finding).collect(), preconditions))
+    let precondition = |breaker: &Breaker| {
+        let (suite, (failed, runs)) = (
+            survey.subjects.all[breaker.input().seed.subject].name.clone(),
+            breakers.share(breaker),
+        );
+        Precondition { suite, message: on_one_line(&breaker.message), failed, runs }
+    };
+    Ok((
+        findings.into_iter().map(|(_, finding)| finding).collect(),
+        conditions.into_iter().map(precondition).collect(),
+    ))
 }
 
 /// What to say of a trial that broke. `None` if it did not.
-pub fn message(code: super::code::Code, trial: &Trial) -> Option<String> {
+pub fn message(code: Code, trial: &Trial) -> Option<String> {
     let (cause, message) = (Cause::of(code, trial)?, trial.outcome.complaint()?);
     Some(match cause.kind {
         FindingKind::Validator => on_one_line(message.split_once('\n').unwrap_or_default().1),
@@ -102,8 +144,9 @@ fn reproduce(
     survey: &Survey,
     pool: &mut WorkerPool,
     bug: &Breaker,
+    input: &Input,
 ) -> Result<Option<(Cause, Input, Trial)>> {
-    let (code, input, patience) = (survey.subjects.code, &bug.input, survey.timeout * HANG_FACTOR);
+    let (code, patience) = (survey.subjects.code, survey.timeout * HANG_FACTOR);
     // One that was only slow, or that needs what an earlier input left behind, is no finding.
     let original = pool.fresh().check(input, patience)?;
     let Some(expected) = Cause::of(code, &original) else { return Ok(None) };

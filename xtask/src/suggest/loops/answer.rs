@@ -64,6 +64,8 @@ impl Answer {
                 bytes,
             });
         }
+        // A message is easier to read with paths from the root on.
+        let stderr = stderr.replace(project.root.join("").as_str(), "");
         goldens.sort_by(|a, b| a.name.cmp(&b.name));
         let ending = match ending.as_str() {
             "next" | "exit 0" => Ending::Done,

@@ -62,6 +62,7 @@ fn try_host(
 
     let mut reason = String::new();
     for at_first in [AtFirst::Missing, AtFirst::Empty] {
+        process.start_afresh();
         let (answer, hits) = process.ask(number, &input, at_first, timeout)?;
         let (failure, are_written) = (answer.failure(), !answer.goldens.is_empty());
         let did_the_work = !hits.is_empty()

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use goldcov::tool::protocol::SWITCHES_VAR;
 use goldcov::tool::{ProcessGroup, write_atomically};
 use regex::Regex;
 use tempfile::TempDir;
@@ -88,7 +89,7 @@ impl Driven {
         let (scratch, root) = (executor.work.temporary()?, executor.project.root.clone());
         let failure = || tool_failure!("cannot run {}", binary.path);
         let folder = scratch.path().canonicalize().with_context(failure)?;
-        view.lay_out(&folder, &root, binary).with_context(failure)?;
+        view.lay_out(&folder, launcher, binary).with_context(failure)?;
 
         let mut command = launcher.command(binary, &folder);
         if let Some(name) = &test.name {
@@ -151,11 +152,16 @@ impl Driven {
 
 impl View<'_> {
     /// Writes the plan, and the overlay and the listings that it tells of.
-    fn lay_out(&self, scratch: &Path, root: &Utf8Path, binary: &TestBinary) -> io::Result<()> {
+    fn lay_out(&self, scratch: &Path, launcher: &Launcher, binary: &TestBinary) -> io::Result<()> {
+        let root = &launcher.executor.project.root;
         let mut plan = format!("binary\0{}\0", binary.path.canonicalize_utf8()?);
+        for (_, switches) in launcher.env.iter().filter(|(name, _)| *name == SWITCHES_VAR) {
+            plan += &format!("free\0{}\0", Path::new(switches).canonicalize()?.display());
+        }
         let mut add = |key: &str, path: &Utf8Path| plan += &format!("{key}\0{}\0", root.join(path));
         for host in self.hosts {
             add("host", &host.input);
+            add("entry", host.entry());
             for golden in &host.goldens {
                 add("golden", golden);
             }

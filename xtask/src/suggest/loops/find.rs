@@ -202,7 +202,9 @@ impl<'a> Family<'a> {
         });
         let is_alone = self.inputs_by_folder[folder] == 1 && folder.file_name().is_some();
         match shared {
-            _ if is_alone && self.inputs_by_name[file] > 1 => CaseName::Folder(folder.to_owned()),
+            _ if is_alone && self.inputs_by_name[file] > self.fixtures.len().div_ceil(2) => {
+                CaseName::Folder(folder.to_owned())
+            }
             None if is_alone => CaseName::Folder(folder.to_owned()),
             shared => shared.unwrap_or_else(|| CaseName::Stem(stem.to_owned())),
         }

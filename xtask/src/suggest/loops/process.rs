@@ -27,6 +27,8 @@ pub struct LoopProcess<'a> {
 struct Server {
     requests: File,
     answers: BufReader<File>,
+    /// Whether it has had a trial since it last started afresh.
+    is_used: bool,
 }
 
 impl<'a> LoopProcess<'a> {
@@ -47,6 +49,7 @@ impl<'a> LoopProcess<'a> {
             Some(Server {
                 requests: File::options().write(true).open(pipe("requests")).ok()?,
                 answers,
+                is_used: false,
             })
         };
         let mut counters = launcher.counters(driven.scratch.path());
@@ -62,6 +65,15 @@ impl<'a> LoopProcess<'a> {
             counters,
             driven,
         })
+    }
+
+    /// Ends the processes that have stayed for more trials, so that the next one has a fork to itself.
+    pub fn start_afresh(&mut self) {
+        for server in self.servers.iter_mut().flatten().filter(|server| server.is_used) {
+            server.is_used = false;
+            // If it is gone, the next request says so.
+            let _ = server.send(&[]);
+        }
     }
 
     pub fn has_server(&self, host: usize) -> bool {
@@ -94,13 +106,18 @@ impl<'a> LoopProcess<'a> {
 }
 
 impl Server {
-    fn exchange(&mut self, request: &[&[u8]]) -> io::Result<Vec<Vec<u8>>> {
+    fn send(&mut self, request: &[&[u8]]) -> io::Result<()> {
         let mut message = (request.len() as u32).to_le_bytes().to_vec();
         for field in request {
             message.extend((field.len() as u32).to_le_bytes());
             message.extend(*field);
         }
-        self.requests.write_all(&message)?;
+        self.requests.write_all(&message)
+    }
+
+    fn exchange(&mut self, request: &[&[u8]]) -> io::Result<Vec<Vec<u8>>> {
+        self.is_used = true;
+        self.send(request)?;
         let mut fields = Vec::new();
         for _ in 0..self.read_number()? {
             let mut field = vec![0; self.read_number()? as usize];

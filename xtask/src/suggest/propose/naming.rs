@@ -15,7 +15,7 @@ const FILLER: &str = "self return let mut some none err format owned string str 
     parse parser parsing lex lexer tokenize tokenizer consume eat visit write print fmt emit build make try inner impl \
     token tokens node nodes kind syntax state ctx context checkpoint start finish value result clone matches vec \
     box ref data current item items first last any all was are doc docs rule step steps back child children \
-    simple ascii starts ends contains usize char chars bytes text input output line";
+    but found process peeked ast crate super simple ascii starts ends contains usize char chars bytes text input output line";
 
 /// For an input of which the code says too little.
 const SIGNS: &str = "!bang \"quote #hash $dollar %percent &amp 'tick (paren *star +plus ,comma -dash .dot /slash :colon \

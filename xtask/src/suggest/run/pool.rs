@@ -46,9 +46,12 @@ impl<'a> WorkerPool<'a> {
         Self { subjects, launcher, suites, loops, warm_up, own_panics, runs: 0 }
     }
 
-    /// The next input then has a process that has run no other, as it always has in a loop.
+    /// The next input then has a process that has run no other.
     pub fn fresh(&mut self) -> &mut Self {
         self.suites.clear();
+        for process in self.loops.values_mut() {
+            process.start_afresh();
+        }
         self
     }
 
@@ -113,7 +116,7 @@ impl<'a> WorkerPool<'a> {
         self.runs += 1;
         match &self.subjects.all[subject].kind {
             SubjectKind::Suite(_) => self.run_in_suite(subject, request, input, timeout),
-            SubjectKind::Loop(turn) => self.run_in_loop(turn, input, timeout),
+            SubjectKind::Loop(turn) => self.run_in_loop(turn, request, input, timeout),
         }
     }
 
@@ -124,9 +127,19 @@ impl<'a> WorkerPool<'a> {
         })
     }
 
-    fn run_in_loop(&mut self, turn: &Turn, input: &[u8], timeout: Duration) -> Result<Trial> {
-        let (answer, hits) =
-            self.process_of(turn)?.ask(turn.number, input, turn.goldens.at_first, timeout)?;
+    fn run_in_loop(
+        &mut self,
+        turn: &Turn,
+        request: Tag,
+        input: &[u8],
+        timeout: Duration,
+    ) -> Result<Trial> {
+        let process = self.process_of(turn)?;
+        // insta numbers the snapshots that one process makes under one name.
+        if request == Tag::Pin {
+            process.start_afresh();
+        }
+        let (answer, hits) = process.ask(turn.number, input, turn.goldens.at_first, timeout)?;
         Ok(Trial { outcome: answer.outcome(&turn.goldens, timeout, self.subjects.code), hits })
     }
 

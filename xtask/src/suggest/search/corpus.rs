@@ -12,10 +12,17 @@ const HOLDERS: usize = 6;
 const MAX_STONES: usize = 20_000;
 const MAX_STONE_BYTES: usize = 1024;
 
+/// An input that is this many times more work than most is edited less often, in proportion.
+const COSTLY: u64 = 8;
+
 pub struct Corpus {
     pub inputs: Vec<Input>,
     /// An input that gives no error is better than any that does.
     ranks: Vec<Rank>,
+    /// How many regions each ran, repeats included. Unlike its time, that is the same in every search.
+    work: Vec<u64>,
+    /// The sum of their logarithms.
+    total_log_work: u64,
     /// The regions that some sound input has run.
     pub reached: Regions,
     /// Those that one has run with no error.
@@ -49,6 +56,8 @@ impl Corpus {
         Self {
             inputs: Vec::new(),
             ranks: Vec::new(),
+            work: Vec::new(),
+            total_log_work: 0,
             reached: Regions::new(),
             reached_cleanly: Regions::new(),
             magnitudes: vec![0; regions],
@@ -90,6 +99,9 @@ impl Corpus {
         let (index, own) = (self.inputs.len() as u32, Rank::of(&input, erred));
         self.inputs.push(input);
         self.ranks.push(own);
+        let work = hits.iter().fold(1u64, |work, (_, count)| work.saturating_add(*count));
+        self.work.push(work);
+        self.total_log_work += u64::from(work.ilog2());
         for &(id, count) in hits {
             self.magnitudes[id as usize] |= magnitude(count);
             self.reached.insert(id);
@@ -119,7 +131,15 @@ impl Corpus {
 
     pub fn holder(&self, id: RegionId, rng: &mut Rng) -> Option<&Input> {
         let holders = &self.holders[id as usize];
-        Some(&self.inputs[*holders.get(rng.usize(..holders.len().max(1)))? as usize])
+        let index = *holders.get(rng.usize(..holders.len().max(1)))? as usize;
+        let usual: u64 = 1 << (self.total_log_work / self.inputs.len() as u64);
+        let excess = self.work[index] / usual.saturating_mul(COSTLY);
+        // By the square, since a deep input's output often grows so too.
+        if rng.u64(..=excess.saturating_mul(excess).min(1000)) == 0 {
+            Some(&self.inputs[index])
+        } else {
+            None
+        }
     }
 
     /// Mostly an input for a region that few runs have reached, where there is most left to find.

@@ -158,12 +158,15 @@ impl<'a, 'subjects> Searcher<'a, 'subjects> {
         match trial.outcome {
             // The assertion may only say that such an input belongs in another folder.
             TrialOutcome::Broke(FindingKind::Assertion, _) => {
-                let new = self.finds.worth_finding(&trial.hits, true);
+                let new =
+                    self.finds.worth_finding(&trial.hits, !self.survey.is_with_errors(&input.seed));
                 if !new.is_empty()
-                    && let Some(seed) = self.survey.opposite(&input.seed)
+                    && let Some(opposite) = self.survey.opposites(&input.seed).first()
                     && self.proposer.may_move(&new)
                 {
-                    self.proposer.queue.push_front(Input { seed: Arc::clone(seed), ..input });
+                    self.proposer
+                        .queue
+                        .push_front(Input { seed: Arc::clone(&opposite.seed), ..input });
                 }
             }
             // What lies behind it may be sound.

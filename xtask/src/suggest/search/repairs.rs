@@ -39,6 +39,10 @@ pub struct Form {
 
 impl Repairs {
     pub fn add(&mut self, survey: &Survey, tested: &Tested, regions: Regions) {
+        // One that must be long is about a limit, and so is its error.
+        if tested.input.bytes.len() > MAX_BYTES {
+            return;
+        }
         let find = Form::new(survey, tested, regions.clone());
         self.0.push(Repair { find, nearer: Vec::new(), regions, tries: 0 });
     }

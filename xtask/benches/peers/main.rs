@@ -11,6 +11,7 @@ mod real;
 mod searching;
 mod timing;
 mod whole_run;
+mod win_back;
 
 fn main() {
     let groups: &[(&str, fn())] = &[
@@ -25,6 +26,8 @@ fn main() {
         ("lcov", importing::lcov),
         ("scale", generated::scale),
         ("suggest-rnix", searching::rnix),
+        ("suggest-loops", searching::other_loops),
+        ("suggest-mutants", searching::mutants),
         ("suggest-markdown", searching::markdown),
         ("suggest-json", searching::json),
     ];

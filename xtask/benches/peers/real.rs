@@ -40,6 +40,8 @@ pub const FULL_MOON: Crate =
     Crate { name: "full_moon", version: "3.0.0", flags: "--tests", config: "", edit: ("", "") };
 pub const ARIADNE: Crate =
     Crate { name: "ariadne", version: "0.6.0", flags: "--tests", config: "", edit: ("", "") };
+pub const APOLLO: Crate =
+    Crate { name: "apollo-parser", version: "0.8.8", flags: "--tests", config: "", edit: ("", "") };
 pub const ALL: [Crate; 3] = [RNIX, SIMILAR, PULLDOWN];
 
 /// A folder for a benchmark. Its `target` is kept between runs, and all else is cleared.

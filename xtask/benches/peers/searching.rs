@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use crate::real::{self, write};
-use crate::timing::{median, output, tool};
+use crate::timing::{output, tool};
+use crate::win_back::{Project, header};
 
 const RNIX_SUITES: &str = r#"
     Suite::text("parser", "test_data/parser/*/*.nix", |code: &str| {
@@ -25,46 +24,102 @@ const MARKDOWN_SUITE: &str = r#"Suite::text("spec", "inputs/*.md", |text: &str| 
     html
 })"#;
 
+fn is_rnix_error(path: &Path, text: &str) -> bool {
+    path.extension().unwrap() != "nix"
+        && (text.starts_with("error: ") || text.contains("TOKEN_ERROR"))
+}
+
+/// Through its own loops, and with those rewritten as suites.
 pub fn rnix() {
-    let copy = real::RNIX.unpack("rnix-suites");
+    header();
+    let own = rnix_with_free_inputs("rnix-loops");
+    let in_loops = Project {
+        name: "rnix, its own loops",
+        root: &own,
+        flags: "--tests",
+        is_error: is_rnix_error,
+    }
+    .win_back();
+
+    let copy = rnix_with_free_inputs("rnix-suites");
     let tests = fs::read_to_string(copy.join("src/tests.rs")).unwrap();
     write(
         copy.join("src/tests.rs"),
         format!("#![allow(unused)]\n{}", &tests[..tests.find("fn dir_tests").unwrap()]),
     );
-    write(copy.join("goldcov.toml"), "");
     add_suites(&copy, RNIX_SUITES);
-    let inputs = files(&copy.join("test_data"), "nix");
-    // Unit tests include two of the inputs.
-    let kept = copy.join("included");
-    inputs.iter().for_each(|input| {
-        write(kept.join(input.strip_prefix(&copy).unwrap()), fs::read(input).unwrap())
-    });
-    write(
-        copy.join("src/tests.rs"),
-        fs::read_to_string(copy.join("src/tests.rs"))
-            .unwrap()
-            .replace("../test_data", "../included/test_data"),
-    );
+    write_goldens(&copy, "--tests");
+    let in_suites =
+        Project { name: "rnix, as suites", root: &copy, flags: "--tests", is_error: is_rnix_error }
+            .win_back();
+    println!("\nThe loops make {:.2} times the suites' runs.", in_loops / in_suites);
+}
 
-    golden_regions(&copy, "");
-    let found: Value =
-        serde_json::from_str(&output(&mut tool(&copy, "suggest --seed 1 --max 200 --format json")))
-            .unwrap();
+/// Unit tests include two of the inputs, and get copies of their own.
+fn rnix_with_free_inputs(name: &str) -> PathBuf {
+    let copy = real::RNIX.unpack(name);
+    for entry in walkdir::WalkDir::new(copy.join("test_data")).into_iter().map(Result::unwrap) {
+        if entry.file_type().is_file() {
+            write(
+                copy.join("included").join(entry.path().strip_prefix(&copy).unwrap()),
+                fs::read(entry.path()).unwrap(),
+            );
+        }
+    }
+    let tests = fs::read_to_string(copy.join("src/tests.rs")).unwrap();
+    write(copy.join("src/tests.rs"), tests.replace("../test_data", "../included/test_data"));
+    copy
+}
+
+pub fn other_loops() {
+    header();
+    let is_error = |path: &Path, _: &str| path.iter().any(|part| part == "fail" || part == "err");
+    for (each, flags) in [
+        (real::FULL_MOON, "--test pass_cases --test fail_cases"),
+        (real::APOLLO, "--lib -- lexer_tests parser_tests"),
+    ] {
+        Project { name: each.name, root: &each.unpack(each.name), flags, is_error }.win_back();
+    }
+}
+
+/// Lists the missed mutants of rnix's tokenizer and parser for which no input is found.
+pub fn mutants() {
+    let project = Project {
+        name: "rnix",
+        root: &real::RNIX.unpack("rnix-mutants"),
+        flags: "--tests",
+        is_error: is_rnix_error,
+    };
+    let missed = || {
+        let verified = project.json("verify");
+        let all = verified["mutants"].as_array().unwrap().iter();
+        let in_scope = all.filter(|mutant| {
+            mutant["file"] == "src/tokenizer.rs" || mutant["file"] == "src/parser.rs"
+        });
+        in_scope.filter(|mutant| mutant["outcome"] == "missed").cloned().collect::<Vec<_>>()
+    };
+    let before = missed();
+    let search = project.json("suggest --mutants --max 200 --time 60s --seed 1");
+    output(&mut tool(project.root, "accept --suggestions"));
+    let left: Vec<_> = (missed().into_iter())
+        .filter(|mutant| {
+            before.iter().any(|old| {
+                ["file", "line", "column", "replacement"].iter().all(|key| old[key] == mutant[key])
+            })
+        })
+        .collect();
     println!(
-        "With all {} inputs, it suggests: {}\n",
-        inputs.len(),
-        Value::from_iter(
-            found["suggestions"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|each| &each["input"])
-                .filter(|input| input.to_string().len() < 40)
-                .cloned()
-        )
+        "With {} suggestions accepted, {} of {} missed mutants are caught. These are left:\n",
+        search["suggestions"].as_array().unwrap().len(),
+        before.len() - left.len(),
+        before.len()
     );
-    win_back("rnix", &copy, "test_data", "nix", "");
+    for mutant in left {
+        println!(
+            "- {}:{}: {} becomes {}",
+            mutant["file"], mutant["line"], mutant["original"], mutant["replacement"]
+        );
+    }
 }
 
 pub fn markdown() {
@@ -75,7 +130,10 @@ pub fn markdown() {
     }
     write(copy.join("goldcov.toml"), "");
     add_suites(&copy, MARKDOWN_SUITE);
-    win_back("pulldown-cmark", &copy, "inputs", "md", "--test golden");
+    write_goldens(&copy, "--test golden");
+    header();
+    Project { name: "pulldown-cmark", root: &copy, flags: "--test golden", is_error: |_, _| false }
+        .win_back();
 }
 
 pub fn json() {
@@ -90,7 +148,10 @@ pub fn json() {
         write(copy.join(format!("inputs/{number:02}.json")), format!("{order}\n"));
     }
     add_suites(&copy, r#"Suite::text("orders", "inputs/*.json", invoices::invoice)"#);
-    win_back("invoices (JSON)", &copy, "inputs", "json", "");
+    write_goldens(&copy, "--tests");
+    header();
+    let is_error = |_: &Path, text: &str| text.starts_with("error: ");
+    Project { name: "invoices (JSON)", root: &copy, flags: "--tests", is_error }.win_back();
 }
 
 pub fn add_suites(copy: &Path, suites: &str) {
@@ -112,72 +173,6 @@ pub fn add_suites(copy: &Path, suites: &str) {
     let _ = fs::remove_file(copy.join("Cargo.lock"));
 }
 
-fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let all = walkdir::WalkDir::new(folder)
-        .sort_by_file_name()
-        .into_iter()
-        .map(|entry| entry.unwrap().into_path());
-    all.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
-}
-
-fn golden_regions(copy: &Path, flags: &str) -> f64 {
-    let report: Value = serde_json::from_str(&output(
-        tool(copy, &format!("coverage --format json {flags}")).env("UPDATE_GOLDEN", "1"),
-    ))
-    .unwrap();
-    report["totals"]["regions"]["golden"].as_f64().unwrap()
-}
-
-/// Each seed's suggestions are accepted and measured as fixtures, then taken out again.
-fn win_back(name: &str, copy: &Path, folder: &str, extension: &str, flags: &str) {
-    let inputs = files(&copy.join(folder), extension);
-    let all = golden_regions(copy, flags);
-    let kept: Vec<_> = inputs.iter().step_by(10).collect();
-    let reset = || {
-        for input in
-            files(&copy.join(folder), extension).iter().filter(|input| !kept.contains(input))
-        {
-            [input.clone(), input.with_added_extension("golden")]
-                .iter()
-                .for_each(|file| fs::remove_file(file).unwrap());
-        }
-    };
-    reset();
-    let few = golden_regions(copy, flags);
-    let trial = |seed| {
-        let search: Value = serde_json::from_str(&output(&mut tool(
-            copy,
-            &format!("suggest --golden --max 200 --time 30s --seed {seed} --format json {flags}"),
-        )))
-        .unwrap();
-        let sizes: Vec<_> = search["suggestions"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|each| each["input"].as_str().unwrap().len() as f64)
-            .collect();
-        output(&mut tool(copy, "accept --suggestions"));
-        let share = 100.0 * (golden_regions(copy, flags) - few) / (all - few);
-        reset();
-        [
-            share,
-            sizes.len() as f64,
-            median(sizes),
-            search["runs"].as_f64().unwrap() / search["seconds"].as_f64().unwrap(),
-            search["findings"].as_array().unwrap().len() as f64,
-        ]
-    };
-    let trials: Vec<_> = (1..=5).map(trial).collect();
-    let [share, suggestions, size, rate, findings] =
-        [0, 1, 2, 3, 4].map(|column| median(trials.iter().map(|trial| trial[column]).collect()));
-    let shares: Vec<_> = trials.iter().map(|trial| format!("{:.0}", trial[0])).collect();
-    println!(
-        "| project | inputs kept | golden regions: kept, all | won back | by seed | suggestions | median size | runs a second | findings |\n|---|--:|--:|--:|---|--:|--:|--:|--:|"
-    );
-    println!(
-        "| {name} | {} of {} | {few}, {all} | {share:.1}% | {} | {suggestions} | {size} B | {rate:.0} | {findings} |",
-        kept.len(),
-        inputs.len(),
-        shares.join(", ")
-    );
+fn write_goldens(copy: &Path, flags: &str) {
+    output(tool(copy, &format!("coverage {flags}")).env("UPDATE_GOLDEN", "1"));
 }

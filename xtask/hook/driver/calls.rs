@@ -105,6 +105,7 @@ pub unsafe extern "C" fn readdir64(listing: Any) -> Any {
         if with_plan(|_| turn::go_round(name)) == Some(true) {
             return entry;
         }
+        LAST_ENTRY.set(None);
     }
     let entry = real!(readdir64(listing => Any) -> Any);
     // A turn may list the same folder for reasons of its own.
@@ -223,7 +224,9 @@ pub unsafe extern "C" fn fork() -> c_int {
 unsafe fn note_program(program: Text) {
     with_plan(|plan| {
         plan.log("programs", as_path(program));
-        turn::end("program");
+        if turn::has_read_input() {
+            turn::end("program");
+        }
     });
 }
 

@@ -26,6 +26,8 @@ pub struct Turn {
     server: Server,
     request: Request,
     written: Vec<(PathBuf, File)>,
+    has_read_input: bool,
+    has_come_to_golden: bool,
     /// How many this process has had.
     number: u32,
 }
@@ -41,10 +43,12 @@ pub fn start(turn: Turn) {
     unsafe { on_exit(at_exit, null_mut()) };
 }
 
-/// If this is a turn whose host's entry has this name, answers it and waits for the next. Says whether it did.
+/// If this is a turn that is done, and whose host's entry has this name, answers it and waits for the next. Says whether it did.
 pub fn go_round(name: &Path) -> bool {
     let mut turn = TURN.lock().unwrap();
-    let Some(turn) = turn.as_mut().filter(|turn| turn.host.entry.ends_with(name)) else {
+    let Some(turn) =
+        turn.as_mut().filter(|turn| turn.has_come_to_golden && turn.host.entry.ends_with(name))
+    else {
         return false;
     };
     if turn.number == MAX_TURNS {
@@ -53,6 +57,7 @@ pub fn go_round(name: &Path) -> bool {
     turn.answer("next");
     let Ok(Some(request)) = turn.server.next_request() else { unsafe { _exit(ANSWERED) } };
     turn.written.clear();
+    (turn.has_read_input, turn.has_come_to_golden) = (false, false);
     (turn.request, turn.number) = (request, turn.number + 1);
     die_in(request.milliseconds);
     true
@@ -69,6 +74,11 @@ pub fn end(ending: &str) {
     }
 }
 
+/// Whether a program that is started now could be given something of a trial input.
+pub fn has_read_input() -> bool {
+    TURN.lock().unwrap().as_ref().is_some_and(|turn| turn.has_read_input)
+}
+
 /// `None` if `path` is no business of a turn's.
 pub fn substitute(path: &Path, access: Access) -> Option<Substitute> {
     let mut turn = TURN.lock().unwrap();
@@ -76,6 +86,11 @@ pub fn substitute(path: &Path, access: Access) -> Option<Substitute> {
     let writes = matches!(access, Access::Replace | Access::Change);
     if !turn.host.has(path) && access != Access::Look && turn.plan.fixture_files.contains(path) {
         turn.end("next");
+    }
+    if path == turn.host.input {
+        turn.has_read_input |= access == Access::Read;
+    } else {
+        turn.has_come_to_golden |= turn.has_read_input && turn.host.may_have_golden(path);
     }
     if writes && turn.host.may_have_golden(path) && turn.file(path).is_none() {
         turn.written.push((path.to_owned(), in_memory()));
@@ -109,7 +124,16 @@ pub fn move_to_golden(from: &Path, to: &Path) -> bool {
 
 impl Turn {
     pub fn new(plan: &'static Plan, host: &'static Host, server: Server, request: Request) -> Self {
-        Self { plan, host, server, request, written: Vec::new(), number: 1 }
+        Self {
+            plan,
+            host,
+            server,
+            request,
+            written: Vec::new(),
+            has_read_input: false,
+            has_come_to_golden: false,
+            number: 1,
+        }
     }
     fn file(&self, path: &Path) -> Option<&File> {
         if path == self.host.input {

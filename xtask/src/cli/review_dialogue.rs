@@ -57,8 +57,8 @@ fn edit(
     stored: &StoredSuggestion,
 ) -> Result<Utf8PathBuf> {
     let edit = if key == 'n' {
-        terminal.write_str("Name: ")?;
-        Edit { name: Some(terminal.read_line_initial_text(&stored.suggestion.name)?), input: None }
+        terminal.write_str("New name: ")?;
+        Edit { name: Some(terminal.read_line()?), input: None }
     } else {
         Edit { name: None, input: Some(edit_suggestion::in_editor(&stored.suggestion)?) }
     };

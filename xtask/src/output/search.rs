@@ -57,7 +57,11 @@ pub fn finding_title(finding: &Finding) -> Line {
 pub fn finding_details(finding: &Finding) -> Vec<Labelled> {
     let subject = finding.in_place_of.as_ref().map_or(finding.suite.as_str(), |host| host.as_str());
     let again = format!("try {} {}", shell_word(subject), shell_word(finding.file.as_str()));
-    let flags: String = finding.flags.iter().map(|flag| format!(" {}", shell_word(flag))).collect();
+    // Alone, that one only states the default.
+    let flags = finding.flags.iter().filter(|flag| {
+        *flag != "--workspace" || finding.flags.iter().any(|flag| flag == "--exclude")
+    });
+    let flags: String = flags.map(|flag| format!(" {}", shell_word(flag))).collect();
     vec![("input", quoted(&finding.input)), ("reproduce", Line::new().command(again + &flags))]
 }
 

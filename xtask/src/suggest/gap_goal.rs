@@ -36,6 +36,7 @@ impl Gaps<'_> {
         let survey = Survey::take(session.subjects, &mut pools)?;
         let mut searcher =
             Searcher::new(&survey, &mut pools, &wanted, session.budget, session.seed);
+        searcher.rejected = session.rejected;
         if !self.are_named {
             searcher.decline(session.rejected)?;
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sample::{Sample, column, committed, only, run};
 
 /// `name` must be that of no other test's project.
-fn project(name: &str, files: &[(&str, &str)]) -> Sample {
+pub fn with_peers(name: &str, files: &[(&str, &str)]) -> Sample {
     let sample = Sample::with_harness(name, "", files);
     let peers = "[dev-dependencies]\ninsta = { version = \"1\", default-features = false, features = [\"glob\"] }\nexpect-test = \"1\"";
     sample.write("Cargo.toml", crate::sample::manifest(name, peers));
@@ -56,7 +56,7 @@ mod tests {
     }
 }
 "#;
-    let sample = project("inline", &[("src/lib.rs", library)]);
+    let sample = with_peers("inline", &[("src/lib.rs", library)]);
     for flags in ["", "--include-tests"] {
         assert_eq!(
             column(&sample.json(&format!("coverage {flags}"))["fixtures"], "name"),
@@ -86,7 +86,7 @@ mod nested {
     }
 }
 "##;
-    let sample = project("inlined", &[("src/lib.rs", library), ("tests/it.rs", tests)]);
+    let sample = with_peers("inlined", &[("src/lib.rs", library), ("tests/it.rs", tests)]);
     run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
     sample.run("coverage").exits(0).says("the test nested::first at tests/it.rs:4");
 
@@ -115,7 +115,7 @@ fn looping(name: &str) -> Sample {
         ("tests/inputs/a.txt", "a"),
         ("tests/inputs/b.txt", "b"),
     ];
-    let sample = project(name, &files);
+    let sample = with_peers(name, &files);
     run(sample.cargo("test").env("INSTA_UPDATE", "always")).exits(0);
     sample
 }

@@ -26,8 +26,12 @@ mod reviewing;
 mod sample;
 #[cfg(target_os = "linux")]
 mod searching;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod searching_loops;
 #[cfg(unix)]
 mod secrets;
+#[cfg(target_os = "linux")]
+mod suggestions;
 mod suite_layouts;
 #[cfg(unix)]
 mod terminal;

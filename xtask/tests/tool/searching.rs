@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::sample::{Sample, assert_ends, column, committed, eventually, only, run};
 
 /// A package whose suite `s` calls `f` on `in/*.txt`, with its goldens written.
-fn sample(name: &str, library: &str, rules: &str, input: &str) -> Sample {
+pub fn sample(name: &str, library: &str, rules: &str, input: &str) -> Sample {
     let sample = Sample::with_harness(
         name,
         &format!(r#"Suite::text("s", "in/*.txt", {name}::f){rules}"#),
@@ -18,7 +18,7 @@ fn sample(name: &str, library: &str, rules: &str, input: &str) -> Sample {
     sample
 }
 
-fn inputs(search: &Value, list: &str) -> Vec<String> {
+pub fn inputs(search: &Value, list: &str) -> Vec<String> {
     let mut inputs: Vec<_> = search[list]
         .as_array()
         .unwrap()
@@ -138,17 +138,12 @@ pub fn f(text: &str) -> String {
 #[test]
 fn what_varies_or_breaks_a_rule_is_dropped_and_what_stays_open_is_said() {
     let library = r#"pub fn f(text: &str) -> String {
-    if text.contains("pid") { return std::process::id().to_string() }
+    if text.contains("pid") { return format!("no {}", std::process::id()) }
     if text.contains("bad") { return "<".to_owned() }
     if text.len() > text.len() + 1 { return "never".to_owned() }
     "ok".to_owned()
 }"#;
-    let sample = sample(
-        "dropping",
-        library,
-        r#".validate(|out: &str| if out.contains('<') { Err("unescaped") } else { Ok(()) })"#,
-        "word",
-    );
+    let sample = sample("dropping", library, r#".require("o")"#, "word");
     let search = sample.json("suggest --seed 1 --runs 1000");
     assert_eq!(search["suggestions"], json!([]));
     assert_eq!(
@@ -157,7 +152,7 @@ fn what_varies_or_breaks_a_rule_is_dropped_and_what_stays_open_is_said() {
     );
     assert_eq!(
         only(&search["dropped"], "input", "bad")["reason"],
-        "a validator rejects the output: unescaped"
+        "the output lacks the required text \"o\""
     );
     assert!(
         search["open"]
@@ -187,7 +182,10 @@ fn try_says_what_an_input_would_add_and_writes_nothing() {
         (&json!("percent"), &json!(2), &json!(11))
     );
     goldcov::assert_golden!("testdata/search/try.golden", sample.run("try s idea").exits(0).stdout);
-    sample.run("try other idea").exits(2).says("there is no suite `other`, only s");
+    sample
+        .run("try other idea")
+        .exits(2)
+        .says("there is no suite, loop or fixture `other`, only s");
     assert!(
         !sample.exists("reports")
             && std::fs::read_dir(sample.root.join("in")).unwrap().count() == 2
@@ -305,10 +303,97 @@ fn an_error_goes_beside_the_errors_and_waits_as_long_as_the_code_is_the_same() {
         Sample::with_harness("placing", r#"Suite::text("s", "in/*/*.txt", placing::f)"#, &files);
     sample.test("1", "").exits(0);
     let search = sample.json("suggest --seed 1 --runs 500");
-    assert_eq!(column(&search["suggestions"], "fixture"), json!(["in/fail/f_failed_unsure.txt"]));
+    assert_eq!(column(&search["suggestions"], "fixture"), json!(["in/fail/long_failed.txt"]));
 
     sample.replace("src/lib.rs", "unsure", "doubt");
     sample.run("review").exits(0).says("since src/lib.rs has changed");
     sample.write("src/lib.rs", library);
     sample.run("accept --suggestions").exits(0).says("Accepted 1 golden");
+}
+
+#[test]
+fn an_input_that_fails_a_validator_is_one_finding_even_if_it_runs_no_new_code() {
+    // The last branch keeps the search going.
+    let library = r#"pub fn f(text: &str) -> String {
+    if text.len() > 1 << 30 { return String::new() }
+    text.replace("  ", " ")
+}"#;
+    let stable = r#".validate(|out: &str| if unstable::f(out) == out { Ok(()) } else { Err(format!("{out:?} changes again")) })"#;
+    let sample = sample("unstable", library, stable, "one two");
+    let search = sample.json("suggest --seed 1 --runs 2000");
+    let finding = only(&search["findings"], "kind", "validator");
+    assert_eq!(finding["input"], "   ");
+    sample
+        .run(&format!("try s {}", finding["file"].as_str().unwrap()))
+        .says("failed validator: a validator rejects the output");
+}
+
+#[test]
+fn a_stack_overflow_is_blamed_on_the_recursion_and_listed_once() {
+    let library = r#"fn peek(text: &str) -> Option<char> { text.chars().next() }
+fn list(text: &str) -> usize { if peek(text) == peek(text) { 1 + value(text) } else { 0 } }
+fn value(text: &str) -> usize {
+    match peek(text) {
+        Some('[') => 1 + list(text),
+        Some('(') => 1 + value(text),
+        _ => 0,
+    }
+}
+pub fn f(text: &str) -> String { value(text).to_string() }"#;
+    let search = sample("recursing", library, "", "word").json("suggest --seed 1 --runs 300");
+    let message = only(&search["findings"], "kind", "stack-overflow")["message"].as_str().unwrap();
+    assert!(message.contains("value (src/lib.rs:3)") && !message.contains("peek"), "{message}");
+}
+
+#[test]
+fn an_error_inside_an_output_is_repaired_by_what_it_asks_for() {
+    let library = r#"pub fn f(text: &str) -> String {
+    let (mut words, mut tree) = (text.split_whitespace(), String::from("tree\n"));
+    if words.next() == Some("if") {
+        tree += "conditional\n";
+        for wanted in ["then", "else", "end"] {
+            let is_there = words.clone().any(|word| word == wanted);
+            tree += &format!("error: expected {wanted}\n").repeat(usize::from(!is_there));
+        }
+    }
+    tree
+}"#;
+    let search = sample("repairing", library, "", "a b").json("suggest --seed 1 --runs 20000");
+    assert_eq!(column(&search["suggestions"], "output"), json!(["tree\nconditional\n"]));
+}
+
+#[test]
+fn the_input_that_catches_a_missed_mutant_is_found_and_the_rest_are_accounted_for() {
+    let sample = Sample::example("sizes");
+    sample.replace("Cargo.toml", "0.0.0", "0.0.2");
+    sample.run("suggest --mutants").exits(2).says("verify` first");
+    let missed = |verified: &Value| {
+        let all = verified["mutants"].as_array().unwrap().iter();
+        all.filter(|mutant| mutant["outcome"] == "missed").count()
+    };
+    let before = missed(&sample.json("verify"));
+    let search = sample.json("suggest --mutants --seed 1 --runs 20000");
+    let hunted = search["mutants"].as_array().unwrap();
+    let boundary = hunted
+        .iter()
+        .find(|each| each["mutant"]["line"] == 5 && each["mutant"]["replacement"] == "<=")
+        .unwrap();
+    assert_eq!(
+        only(&search["suggestions"], "fixture", boundary["by"].clone())["input"],
+        "a 1024\n"
+    );
+    assert_eq!(hunted.len(), before);
+
+    let name = boundary["by"].as_str().unwrap();
+    sample.write("idea", "a 7\n");
+    sample.run(&format!("review {name} --input idea")).exits(0).says("gains nothing");
+    sample.run(&format!("reject {name}")).exits(0);
+    let search = sample.json("suggest --mutants --seed 1 --runs 20000");
+    let open =
+        search["mutants"].as_array().unwrap().iter().filter(|each| each["outcome"] == "open");
+    let open: Vec<_> = open.map(|each| each["runs"].as_u64().unwrap()).collect();
+    sample.run("accept --suggestions").exits(0);
+    sample.run("suggest --mutants --seed 1 --runs 100").exits(0).says("The fixtures now catch");
+    assert_eq!(missed(&sample.json("verify")), open.len());
+    assert!(open.len() < before && open.iter().all(|runs| *runs > 100), "{open:?}");
 }

@@ -36,9 +36,9 @@ fn goldens_follow_a_template_through_review_and_suggest() {
     );
 
     if cfg!(target_os = "linux") {
-        sample.run("suggest --seed 1 --runs 500").exits(0).says("cases/f_hush/in.nix");
-        sample.run("accept cases/f_hush/in.nix").exits(0);
-        assert_eq!(sample.read("cases/f_hush/out.nix"), "hush");
+        sample.run("suggest --seed 1 --runs 500").exits(0).says("cases/quiet_hush/in.nix");
+        sample.run("accept cases/quiet_hush/in.nix").exits(0);
+        assert_eq!(sample.read("cases/quiet_hush/out.nix"), "hush");
         assert_eq!(sample.json("coverage")["gaps"], json!([]));
     }
 

@@ -80,3 +80,27 @@ fn review_takes_one_key_for_each_group() {
     let (code, output) = finish(session);
     assert!(code == 2 && output.contains("Not accepted"), "{output}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn review_lets_one_edit_a_suggestions_input_and_name() {
+    let sample = crate::searching::sample("retyping", crate::suggestions::LIBRARY, "", "word");
+    sample.json("suggest src/lib.rs:6 --seed 1 --runs 500");
+    let mut review = sample.tool("review");
+    review.env("VISUAL", sample.script("editor", "#!/bin/sh\nprintf 'so bold' > \"$1\"\n"));
+    let mut session = in_terminal(review);
+    for (shown, keys) in [
+        ("[i]nput", "i"),
+        ("<b>so bold</b>", ""),
+        ("[q]uit", "n"),
+        ("New name: ", "bold_x\r"),
+        ("_x.txt", ""),
+        ("[q]uit", "a"),
+    ] {
+        session.exp_string(shown).unwrap();
+        session.send(keys).unwrap();
+        session.flush().unwrap();
+    }
+    assert_eq!(finish(session).0, 0);
+    assert_eq!(sample.read("in/bold_x.txt"), "so bold");
+}

@@ -116,9 +116,11 @@ impl<'a> Candidates<'a> {
         match (self.by_stem.get(golden.file_stem()?).map(Vec::as_slice), beside) {
             (Some([only]), _) => Some(only),
             (_, [only]) if has_own_folder() => Some(only),
-            // An input, and a file of options.
-            (_, [first, _]) if has_own_folder() && is_output_word(golden.file_stem()?) => {
-                Some(first)
+            // An input, and a file of options, which fewer cases may have.
+            (_, [first, second]) if has_own_folder() && is_output_word(golden.file_stem()?) => {
+                let namesakes =
+                    |path: &Utf8Path| self.by_stem[path.file_stem().unwrap_or_default()].len();
+                Some(if namesakes(second) > namesakes(first) { second } else { first })
             }
             _ => None,
         }

@@ -9,8 +9,8 @@ use super::pieces::{characters, elements, groups, is_number, is_word, lines, spl
 
 const SHORT_INPUT_TOKENS: usize = 16;
 
-/// How bad an input is to read: its length, and more for what looks like noise.
-pub fn cost(bytes: &[u8]) -> usize {
+/// Its length, and more for what looks like noise.
+fn weight(bytes: &[u8]) -> usize {
     let odd = |byte: &u8| match byte {
         b'a' | b'1' | b' ' => 8,
         b'\n' | b'0'..=b'9' | b'b'..=b'z' | b'A'..=b'Z' => 9,
@@ -18,6 +18,11 @@ pub fn cost(bytes: &[u8]) -> usize {
         0x80.. => 14,
         _ => 40,
     };
+    bytes.iter().map(odd).sum()
+}
+
+/// How bad an input is to read: its weight, and more if it looks cut off.
+pub fn cost(bytes: &[u8]) -> usize {
     let count = |wanted: u8| bytes.iter().filter(|&&byte| byte == wanted).count();
     let unbalanced = [(b'(', b')'), (b'[', b']'), (b'{', b'}')]
         .iter()
@@ -26,12 +31,29 @@ pub fn cost(bytes: &[u8]) -> usize {
         + count(b'"') % 2;
     let loose_ends = usize::from(bytes.first().is_some_and(u8::is_ascii_whitespace))
         + usize::from(bytes.ends_with(b" "));
-    bytes.iter().map(odd).sum::<usize>() + 12 * (unbalanced + loose_ends)
+    weight(bytes) + 12 * (unbalanced + loose_ends)
 }
 
 /// The cheapest input found that `keeps`, which gives `None` once it may not be asked any more.
 pub fn shrink(input: Vec<u8>, keeps: impl FnMut(&[u8]) -> Result<Option<bool>>) -> Result<Vec<u8>> {
-    let mut shrinker = Shrinker { best: input, tried: HashSet::new(), keeps, exhausted: false };
+    shrink_by(cost, input, keeps)
+}
+
+/// As [`shrink`], for an input that need not look whole, since it will not be a fixture.
+pub fn shrink_fully(
+    input: Vec<u8>,
+    keeps: impl FnMut(&[u8]) -> Result<Option<bool>>,
+) -> Result<Vec<u8>> {
+    shrink_by(weight, input, keeps)
+}
+
+fn shrink_by(
+    cost: fn(&[u8]) -> usize,
+    input: Vec<u8>,
+    keeps: impl FnMut(&[u8]) -> Result<Option<bool>>,
+) -> Result<Vec<u8>> {
+    let mut shrinker =
+        Shrinker { cost, best: input, tried: HashSet::new(), keeps, exhausted: false };
     loop {
         let before = cost(&shrinker.best);
         shrinker.delete(lines)?;
@@ -112,6 +134,7 @@ fn simpler(bytes: &[u8]) -> Replacements {
 }
 
 struct Shrinker<F> {
+    cost: fn(&[u8]) -> usize,
     best: Vec<u8>,
     tried: HashSet<u64>,
     keeps: F,
@@ -124,7 +147,7 @@ impl<F: FnMut(&[u8]) -> Result<Option<bool>>> Shrinker<F> {
         let stays_text =
             || str::from_utf8(&candidate).is_ok() || str::from_utf8(&self.best).is_err();
         if self.exhausted
-            || cost(&candidate) >= cost(&self.best)
+            || (self.cost)(&candidate) >= (self.cost)(&self.best)
             || !stays_text()
             || !self.tried.insert(xxhash_rust::xxh3::xxh3_64(&candidate))
         {

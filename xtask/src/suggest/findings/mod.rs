@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::code::Code;
-use super::edits::{cost, shrink};
+use super::edits::{cost, shrink_fully};
 use super::run::WorkerPool;
 use super::subject::Input;
 use super::survey::Survey;
@@ -151,7 +151,7 @@ fn reproduce(
     let original = pool.fresh().check(input, patience)?;
     let Some(expected) = Cause::of(code, &original) else { return Ok(None) };
     let (started, mut slow) = (Instant::now(), 0);
-    let smaller = input.with(shrink(input.bytes.clone(), |bytes| {
+    let smaller = input.with(shrink_fully(input.bytes.clone(), |bytes| {
         if started.elapsed() > SHRINK_TIME || slow == SLOW_ATTEMPTS {
             return Ok(None);
         }

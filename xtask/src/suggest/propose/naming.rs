@@ -15,7 +15,7 @@ const FILLER: &str = "self return let mut some none err format owned string str 
     parse parser parsing lex lexer tokenize tokenizer consume eat visit write print fmt emit build make try inner impl \
     token tokens node nodes kind syntax state ctx context checkpoint start finish value result clone matches vec \
     box ref data current item items first last any all was are doc docs rule step steps back child children \
-    but found process peeked ast crate super simple ascii starts ends contains usize char chars bytes text input output line";
+    but found process peeked ast crate super simple ascii starts ends contains usize char chars text input output line";
 
 /// For an input of which the code says too little.
 const SIGNS: &str = "!bang \"quote #hash $dollar %percent &amp 'tick (paren *star +plus ,comma -dash .dot /slash :colon \
@@ -80,20 +80,17 @@ impl NameIdeas {
         let keyword = input
             .split(is_break)
             .find(|word| word.len() > 1 && self.code.split(is_break).any(|own| own == *word));
-        let mut details: Vec<_> =
-            keyword.map(str::to_owned).into_iter().chain(self.details.iter().cloned()).collect();
-        details.extend(input.chars().take(20).filter_map(|sign| {
-            SIGNS.split(' ').find_map(|named| Some(named.strip_prefix(sign)?.to_owned()))
-        }));
-        let mut seen = topic.to_vec();
-        details.retain(|word| {
-            !seen.contains(word) && {
-                seen.push(word.clone());
-                true
-            }
-        });
+        let mut details = Vec::<String>::new();
+        add_new(
+            &mut details,
+            topic,
+            keyword.map(str::to_owned).into_iter().chain(self.details.clone()),
+        );
+        // Signs only make up for too few words, or tell two names apart.
+        let room = details.len().clamp(2 - topic.len(), (MAX_WORDS - topic.len()).min(2));
+        add_new(&mut details, topic, input.chars().take(20).filter_map(name_of_sign));
 
-        let (style, room) = (Style::of(neighbours), (MAX_WORDS - topic.len()).min(2));
+        let style = Style::of(neighbours);
         let with = |details: &[String]| style.write(&[topic, details].concat());
         let first = with(&details[..room.min(details.len())]);
         let others: Vec<_> = details.chunks(1).skip(room).take(3).map(with).collect();
@@ -158,6 +155,18 @@ impl Style {
     }
 }
 
+fn add_new(details: &mut Vec<String>, topic: &[String], words: impl Iterator<Item = String>) {
+    for word in words {
+        if !topic.contains(&word) && !details.contains(&word) {
+            details.push(word);
+        }
+    }
+}
+
+fn name_of_sign(sign: char) -> Option<String> {
+    SIGNS.split(' ').find_map(|named| named.strip_prefix(sign)).map(str::to_owned)
+}
+
 /// The words of its strings, and then the others.
 fn literals_first(code: &str) -> Vec<String> {
     static PLACEHOLDER: LazyLock<Regex> =
@@ -192,11 +201,7 @@ mod tests {
         check("a", &["apply"], ["pattern_ellipsis", "pattern_ellipsis_2"]);
         check("a", &["flow-map", "root"], ["pattern-ellipsis", "pattern-ellipsis-2"]);
         check("a", &["flowMap"], ["patternEllipsis", "patternEllipsis2"]);
-        check(
-            "{...}",
-            &["0009_a_b", "0041_c"],
-            ["0042_pattern_ellipsis", "0042_pattern_ellipsis_2"],
-        );
+        check("a", &["0009_a_b", "0041_c"], ["0042_pattern_ellipsis", "0042_pattern_ellipsis_2"]);
         check("a", &["t_a", "t_b", "t_c"], ["t_pattern_ellipsis", "t_pattern_ellipsis_2"]);
         check("noise if", &[], ["pattern_if_ellipsis", "pattern_if_ellipsis_2"]);
     }

@@ -45,6 +45,8 @@ pub struct Searcher<'a, 'subjects> {
     pub finds: Finds,
     pub repairs: Repairs,
     pub breakers: Breakers,
+    /// Inputs that are never taken as finds.
+    pub rejected: &'a [Input],
 }
 
 impl<'a, 'subjects> Searcher<'a, 'subjects> {
@@ -80,6 +82,7 @@ impl<'a, 'subjects> Searcher<'a, 'subjects> {
             finds,
             repairs: Repairs::default(),
             breakers,
+            rejected: &[],
         }
     }
 
@@ -107,6 +110,11 @@ impl<'a, 'subjects> Searcher<'a, 'subjects> {
     /// shrunk in both forms.
     pub fn round(&mut self, mut inputs: Vec<Input>) -> Result<Vec<Tested>> {
         self.proposer.fill(&mut inputs, &self.corpus, &self.finds, &mut self.repairs);
+        inputs.retain(|input| {
+            self.rejected
+                .iter()
+                .all(|old| old.bytes.trim_ascii_end() != input.bytes.trim_ascii_end())
+        });
         let numbered: Vec<_> = inputs.into_iter().enumerate().collect();
         let (survey, clock, corpus) = (self.survey, self.clock, &self.corpus);
         let tried = map_with(self.pools, &numbered, |pool, (index, input)| {
@@ -189,6 +197,7 @@ impl<'a, 'subjects> Searcher<'a, 'subjects> {
             survey: self.survey,
             clock: self.clock,
             wanted: &self.finds.wanted,
+            rejected: self.rejected,
             unseen: &unseen,
         };
         let shrunk =

@@ -38,6 +38,8 @@ pub struct Refiner<'a> {
     pub clock: Clock<'a>,
     /// For an input that runs one of these, the suite's rules count too.
     pub wanted: &'a Regions,
+    /// The inputs that shrinking must not end at, since a review has turned them down.
+    pub rejected: &'a [Input],
     /// Names a region in some hits that nothing else has run.
     pub unseen: &'a (dyn Fn(&Hits) -> Option<RegionId> + Sync),
 }
@@ -54,6 +56,9 @@ impl Refiner<'_> {
         shrink(found.input.bytes.clone(), |bytes| {
             if runs.next().is_none() || self.clock.is_past_grace() {
                 return Ok(None);
+            }
+            if self.rejected.iter().any(|old| old.bytes.trim_ascii_end() == bytes) {
+                return Ok(Some(false));
             }
             let input = found.input.with(bytes.to_vec());
             let trial = pool.probe(&input, self.survey.timeout)?;

@@ -1,0 +1,260 @@
+//! `suggest` and `try` through a project's own loop, in a project that knows nothing of goldcov.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use crate::sample::{Sample, column, only, run};
+use crate::searching::inputs;
+
+const LIBRARY: &str = r#"pub fn f(text: &str) -> String {
+    if text.contains("boom") { panic!("planted") }
+    if text.contains("bold") { return "<b>".to_owned() }
+    if text.len() < 12 { text.to_uppercase() } else { "LONG".to_owned() }
+}
+"#;
+
+const PRELUDE: &str = r#"#![allow(unused)]
+use std::{fs, path::{Path, PathBuf}};
+fn read(path: impl AsRef<Path>) -> String { fs::read_to_string(path).unwrap() }
+fn entries(folder: &str, extension: &str) -> impl Iterator<Item = PathBuf> {
+    let all = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    all.filter(move |path| path.extension().unwrap_or_default() == extension)
+}
+"#;
+
+const BESIDE: [(&str, &str); 6] = [
+    ("cases/one-word.txt", "word"),
+    ("cases/one-word.expect", "WORD"),
+    ("cases/two.txt", "a b"),
+    ("cases/two.expect", "A B"),
+    ("cases/long.txt", "rather a lot of words"),
+    ("cases/long.expect", "LONG"),
+];
+
+/// A package of this name, whose one test has this body. It may use insta and expect-test.
+fn project(name: &str, library: &str, body: &str, files: &[(&str, &str)]) -> Sample {
+    let test = format!("{PRELUDE}use {name}::*;\n#[test] fn each() {{ {body} }}\n");
+    crate::insta::with_peers(
+        name,
+        &[&[("src/lib.rs", library), ("tests/it.rs", &test)], files].concat(),
+    )
+}
+
+/// Every file and folder but the reports, with when it was changed.
+fn tree(sample: &Sample) -> BTreeMap<PathBuf, Option<SystemTime>> {
+    let entries = walkdir::WalkDir::new(&sample.root).min_depth(1).into_iter();
+    let own = entries.filter_entry(|entry| entry.file_name() != "reports").map(Result::unwrap);
+    own.map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().ok())).collect()
+}
+
+/// Searches, and checks that this writes nothing to the project.
+#[track_caller]
+fn search(sample: &Sample, flags: &str) -> Value {
+    sample.cargo_test().exits(0);
+    let before = tree(sample);
+    let search = sample.json(&format!("suggest --seed 1 --runs 1500 {flags}"));
+    assert_eq!(tree(sample), before);
+    search
+}
+
+#[track_caller]
+fn assert_accepting_covers_the_bold_branch(sample: &Sample) {
+    sample.run("accept --suggestions").exits(0).never_says("Left to do");
+    sample.cargo_test().exits(0);
+    assert_eq!(sample.json("coverage")["partial"], false);
+
+    assert!(sample.json("gaps")["gaps"].as_array().unwrap().iter().all(|gap| gap["line"] != 3));
+}
+
+impl Sample {
+    fn cargo_test(&self) -> crate::sample::Ran {
+        run(self.cargo("test --test it").env("INSTA_UPDATE", "no"))
+    }
+}
+
+const EXPECTING: &str = r#"for path in entries("cases", "txt") {
+    expect_test::expect_file![path.with_extension("expect")].assert_eq(&f(&read(&path)));
+}"#;
+
+#[test]
+fn a_loop_with_expect_test_is_searched_and_tried_as_it_is() {
+    let sample = project("expecting", LIBRARY, EXPECTING, &BESIDE);
+    let search = search(&sample, "");
+    let suggestion = only(&search["suggestions"], "input", "bold");
+    assert_eq!(
+        [&suggestion["fixture"], &suggestion["golden"], &suggestion["output"]],
+        ["cases/bold.txt", "cases/bold.expect", "<b>"]
+    );
+    let finding = only(&search["findings"], "input", "boom");
+    let again = format!(
+        "try {} {}",
+        finding["in_place_of"].as_str().unwrap(),
+        finding["file"].as_str().unwrap()
+    );
+    sample.run(&again).exits(0).says("panic: panicked at src/lib.rs:2").says("planted");
+    sample.write("idea", "so bold");
+    sample.run("try each idea").exits(0).says("<b>").says("Gaps that it enters");
+    assert_eq!(
+        search["suggestions"],
+        sample.json("suggest --seed 1 --runs 1500 --jobs 1")["suggestions"]
+    );
+    assert_accepting_covers_the_bold_branch(&sample);
+}
+
+#[test]
+fn instas_snapshots_are_those_that_insta_writes_under_the_new_name() {
+    let body = r#"insta::glob!("../cases", "**/*.txt", |path| {
+        let output = f(&read(path));
+        insta::with_settings!({snapshot_path => "../cases/snapshots"}, {
+            insta::assert_snapshot!(format!("{output} of {}", path.file_name().unwrap().to_str().unwrap()));
+        });
+    });"#;
+    let files = [
+        ("cases/x/a.txt", "word"),
+        ("cases/x/b.txt", "a b"),
+        ("cases/y/a.txt", "rather a lot of words"),
+    ];
+    let sample = project("globbing", LIBRARY, body, &files);
+    let update = || run(sample.cargo("test --test it").env("INSTA_UPDATE", "always")).exits(0);
+    update();
+    let search = search(&sample, "");
+    let suggestion = only(&search["suggestions"], "input", "bold");
+    assert_accepting_covers_the_bold_branch(&sample);
+    let golden = suggestion["golden"].as_str().unwrap();
+    assert!(sample.read(golden).ends_with("<b> of bold.txt\n"));
+    sample.remove(golden);
+    update();
+    assert_eq!(sample.read(golden), suggestion["output"]);
+}
+
+const IN_FOLDERS: [(&str, &str); 7] = [
+    ("cases/a/in.txt", "word"),
+    ("cases/a/out.txt", "WORD"),
+    ("cases/b/in.txt", "rather a lot of words"),
+    ("cases/b/out.txt", "LONG"),
+    ("cases/c/in.txt", "x"),
+    ("cases/c/options", "rich"),
+    ("cases/c/out.txt", "X"),
+];
+
+#[test]
+fn a_loop_that_cannot_be_made_to_write_needs_the_projects_command_and_its_options_are_copied() {
+    let body = r#"for case in entries("cases", "") {
+        let is_rich = fs::read_to_string(case.join("options")).is_ok();
+        let output = f(&read(case.join("in.txt")).replace("bo", if is_rich { "bo" } else { "" }));
+        if Path::new("rewrite").exists() { fs::write(case.join("out.txt"), &output).unwrap() }
+        assert_eq!(output, read(case.join("out.txt")));
+    }"#;
+    let sample = project("comparing", LIBRARY, body, &IN_FOLDERS);
+    let found = search(&sample, "");
+    let suggestion = only(&found["suggestions"], "fixture", "cases/bold/in.txt");
+    assert_eq!(suggestion["options"], json!({ "cases/bold/options": "rich" }));
+    assert_eq!(column(&found["findings"], "kind"), json!(["panic"]));
+    sample.run("review").says("what the test says while its golden is empty").says("<b>");
+    sample.run("accept --suggestions").exits(0).says("Left to do: write cases/bold/out.txt");
+    assert!(!sample.exists("cases/bold/out.txt"));
+
+    std::fs::remove_dir_all(sample.root.join("cases/bold")).unwrap();
+    sample.write(
+        "goldcov.toml",
+        "update-command = 'touch rewrite && cargo test --test it; rm rewrite'",
+    );
+    search(&sample, "");
+    assert_accepting_covers_the_bold_branch(&sample);
+}
+
+#[test]
+fn a_loops_own_update_variable_is_used_and_nothing_that_it_does_reaches_the_project() {
+    let body = r#"let cases: Vec<_> = entries("cases", "").collect();
+    for case in cases {
+        let output = f(&read(case.join("in.txt")));
+        if std::env::var("BLESS").is_ok() {
+            let _ = fs::remove_dir_all("precious");
+            fs::create_dir_all("log/deep").unwrap();
+            fs::write("log/deep/last", &output).unwrap();
+            let _ = fs::remove_file(case.join("out.txt"));
+            fs::rename("log/deep/last", case.join("out.txt")).unwrap();
+        }
+        assert_eq!(output, read(case.join("out.txt")));
+    }"#;
+    let sample =
+        project("blessing", LIBRARY, body, &[&IN_FOLDERS[..], &[("precious/file", "")]].concat());
+    assert_eq!(only(&search(&sample, "")["suggestions"], "input", "bold")["output"], "<b>");
+    assert_accepting_covers_the_bold_branch(&sample);
+}
+
+#[test]
+fn a_loops_promise_is_a_finding_and_its_precondition_sorts_inputs_into_folders() {
+    let library = r#"pub fn f(text: &str) -> Result<String, String> {
+    if text.contains('(') { return Err("error: open".to_owned()) }
+    if text.contains('}') { return Err("error: stray".to_owned()) }
+    if text.len() > 1 << 30 { return Ok(String::new()) }
+    Ok(text.replace("  ", " "))
+}"#;
+    let body = r#"for folder in ["cases/ok", "cases/err"] {
+        let all: Vec<_> = entries(folder, "txt").map(|path| (read(&path), path)).collect();
+        for (input, path) in all {
+            let output = f(&input);
+            assert!(output.is_ok() == folder.ends_with("ok"), "wrong folder");
+            if let Ok(once) = &output { assert_eq!(f(once), output, "unstable") }
+            expect_test::expect_file![path.with_extension("expect")].assert_eq(&output.unwrap_or_else(|error| error));
+        }
+    }"#;
+    let files = [
+        ("cases/ok/01_a.txt", "a b"),
+        ("cases/ok/01_a.expect", "a b"),
+        ("cases/ok/02_b.txt", "b"),
+        ("cases/ok/02_b.expect", "b"),
+        ("cases/err/07_open.txt", "("),
+        ("cases/err/07_open.expect", "error: open"),
+    ];
+    let sample = project("promising", library, body, &files);
+    let search = search(&sample, "");
+    assert_eq!(column(&search["suggestions"], "fixture"), json!(["cases/err/08_error_stray.txt"]));
+    let finding = only(&search["findings"], "kind", "assertion");
+    assert!(finding["message"].as_str().unwrap().contains("unstable"), "{finding}");
+    assert_eq!(finding["input"], "   ");
+    assert!(search["preconditions"][0]["message"].as_str().unwrap().ends_with("wrong folder"));
+    sample.run("accept --suggestions").exits(0);
+    sample.cargo_test().exits(0);
+}
+
+#[test]
+fn a_suggestion_says_if_no_test_would_read_it_and_is_dropped_if_another_test_would_fail() {
+    let listed = EXPECTING.replace(r#"entries("cases", "txt")"#, r#"["two", "long", "one-word"].map(|name| Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("cases/{name}.txt")))"#);
+    let sample = project("listing", LIBRARY, &listed, &BESIDE);
+    assert_eq!(column(&search(&sample, "")["suggestions"], "left_to_do"), json!(["test"]));
+    sample.run("accept --suggestions").exits(0).says("Left to do: make a test read cases/bold.txt");
+    assert_eq!(sample.read("cases/bold.expect"), "<b>");
+
+    let other = r#"} #[test] fn plain() { for path in entries("cases", "txt") { assert!(!f(&read(path)).contains('<'), "markup") }"#;
+    let search = search(&project("vetoing", LIBRARY, &format!("{EXPECTING}{other}"), &BESIDE), "");
+    assert_eq!(search["suggestions"], json!([]));
+    let reason = only(&search["dropped"], "input", "bold")["reason"].as_str().unwrap();
+    assert!(reason.starts_with("plain fails with it") && reason.ends_with("markup"), "{reason}");
+}
+
+#[test]
+fn a_loop_that_starts_a_program_is_not_driven_and_the_suite_to_add_is_shown() {
+    let starting = r#"&{ let text = read(&path); std::process::Command::new("true").status().unwrap(); text }"#;
+    let body = EXPECTING.replace("&read(&path)", starting);
+    project("spawning", LIBRARY, &body, &BESIDE)
+        .run("suggest")
+        .exits(2)
+        .says("it starts another program")
+        .says(r#"goldcov::Suite::text("main", "cases/*.txt""#);
+}
+
+#[test]
+fn a_missed_mutant_is_caught_through_a_loop() {
+    let sample = project("hunting", LIBRARY, EXPECTING, &BESIDE);
+    sample.json("verify src/lib.rs:4");
+    let search = search(&sample, "--mutants");
+    assert!(inputs(&search, "suggestions").iter().any(|input| input.len() == 12), "{search:#}");
+    assert!(search["mutants"].as_array().unwrap().iter().all(|each| each["outcome"] == "caught"));
+    sample.run("accept --suggestions").exits(0);
+    sample.run("verify src/lib.rs:4").exits(0).says(": 0 missed");
+}

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 pub struct Plan {
     pub scratch: PathBuf,
     /// What the test may write as it likes, besides that.
-    free: Vec<PathBuf>,
+    pub free: Vec<PathBuf>,
     pub hosts: Vec<Host>,
     /// The inputs and goldens of all the fixtures that the test can see.
     pub fixture_files: HashSet<PathBuf>,

@@ -1,5 +1,7 @@
 //! What waits for review, and what was decided, in words.
 
+use camino::Utf8Path;
+
 use super::doc::Detail;
 use super::{Doc, Line, golden_edits, suggestion};
 use crate::model::report::LeftToDo;
@@ -52,16 +54,26 @@ pub fn question(groups: &[ReviewGroup], index: usize, detail: Detail) -> Doc {
 
 pub fn decisions(decisions: &Decisions) -> Doc {
     let mut doc = Doc::default();
-    for (verb, paths) in [("Accepted", &decisions.accepted), ("Rejected", &decisions.rejected)]
-        .into_iter()
-        .filter(|(_, paths)| !paths.is_empty())
-    {
-        doc.line(
-            Line::new()
-                .strong(format!("{verb} {}:", count(paths.len() as u64, "golden")))
-                .text(" ")
-                .some_names(paths, 3),
-        );
+    let lacks_golden = |path: &Utf8Path| {
+        decisions
+            .unfinished
+            .iter()
+            .any(|each| each.left_to_do == LeftToDo::Goldens && each.golden == path)
+    };
+    let written: Vec<_> =
+        decisions.accepted.iter().copied().filter(|path| !lacks_golden(path)).collect();
+    for (verb, noun, paths) in [
+        ("Accepted", "golden", &written),
+        ("Added", "input", &decisions.added),
+        ("Rejected", "golden", &decisions.rejected),
+    ] {
+        if !paths.is_empty() {
+            let head = Line::new().strong(format!("{verb} {}:", count(paths.len() as u64, noun)));
+            doc.line(head.text(" ").some_names(paths, 3));
+        }
+    }
+    if decisions.ran_update {
+        doc.line("Read the new goldens and run the tests: nothing past the comparison with a golden has been checked.");
     }
     doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, changed)| {
         Line::new()
@@ -70,7 +82,7 @@ pub fn decisions(decisions: &Decisions) -> Doc {
             .name(path)
             .text(", since ")
             .name(changed)
-            .text(" has changed. Run the tests again.")
+            .text(" has changed. Run the tests again or, for a suggestion, search again.")
     }));
     doc.lines(decisions.unfinished.iter().map(left_to_do));
     if doc.blocks.is_empty() {
@@ -86,7 +98,7 @@ pub fn decisions(decisions: &Decisions) -> Doc {
     doc
 }
 
-fn left_to_do(Unfinished { input, golden, like, left_to_do }: &Unfinished) -> Line {
+fn left_to_do(Unfinished { input, golden, like, left_to_do, failure }: &Unfinished) -> Line {
     let line = Line::new().alarm("Left to do:");
     match left_to_do {
         LeftToDo::Goldens => line
@@ -95,6 +107,7 @@ fn left_to_do(Unfinished { input, golden, like, left_to_do }: &Unfinished) -> Li
             .text(", or the tests fail. If a command of yours writes goldens, name it as ")
             .code("update-command")
             .text(" in goldcov.toml."),
+        LeftToDo::Failure => line.text(" adapt a test to ").name(input).text(". ").names(*failure),
         LeftToDo::Test => line
             .text(" make a test read ")
             .name(input)

@@ -9,7 +9,8 @@ use crate::model::report::{LeftToDo, Suggestion};
 use crate::support::units::{HumanBytes, count};
 
 pub const CAUTION: &str = "A suggestion's output is what the code does today, which may be wrong. Read it before you accept it.";
-pub const COMPLAINT: &str = "what the test says while its golden is empty";
+pub const COMPLAINT: &str =
+    "what the test says of it, in another fixture's place and with an empty golden";
 const SHOWN_LINES: usize = 6;
 const SHOWN_GAINS: usize = 2;
 const SHOWN_GOLDENS: usize = 2;
@@ -80,6 +81,11 @@ pub fn details(suggestion: &Suggestion, detail: Detail) -> Vec<Labelled> {
                 Line::from("its golden, from you or from ")
                     .code("update-command")
                     .text(" in goldcov.toml"),
+            ),
+            LeftToDo::Failure => (
+                "needs",
+                Line::from("an edit of a test, as any new fixture would. ")
+                    .names(&suggestion.failure),
             ),
             LeftToDo::Test => ("needs", "a test that names it, since none would find it".into()),
         }

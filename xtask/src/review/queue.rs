@@ -35,6 +35,11 @@ pub struct Decisions<'a> {
     pub outdated_by: Vec<Utf8PathBuf>,
     /// How many suggestions `accept --all` left waiting.
     pub suggestions_left: u64,
+    /// The inputs of the accepted suggestions.
+    pub added: Vec<&'a Utf8Path>,
+    /// Whether the project's own command has written some of their goldens, so that they are unchecked.
+    #[serde(skip)]
+    pub ran_update: bool,
     /// The accepted suggestions that need more than their files.
     pub unfinished: Vec<Unfinished<'a>>,
 }
@@ -46,6 +51,7 @@ pub struct Unfinished<'a> {
     /// A fixture that is as it should be.
     pub like: &'a Utf8Path,
     pub left_to_do: LeftToDo,
+    pub failure: &'a Option<String>,
 }
 
 /// What the ids and paths name or, with none, everything. One that names nothing is an error.
@@ -110,8 +116,9 @@ pub fn groups<'a>(waiting: &[&'a PendingItem]) -> Vec<ReviewGroup<'a>> {
 
 impl<'a> Unfinished<'a> {
     fn of(suggestion: &'a Suggestion) -> Option<Self> {
-        let Suggestion { fixture: input, golden, beside: like, left_to_do, .. } = suggestion;
-        Some(Self { input, golden, like, left_to_do: (*left_to_do)? })
+        let Suggestion { fixture: input, golden, beside: like, left_to_do, failure, .. } =
+            suggestion;
+        Some(Self { input, golden, like, failure, left_to_do: (*left_to_do)? })
     }
 }
 
@@ -129,6 +136,8 @@ impl<'a> Decisions<'a> {
             } else {
                 waiting.accept()?;
                 self.accepted.push(&waiting.revision.path);
+                self.added
+                    .extend(waiting.suggestion().map(|suggestion| suggestion.fixture.as_path()));
                 self.unfinished.extend(waiting.suggestion().and_then(Unfinished::of));
             }
         }
@@ -147,6 +156,7 @@ impl<'a> Decisions<'a> {
                 .current_dir(&project.root)
                 .stdin(Stdio::null())
                 .stdout(std::io::stderr());
+            self.ran_update = true;
             // Some tests fail once they have written a golden, so its status says nothing.
             shell.status().context(tool_failure!("cannot run `update-command`"))?;
             self.unfinished

@@ -153,7 +153,7 @@ fn a_loop_that_cannot_be_made_to_write_needs_the_projects_command_and_its_option
     let suggestion = only(&found["suggestions"], "fixture", "cases/bold/in.txt");
     assert_eq!(suggestion["options"], json!({ "cases/bold/options": "rich" }));
     assert_eq!(column(&found["findings"], "kind"), json!(["panic"]));
-    sample.run("review").says("what the test says while its golden is empty").says("<b>");
+    sample.run("review").says("with an empty golden").says("<b>");
     sample.run("accept --suggestions").exits(0).says("Left to do: write cases/bold/out.txt");
     assert!(!sample.exists("cases/bold/out.txt"));
 
@@ -257,4 +257,47 @@ fn a_missed_mutant_is_caught_through_a_loop() {
     assert!(search["mutants"].as_array().unwrap().iter().all(|each| each["outcome"] == "caught"));
     sample.run("accept --suggestions").exits(0);
     sample.run("verify src/lib.rs:4").exits(0).says(": 0 missed");
+}
+
+#[test]
+fn a_golden_that_is_written_past_std_stays_as_it_is() {
+    let body = r#"unsafe extern "C" { fn creat(path: *const i8, mode: u32) -> i32; }
+    for path in entries("cases", "txt") {
+        let (output, golden) = (f(&read(&path)), path.with_extension("expect"));
+        if std::env::var("BLESS").is_ok() {
+            let file = unsafe { creat(std::ffi::CString::new(golden.to_str().unwrap()).unwrap().as_ptr().cast(), 0o644) };
+            let mut file: fs::File = if file < 0 { panic!("{:?}", std::io::Error::last_os_error()) } else { unsafe { std::os::fd::FromRawFd::from_raw_fd(file) } };
+            std::io::Write::write_all(&mut file, output.as_bytes()).unwrap();
+        }
+        assert_eq!(output, read(golden));
+    }"#;
+    let sample = project("bypassing", LIBRARY, body, &BESIDE);
+    let before = sample.all_text("cases");
+    let search = sample.json("suggest --seed 1 --runs 1500");
+    assert_eq!(only(&search["suggestions"], "input", "bold")["left_to_do"], "goldens");
+    assert_eq!(sample.all_text("cases"), before);
+}
+
+#[test]
+fn a_loop_may_list_its_goldens_and_count_them() {
+    let body = r#"let goldens: Vec<_> = entries("cases", "expect").collect();
+    for golden in &goldens {
+        expect_test::expect_file![golden].assert_eq(&f(&read(golden.with_extension("txt"))));
+    }"#;
+    let sample = project("by_golden", LIBRARY, body, &BESIDE);
+    search(&sample, "");
+    assert_accepting_covers_the_bold_branch(&sample);
+
+    let sample = project(
+        "counting",
+        LIBRARY,
+        &format!("{body} assert!(goldens.len() < 4, \"too many\");"),
+        &BESIDE,
+    );
+    search(&sample, "");
+    sample
+        .run("accept --suggestions")
+        .exits(0)
+        .says("adapt a test to cases/bold.txt")
+        .says("too many");
 }

@@ -56,6 +56,9 @@ pub struct Suggestion {
     /// Whether an output is too large to be read with care.
     pub oversized: bool,
     pub left_to_do: Option<LeftToDo>,
+    /// For [`LeftToDo::Failure`], how the test fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     /// The regions that it adds to those of the suggestions before it.
     pub regions: u64,
     /// The gaps that those are in, the largest part first.
@@ -76,6 +79,8 @@ pub enum LeftToDo {
     Goldens,
     /// No test would read the new input, since each file is named in the source or by a macro.
     Test,
+    /// A test fails with any new fixture, as one does that counts them.
+    Failure,
 }
 
 #[derive(Serialize, Deserialize, Clone)]

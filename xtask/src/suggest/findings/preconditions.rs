@@ -41,15 +41,12 @@ pub fn is_precondition(
 /// Whether an assertion's message says that the input gave an error, or should have. Its paths do not count.
 fn is_about_errors(message: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        let words = r"err(\b|or|s\b)|fail|valid\b|pars(e|ing)|is_ok|\bok\(|unwrap\(\)|diagnostic|could ?n.t|cannot|unable";
+        let words = r"err(\b|or|s\b)|fail|valid\b|pars(e|ing)|is_ok|\bok\(|unwrap\(\)|diagnostic|could ?n.t|cannot|unable|unexpected|syntax";
         Regex::new(&format!("(?i){words}")).expect("valid")
     });
     static NOISE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"assertion (`[^`]*` )?failed|\S*/\S*").expect("valid"));
-    let (place, rest) = message.split_once('\n').unwrap_or((message, ""));
-    // A test that returns an error has no place.
-    !place.starts_with("panicked")
-        || WORDS.is_match(&NOISE.replace_all(rest.lines().next().unwrap_or_default(), ""))
+    WORDS.is_match(&NOISE.replace_all(message.lines().nth(1).unwrap_or_default(), ""))
 }
 
 #[cfg(test)]

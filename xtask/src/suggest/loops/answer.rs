@@ -14,8 +14,8 @@ use crate::workspace::project::Project;
 /// The signal by which the driver ends a turn that is out of time.
 const ALARM: &str = "signal 14";
 const PANIC: &str = "panicked at ";
-/// What stands for a panic's place where a test fails by its result or its exit code.
-const RETURNED: &str = "the test failed";
+/// What stands for a panic's place where a test fails by its result.
+const RETURNED: &str = "the test returned an error";
 
 /// What a loop does with the goldens of a new input.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,13 +123,15 @@ pub const STARTS_A_PROGRAM: &str =
 pub fn failure_in(stderr: &str) -> Option<String> {
     let failure = match stderr.find(PANIC) {
         Some(start) => stderr[start..].to_owned(),
-        None => format!(
-            "{RETURNED}:\n{}",
-            stderr
+        None => {
+            let error = stderr
                 .split_once("\nError: ")
                 .map(|(_, error)| error)
-                .or(stderr.strip_prefix("Error: "))?
-        ),
+                .or(stderr.strip_prefix("Error: "))?;
+            // Its first word is the nearest thing to a place.
+            let word = error.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+            format!("{RETURNED} (\"{}…\"):\n{error}", word.unwrap_or_default())
+        }
     };
     let message = failure.split("\nnote: run with `RUST_BACKTRACE").next().unwrap_or_default();
     Some(strip_str(message.trim_end()).to_string())

@@ -14,24 +14,41 @@ pub type Verdict = Result<GoldenUse, String>;
 
 /// Returns the loop as it should be started, and a verdict for each host.
 pub fn calibrate(launcher: &Launcher, code: Code, quick: Loop) -> Result<(Loop, Vec<Verdict>)> {
-    let verdicts = try_hosts(launcher, code, &quick)?;
     let drivable = |verdicts: &[Verdict]| verdicts.iter().filter(|verdict| verdict.is_ok()).count();
-    if drivable(&verdicts) == verdicts.len() || quick.hidden.is_empty() {
-        return Ok((quick, verdicts));
-    }
+    let mut best = (quick.clone(), try_hosts(launcher, code, &quick)?);
     // It may count its fixtures, or one of them may need another.
     let whole = Loop { hidden: Vec::new(), ..quick.clone() };
-    let with_all = try_hosts(launcher, code, &whole)?;
-    Ok(if drivable(&with_all) > drivable(&verdicts) {
-        (whole, with_all)
-    } else {
-        (quick, verdicts)
-    })
+    let comparing = [&quick, &whole].map(|of| Loop { only_compares: true, ..of.clone() });
+    for other in [whole].into_iter().chain(comparing) {
+        if drivable(&best.1) == other.hosts.len() {
+            break;
+        }
+        let verdicts = try_hosts(launcher, code, &other)?;
+        if drivable(&verdicts) > drivable(&best.1) {
+            best = (other, verdicts);
+        }
+    }
+    Ok(best)
 }
 
 fn try_hosts(launcher: &Launcher, code: Code, of: &Loop) -> Result<Vec<Verdict>> {
-    let mut process = LoopProcess::start(launcher, of)?;
-    (0..of.hosts.len()).map(|host| try_host(launcher, code, of, &mut process, host)).collect()
+    let root = &launcher.executor.project.root;
+    let changed_at = |file| root.join(file).metadata().and_then(|about| about.modified()).ok();
+    let times =
+        || of.hosts.iter().flat_map(|host| host.files()).map(changed_at).collect::<Vec<_>>();
+    let (before, mut process) = (times(), LoopProcess::start(launcher, of)?);
+    let verdicts =
+        (0..of.hosts.len()).map(|host| try_host(launcher, code, of, &mut process, host)).collect();
+    // So far it has had only its own inputs, so what it has written is what was there.
+    if times() != before {
+        return Ok(vec![
+            Err(
+                "it writes its goldens in a way that goldcov cannot turn aside".to_owned()
+            );
+            of.hosts.len()
+        ]);
+    }
+    verdicts
 }
 
 fn try_host(
@@ -74,6 +91,11 @@ fn try_host(
                 "a fork of it does not go on, as when it needs its other threads".to_owned()
             }
             (Ending::Killed(status), _) => format!("a fork of it ends with {status}"),
+            (_, Some(failure))
+                if !are_written && failure.contains("Os { code:") && at_first == AtFirst::Empty =>
+            {
+                format!("with its writes turned aside, it fails: {}", on_one_line(failure))
+            }
             _ if did_the_work && (are_written || at_first == AtFirst::Empty) => {
                 let complaint = failure
                     .as_deref()

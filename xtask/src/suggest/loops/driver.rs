@@ -27,8 +27,9 @@ use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 
 const LIBRARY: &str = "libgoldcov_driver.so";
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 7] = [
     ("lib.rs", include_str!("../../../hook/driver/lib.rs")),
+    ("confine.rs", include_str!("../../../hook/driver/confine.rs")),
     ("calls.rs", include_str!("../../../hook/driver/calls.rs")),
     ("plan.rs", include_str!("../../../hook/driver/plan.rs")),
     ("server.rs", include_str!("../../../hook/driver/server.rs")),
@@ -37,13 +38,12 @@ const SOURCES: [(&str, &str); 6] = [
 ];
 
 /// What makes each library write its goldens. Under the driver, those go to the overlay.
-const UPDATE_VARIABLES: [(&str, &str); 6] = [
+const UPDATE_VARIABLES: [(&str, &str); 5] = [
     ("INSTA_UPDATE", "always"),
     ("UPDATE_EXPECT", "1"),
     ("UPDATE_GOLDEN", "1"),
     ("UPDATE_GOLDENFILES", "1"),
     ("SNAPSHOTS", "overwrite"),
-    ("EXPECTORATE", "overwrite"),
 ];
 
 /// How a test is to see the project. All paths are relative to the root.
@@ -53,6 +53,8 @@ pub struct View<'a> {
     pub fixture_files: &'a [Utf8PathBuf],
     pub hidden: &'a [Utf8PathBuf],
     pub added: Vec<(&'a Utf8Path, &'a [u8])>,
+    /// Whether the test is not asked to write its goldens.
+    pub only_compares: bool,
 }
 
 /// A test that has ended under the driver. Its servers last as long as this does.
@@ -95,9 +97,12 @@ impl Driven {
         if let Some(name) = &test.name {
             command.args(executor.options.selection.ignored_args()).args(["--exact", "--", name]);
         }
+        if !view.only_compares {
+            command
+                .envs(own_update_variables(binary, &root).iter().map(|name| (name, "1")))
+                .envs(UPDATE_VARIABLES);
+        }
         command
-            .envs(own_update_variables(binary, &root).iter().map(|name| (name, "1")))
-            .envs(UPDATE_VARIABLES)
             .envs([
                 ("INSTA_OUTPUT", "none"),
                 ("RUST_TEST_NOCAPTURE", "1"),

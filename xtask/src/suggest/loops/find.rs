@@ -24,6 +24,8 @@ pub struct Loop {
     pub fixture_files: Vec<Utf8PathBuf>,
     /// The files and folders that it need not see, so that it starts quickly and a turn has no other's work.
     pub hidden: Vec<Utf8PathBuf>,
+    /// Whether it must not be asked to write its goldens, since it does so past the overlay.
+    pub only_compares: bool,
 }
 
 /// A fixture, with the test that ran it.
@@ -82,6 +84,7 @@ fn add_loops(loops: &mut Vec<Loop>, name: &str, family: &Family) {
                 .cloned()
                 .collect(),
             hidden: entries.cloned().collect(),
+            only_compares: false,
         });
     };
     if takes_turns(&cases) {

@@ -38,6 +38,7 @@ impl<'a> LoopProcess<'a> {
             fixture_files: &of.fixture_files,
             hidden: &of.hidden,
             added: Vec::new(),
+            only_compares: of.only_compares,
         };
         let driven = Driven::run(launcher, &of.test, &view)?;
         let connect = |host: usize| {

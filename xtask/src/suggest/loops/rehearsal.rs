@@ -14,23 +14,27 @@ use crate::exec::binary::Harness;
 use crate::model::run::{Outcome, Run, TestId};
 use crate::suggest::launcher::Launcher;
 
+type File<'a> = (&'a Utf8Path, &'a [u8]);
+
 pub struct NewFixture<'a> {
     pub host: &'a Host,
     pub name: &'a str,
-    pub input: &'a Utf8Path,
-    /// Its input and its options.
-    pub files: Vec<(&'a Utf8Path, &'a [u8])>,
-    /// Where its own loop will look for its goldens.
-    pub goldens: Vec<&'a Utf8Path>,
+    pub input: File<'a>,
+    pub options: Vec<File<'a>>,
+    /// As its own loop wrote them for the host.
+    pub goldens: Vec<File<'a>>,
     pub at_first: AtFirst,
 }
 
 #[derive(Default)]
 pub struct Rehearsed {
     pub was_read: bool,
+    /// Those that were written.
     pub goldens: BTreeMap<Utf8PathBuf, Vec<u8>>,
-    /// How a test fails with it.
+    /// How a test fails with this input.
     pub failure: Option<String>,
+    /// How a test fails with any new fixture, as one does that counts them.
+    pub failure_with_any: Option<String>,
 }
 
 struct Rehearsal<'a> {
@@ -38,24 +42,30 @@ struct Rehearsal<'a> {
     fixtures: &'a [NewFixture<'a>],
     /// Those that any golden of the project has.
     extensions: HashSet<Option<&'a str>>,
+    /// Whether the new fixtures come with their goldens, for a loop that lists those.
+    has_goldens: bool,
     results: Vec<Rehearsed>,
 }
 
 /// One result for each of `fixtures`, which have different names.
 pub fn rehearse(launcher: &Launcher, run: &Run, fixtures: &[NewFixture]) -> Result<Vec<Rehearsed>> {
+    let goldens = run.tests.iter().flat_map(|test| test.goldens());
     let mut rehearsal = Rehearsal {
         launcher,
         fixtures,
-        extensions: run
-            .tests
-            .iter()
-            .flat_map(|test| test.goldens())
-            .map(|golden| golden.path.extension())
-            .collect(),
+        extensions: goldens.map(|golden| golden.path.extension()).collect(),
+        has_goldens: false,
         results: fixtures.iter().map(|_| Rehearsed::default()).collect(),
     };
-    for (test, read) in readers(launcher, run, fixtures)? {
-        rehearsal.run(&test, &Vec::from_iter(read))?;
+    let readers = readers(launcher, run, fixtures)?;
+    for has_goldens in [false, true] {
+        rehearsal.has_goldens = has_goldens;
+        let is_settled = |result: &Rehearsed| result.was_read || result.failure.is_some();
+        let open: BTreeSet<_> =
+            (0..fixtures.len()).filter(|&index| !is_settled(&rehearsal.results[index])).collect();
+        for (test, read) in readers.iter().filter(|(_, read)| !read.is_disjoint(&open)) {
+            rehearsal.run(test, &Vec::from_iter(read & &open))?;
+        }
     }
     Ok(rehearsal.results)
 }
@@ -94,8 +104,20 @@ impl Rehearsal<'_> {
     fn run(&mut self, test: &TestId, chosen: &[usize]) -> Result<()> {
         let Some(failure) = self.failure_with(test, chosen)? else { return Ok(()) };
         // One that fails under the driver anyway says nothing of them.
-        if self.failure_with(test, &[])?.is_none() {
-            self.blame(test, chosen, failure)?;
+        if self.failure_with(test, &[])?.is_some() {
+            return Ok(());
+        }
+        let first = &self.fixtures[chosen[0]];
+        let copy = std::fs::read(self.launcher.executor.project.root.join(&first.host.input))?;
+        let mut view = self.view(&chosen[..1]);
+        view.added.push((first.input.0, &copy));
+        match failure_of(test, &Driven::run(self.launcher, test, &view)?) {
+            None => self.blame(test, chosen, failure)?,
+            any => {
+                for &index in chosen {
+                    self.results[index].failure_with_any = any.clone();
+                }
+            }
         }
         Ok(())
     }
@@ -103,8 +125,7 @@ impl Rehearsal<'_> {
     /// Finds those of `chosen` with which the test fails, given that it does with all of them.
     fn blame(&mut self, test: &TestId, chosen: &[usize], failure: String) -> Result<()> {
         if let [only] = chosen {
-            self.results[*only].failure =
-                Some(format!("{} fails with it: {failure}", test.short_label()));
+            self.results[*only].failure = Some(failure);
             return Ok(());
         }
         for half in chosen.chunks(chosen.len().div_ceil(2)) {
@@ -115,26 +136,24 @@ impl Rehearsal<'_> {
         Ok(())
     }
 
-    /// If the test passes, what it read and wrote is noted.
+    /// What the test reads and writes on the way is noted.
     fn failure_with(&mut self, test: &TestId, chosen: &[usize]) -> Result<Option<String>> {
+        let driven = Driven::run(self.launcher, test, &self.view(chosen))?;
+        self.note(&driven, chosen)?;
+        Ok(failure_of(test, &driven))
+    }
+
+    fn view(&self, chosen: &[usize]) -> View<'_> {
         let mut view = View::default();
         for fixture in chosen.iter().map(|&index| &self.fixtures[index]) {
-            view.added.extend(&fixture.files);
-            if fixture.at_first == AtFirst::Empty {
-                view.added.extend(fixture.goldens.iter().map(|golden| (*golden, &[][..])));
+            view.added.extend(fixture.options.iter().chain([&fixture.input]));
+            if self.has_goldens {
+                view.added.extend(&fixture.goldens);
+            } else if fixture.at_first == AtFirst::Empty {
+                view.added.extend(fixture.goldens.iter().map(|(path, _)| (*path, &[][..])));
             }
         }
-        let driven = Driven::run(self.launcher, test, &view)?;
-        if driven.status.is_some_and(|status| status.success()) {
-            self.note(&driven, chosen)?;
-            return Ok(None);
-        }
-        // Another program cannot see the new files, and may have failed for that.
-        if !driven.log("programs").is_empty() {
-            return Ok(None);
-        }
-        let failure = failure_in(&driven.log("stderr"));
-        Ok(Some(failure.map_or("it does not say why".to_owned(), |failure| on_one_line(&failure))))
+        view
     }
 
     fn note(&mut self, driven: &Driven, chosen: &[usize]) -> Result<()> {
@@ -142,18 +161,16 @@ impl Rehearsal<'_> {
         let read: HashSet<_> = log.lines().collect();
         for &index in chosen {
             self.results[index].was_read |=
-                read.contains(root.join(self.fixtures[index].input).as_str());
+                read.contains(root.join(self.fixtures[index].input.0).as_str());
         }
         for (path, content) in driven.overlay()? {
+            // An empty one may only have been laid out.
             if self.extensions.contains(&path.extension())
+                && !content.is_empty()
                 && !root.join(&path).exists()
                 && let Some(owner) = self.owner(&path, chosen)
             {
-                let known = self.results[owner].goldens.entry(path).or_default();
-                // It may be the empty one that was laid out for another test.
-                if !content.is_empty() {
-                    *known = content;
-                }
+                self.results[owner].goldens.insert(path, content);
             }
         }
         Ok(())
@@ -162,8 +179,9 @@ impl Rehearsal<'_> {
     /// The fixture that a new file is a golden of.
     fn owner(&self, path: &Utf8Path, chosen: &[usize]) -> Option<usize> {
         let fixtures = || chosen.iter().map(|&index| (index, &self.fixtures[index]));
+        let has_it = |files: &[File]| files.iter().any(|(own, _)| *own == path);
         if path.starts_with("target")
-            || fixtures().any(|(_, fixture)| fixture.files.iter().any(|(own, _)| *own == path))
+            || fixtures().any(|(_, fixture)| fixture.input.0 == path || has_it(&fixture.options))
         {
             return None;
         }
@@ -175,8 +193,18 @@ impl Rehearsal<'_> {
             Some(ends.max()?.1)
         };
         fixtures()
-            .find(|(_, fixture)| fixture.goldens.contains(&path))
+            .find(|(_, fixture)| has_it(&fixture.goldens))
             .map(|(index, _)| index)
             .or_else(by_name)
     }
+}
+
+fn failure_of(test: &TestId, driven: &Driven) -> Option<String> {
+    // Another program cannot see the new files, and may have failed for that.
+    if driven.status.is_some_and(|status| status.success()) || !driven.log("programs").is_empty() {
+        return None;
+    }
+    let how = failure_in(&driven.log("stderr"))
+        .map_or("it does not say why".to_owned(), |failure| on_one_line(&failure));
+    Some(format!("{} fails with it: {how}", test.short_label()))
 }

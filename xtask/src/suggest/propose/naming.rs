@@ -123,15 +123,24 @@ impl Style {
             .iter()
             .filter_map(|found| Some((found[1].parse::<u64>().ok()?, found)))
             .max_by_key(|(number, _)| *number);
-        let shared = names.first().and_then(|name| Some(&name[..=name.find(['_', '-'])?]));
+        // `test_` for `test_a`, and `test` for `test1`.
+        let shared = names.first().and_then(|name| {
+            let end = name.find(|c: char| !c.is_ascii_alphabetic()).filter(|&end| end > 0)?;
+            let is_counted = name[end..].starts_with(|c: char| c.is_ascii_digit());
+            if is_counted { Some((&name[..end], 2)) } else { Some((name.get(..=end)?, 3)) }
+        });
         let prefix = match (highest, shared) {
             (Some((number, found)), _) if 2 * numbered.len() > names.len() => {
                 format!("{:0width$}{}", number + 1, &found[2], width = found[1].len())
             }
-            (_, Some(start))
-                if names.len() > 2 && names.iter().all(|name| name.starts_with(start)) =>
+            (_, Some((start, least)))
+                if names.len() >= least && names.iter().all(|name| name.starts_with(start)) =>
             {
-                start.to_owned()
+                if start.ends_with(char::is_alphabetic) {
+                    format!("{start}{separator}")
+                } else {
+                    start.to_owned()
+                }
             }
             _ => String::new(),
         };
@@ -203,6 +212,7 @@ mod tests {
         check("a", &["flowMap"], ["patternEllipsis", "patternEllipsis2"]);
         check("a", &["0009_a_b", "0041_c"], ["0042_pattern_ellipsis", "0042_pattern_ellipsis_2"]);
         check("a", &["t_a", "t_b", "t_c"], ["t_pattern_ellipsis", "t_pattern_ellipsis_2"]);
+        check("a", &["test1", "test2"], ["test_pattern_ellipsis", "test_pattern_ellipsis_2"]);
         check("noise if", &[], ["pattern_if_ellipsis", "pattern_if_ellipsis_2"]);
     }
 }

@@ -31,6 +31,7 @@ struct Files {
     options: BTreeMap<Utf8PathBuf, Content>,
     goldens: BTreeMap<Utf8PathBuf, Content>,
     left_to_do: Option<LeftToDo>,
+    failure: Option<String>,
 }
 
 struct Placer<'a> {
@@ -158,7 +159,7 @@ fn in_suite(
         )
     });
     let (input, goldens) = (project.shown(&info.folder.join(&path)), goldens.collect());
-    Some(Files { name, input, options: BTreeMap::new(), goldens, left_to_do: None })
+    Some(Files { name, input, options: BTreeMap::new(), goldens, left_to_do: None, failure: None })
 }
 
 /// The goldens are what the host's would hold, until a rehearsal shows better.
@@ -177,7 +178,7 @@ fn in_loop(root: &Utf8Path, turn: &Turn, confirmed: &Confirmed, name: String) ->
     }
     let input = renamed(&host.input).context("a host's input has its name")?;
     let left_to_do = if turn.goldens.are_written { None } else { Some(LeftToDo::Goldens) };
-    Ok(Files { name, input, options, goldens, left_to_do })
+    Ok(Files { name, input, options, goldens, left_to_do, failure: None })
 }
 
 /// Runs each input under its own path, wherever that could matter.
@@ -198,17 +199,13 @@ fn try_in_place(
             SubjectKind::Loop(turn)
                 if turn.goldens.are_written && turn.goldens.complaint.is_none() =>
             {
-                let options =
-                    files.options.iter().map(|(path, content)| (path.as_path(), &content.0[..]));
                 indices.push(index);
                 fixtures.push(NewFixture {
                     host: turn.host(),
                     name: &files.name,
-                    input: &files.input,
-                    files: options
-                        .chain([(files.input.as_path(), &confirmed.content[..])])
-                        .collect(),
-                    goldens: files.goldens.keys().map(AsRef::as_ref).collect(),
+                    input: (&files.input, &confirmed.content),
+                    options: files.options.iter().map(borrowed).collect(),
+                    goldens: files.goldens.iter().map(borrowed).collect(),
                     at_first: turn.goldens.at_first,
                 });
             }
@@ -221,10 +218,18 @@ fn try_in_place(
         let Ok(files) = &mut placed[index] else { continue };
         if let Some(failure) = rehearsed.failure {
             refusals.push((index, failure));
-        } else if rehearsed.was_read {
-            files.goldens =
-                rehearsed.goldens.into_iter().map(|(path, bytes)| (path, Content(bytes))).collect();
-        } else {
+            continue;
+        }
+        if rehearsed.was_read && !rehearsed.goldens.is_empty() {
+            files.goldens.retain(|_, output| output.0.is_empty());
+            files
+                .goldens
+                .extend(rehearsed.goldens.into_iter().map(|(path, bytes)| (path, Content(bytes))));
+        }
+        if rehearsed.failure_with_any.is_some() {
+            (files.left_to_do, files.failure) =
+                (Some(LeftToDo::Failure), rehearsed.failure_with_any);
+        } else if !rehearsed.was_read {
             files.left_to_do = Some(LeftToDo::Test);
         }
     }
@@ -238,6 +243,10 @@ fn try_in_place(
         placed[index] = Err(reason);
     }
     Ok(())
+}
+
+fn borrowed<'a>((path, content): (&'a Utf8PathBuf, &'a Content)) -> (&'a Utf8Path, &'a [u8]) {
+    (path, &content.0)
 }
 
 fn has_same_output_at(subjects: &Subjects, confirmed: &Confirmed, path: &Utf8Path) -> Result<bool> {
@@ -266,6 +275,7 @@ fn suggestion(subjects: &Subjects, confirmed: &Confirmed, mut files: Files) -> S
         other_goldens: files.goldens,
         oversized,
         left_to_do: files.left_to_do,
+        failure: files.failure,
         flags: subjects.code.run.info.flags.clone(),
         ..Suggestion::default()
     }

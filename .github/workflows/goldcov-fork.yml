@@ -14,10 +14,6 @@ permissions:
   contents: read
   pull-requests: write
 
-defaults:
-  run:
-    working-directory: ./
-
 jobs:
   comment:
     if: >-
@@ -30,14 +26,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: cargo install --locked --path xtask cargo-goldcov
-      - uses: actions/download-artifact@v7
+      - uses: ./.github/actions/goldcov
         with:
-          name: goldcov-reports
-          # Outside the checkout, where it cannot pass for configuration.
-          path: ${{ runner.temp }}/untrusted
-          run-id: ${{ github.event.workflow_run.id }}
-          github-token: ${{ github.token }}
-      - run: cargo goldcov comment --out "$RUNNER_TEMP/untrusted"
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
+          job: fork
+          comment: always # or if-needed

@@ -1,14 +1,10 @@
-# Updates the goldens on the chosen branch, and hands back a patch. It pushes nothing.
+# Updates the goldens on the chosen branch, and hands back a patch for `git apply`. It pushes nothing.
 name: goldcov update
 
 on: workflow_dispatch
 
 permissions:
   contents: read
-
-defaults:
-  run:
-    working-directory: ./
 
 jobs:
   update:
@@ -17,17 +13,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: cargo test --workspace --no-fail-fast
-        env:
-          UPDATE_GOLDEN: force
-      - name: Make the patch, for `git apply`
-        if: ${{ !cancelled() }}
-        run: |
-          git add --all
-          git diff --cached --binary > "$RUNNER_TEMP/goldens.patch"
-          git diff --cached --stat
-      - uses: actions/upload-artifact@v6
-        if: ${{ !cancelled() }}
+      - uses: ./.github/actions/goldcov
         with:
-          name: goldens-patch
-          path: ${{ runner.temp }}/goldens.patch
+          job: update
+          # args: --all-features

@@ -10,17 +10,10 @@ permissions:
   contents: read
   pull-requests: write
 
+# Each push to a branch runs to its end, since later requests start from it.
 concurrency:
-  group: goldcov-${{ github.ref }}
+  group: goldcov-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
-
-env:
-  # On a pull request, also try small bugs in the changed lines.
-  VERIFY: ${{ github.event_name == 'pull_request' && '--verify --time 5m' || '' }}
-
-defaults:
-  run:
-    working-directory: ./
 
 jobs:
   coverage:
@@ -28,34 +21,10 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          persist-credentials: false
           # The merge commit and its two parents, of which the first is the base.
           fetch-depth: 2
-          persist-credentials: false
-      - uses: actions/cache@v5
+      - uses: ./.github/actions/goldcov
         with:
-          path: |
-            ~/.cargo/.crates.toml
-            ~/.cargo/.crates2.json
-            ~/.cargo/bin/cargo-goldcov
-            ~/.cargo/bin/cargo-llvm-cov
-            ./target/goldcov/base-runs
-          key: goldcov-${{ github.event.pull_request.base.sha || github.sha }}
-          restore-keys: goldcov-
-      - run: cargo install --locked --path xtask cargo-goldcov
-      - run: cargo goldcov coverage --setup $VERIFY
-      - name: Comment
-        if: ${{ !cancelled() && hashFiles('reports/comment.md') != '' }}
-        run: cargo goldcov comment
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-      - uses: actions/upload-artifact@v6
-        if: ${{ !cancelled() }}
-        with:
-          name: goldcov-reports
-          path: ./reports
-      - uses: actions/upload-artifact@v6
-        if: ${{ failure() }}
-        with:
-          name: goldcov-failed-outputs
-          path: ./target/goldcov/failed
-          if-no-files-found: ignore
+          # args: --all-features
+          comment: always # or if-needed, or never

@@ -34,6 +34,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use cli::stdout::print_failure;
 use support::exit::Exit;
 use support::ui;
 
@@ -55,12 +56,15 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
             ExitCode::FAILURE
         });
     }
+    let args: Vec<_> = args.collect();
     let result = if std::env::var_os(exec::launch::RUNNER_VAR).is_some() {
         exec::launch::report_launch().map(|()| Exit::Done)
     } else if let Ok(setting) = std::env::var(verify::doctests::KEEP_VAR) {
         verify::doctests::keep_doctest(&setting).map(|()| Exit::Done)
     } else {
-        match cli::args::Cli::try_parse_from(std::iter::once("cargo-goldcov".into()).chain(args)) {
+        match cli::args::Cli::try_parse_from(
+            std::iter::once("cargo-goldcov".into()).chain(args.clone()),
+        ) {
             Ok(cli) => {
                 support::terminal::allow_background_use();
                 cli::commands::dispatch(cli)
@@ -68,12 +72,21 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
             Err(usage) => {
                 // With the stream closed there is nobody to tell.
                 let _ = usage.print();
-                Ok(if usage.use_stderr() { Exit::BadInput } else { Exit::Done })
+                if !usage.use_stderr() {
+                    return ExitCode::SUCCESS;
+                }
+                print_failure(
+                    &args,
+                    usage.to_string().trim_start_matches("error: ").trim_end(),
+                    Exit::BadInput,
+                );
+                Ok(Exit::BadInput)
             }
         }
     };
     let exit = result.unwrap_or_else(|error| {
         ui::error(format_args!("{error:#}"));
+        print_failure(&args, &format!("{error:#}"), Exit::of(&error));
         Exit::of(&error)
     });
     ExitCode::from(exit as u8)

@@ -14,10 +14,6 @@ permissions:
   contents: read
   pull-requests: write
 
-defaults:
-  run:
-    working-directory: ./@ROOT@
-
 jobs:
   comment:
     if: >-
@@ -27,17 +23,7 @@ jobs:
       github.event.workflow_run.actor.login == 'dependabot[bot]')
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - run: cargo install --locked @SOURCE@ cargo-goldcov
-      - uses: actions/download-artifact@v7
-        with:
-          name: goldcov-reports
-          # Outside the checkout, where it cannot pass for configuration.
-          path: ${{ runner.temp }}/untrusted
-          run-id: ${{ github.event.workflow_run.id }}
-          github-token: ${{ github.token }}
-      - run: cargo goldcov comment --out "$RUNNER_TEMP/untrusted"
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
+      @CHECKOUT@
+      @ACTION@
+          job: fork
+          comment: always # or if-needed

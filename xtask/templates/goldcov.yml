@@ -4,23 +4,16 @@ name: goldcov
 on:
   pull_request:
   push:
-    branches: [main, master]
+    branches: [@BRANCHES@]
 
 permissions:
   contents: read
   pull-requests: write
 
+# Each push to a branch runs to its end, since later requests start from it.
 concurrency:
-  group: goldcov-${{ github.ref }}
+  group: goldcov-${{ github.event.pull_request.number || github.sha }}
   cancel-in-progress: true
-
-env:
-  # On a pull request, also try small bugs in the changed lines.
-  VERIFY: ${{ github.event_name == 'pull_request' && '--verify --time 5m' || '' }}
-
-defaults:
-  run:
-    working-directory: ./@ROOT@
 
 jobs:
 #[partitions]
@@ -31,22 +24,12 @@ jobs:
       matrix:
         shard: [@SHARDS@]
     steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - run: cargo install --locked @SOURCE@ cargo-goldcov
-      - run: cargo goldcov coverage --setup --partition ${{ matrix.shard }}/@COUNT@
-      - uses: actions/upload-artifact@v6
-        if: ${{ !cancelled() }}
-        with:
-          name: goldcov-shard-${{ matrix.shard }}
-          path: ./@ROOT@reports/coverage.json
-      - uses: actions/upload-artifact@v6
-        if: ${{ failure() }}
-        with:
-          name: goldcov-failed-outputs-${{ matrix.shard }}
-          path: ./@ROOT@target/goldcov/failed
-          if-no-files-found: ignore
+      @CHECKOUT@
+      @ACTION@
+          job: shard
+          shard: ${{ matrix.shard }}
+          shards: @COUNT@
+          # args: --all-features
 
 #[all]
   coverage:
@@ -56,44 +39,13 @@ jobs:
 #[all]
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v6
-        with:
+      @CHECKOUT@
           # The merge commit and its two parents, of which the first is the base.
           fetch-depth: 2
-          persist-credentials: false
-      - uses: actions/cache@v5
-        with:
-          path: |
-            ~/.cargo/.crates.toml
-            ~/.cargo/.crates2.json
-            ~/.cargo/bin/cargo-goldcov
-            ~/.cargo/bin/cargo-llvm-cov
-            ./@ROOT@target/goldcov/base-runs
-          key: goldcov-${{ github.event.pull_request.base.sha || github.sha }}
-          restore-keys: goldcov-
-      - run: cargo install --locked @SOURCE@ cargo-goldcov
-#[whole]
-      - run: cargo goldcov coverage --setup $VERIFY
+      @ACTION@
 #[partitions]
-      - uses: actions/download-artifact@v7
-        with:
-          pattern: goldcov-shard-*
-          path: ./@ROOT@target/shards
-      - run: cargo goldcov coverage --setup $VERIFY @FROM@
+          job: merge
+#[whole]
+          # args: --all-features
 #[all]
-      - name: Comment
-        if: ${{ !cancelled() && hashFiles('@ROOT@reports/comment.md') != '' }}
-        run: cargo goldcov comment
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
-      - uses: actions/upload-artifact@v6
-        if: ${{ !cancelled() }}
-        with:
-          name: goldcov-reports
-          path: ./@ROOT@reports
-      - uses: actions/upload-artifact@v6
-        if: ${{ failure() }}
-        with:
-          name: goldcov-failed-outputs
-          path: ./@ROOT@target/goldcov/failed
-          if-no-files-found: ignore
+          comment: always # or if-needed, or never

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use rayon::prelude::*;
 
 use super::revision::Revision;
-use super::word_edits::{Edits, word_edits};
+use super::word_edits::{Edits, lines_of_blank_edits, word_edits};
 use crate::model::report::{Change, Edit, EditGroup};
 use crate::support::digest::digest;
 
@@ -71,11 +71,22 @@ fn edit_group(
 ) -> EditGroup {
     let identity = serde_json::to_vec(&(change, Vec::from_iter(times), own)).expect("plain data");
     let size = |side: &Option<Vec<u8>>| side.as_ref().map_or(0, Vec::len) as u64;
+    let mut lines = match (&members[0].old, &members[0].new) {
+        (Some(old), Some(new)) if edits.iter().any(|edit| edit.is_of_blanks()) => {
+            lines_of_blank_edits(old, new)
+        }
+        _ => BTreeMap::new(),
+    };
     EditGroup {
         id: digest(&identity)[..8].to_owned(),
         change: *change,
         more_edits: edits.len().saturating_sub(SHOWN_EDITS) as u64,
-        edits: edits.iter().copied().take(SHOWN_EDITS).map(shortened).collect(),
+        edits: edits
+            .iter()
+            .copied()
+            .take(SHOWN_EDITS)
+            .map(|edit| shortened(edit, lines.remove(edit)))
+            .collect(),
         goldens: members.iter().map(|revision| revision.path.clone()).collect(),
         diff: members[0].diff(),
         bytes: (
@@ -85,7 +96,7 @@ fn edit_group(
     }
 }
 
-fn shortened(edit: &Edit) -> Edit {
+fn shortened(edit: &Edit, line: Option<(u64, String)>) -> Edit {
     let cut = |text: &str| {
         if text.chars().count() > SHOWN_LENGTH {
             text.chars().take(SHOWN_LENGTH).chain(['…']).collect()
@@ -98,6 +109,7 @@ fn shortened(edit: &Edit) -> Edit {
         old: cut(&edit.old),
         new: cut(&edit.new),
         number: edit.number,
+        line: line.map(|(number, text)| (number, cut(&text))),
     }
 }
 

@@ -26,6 +26,7 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
         .map(|test| FailedTest {
             name: test.label.clone(),
             outcome: test.outcome.phrase().to_owned(),
+            diff: test.golden_diff.clone(),
         })
         .collect();
     let [gaps, unpinned] = [gaps::uncovered(run, sources), gaps::not_golden(run, sources)]

@@ -27,7 +27,7 @@ enum LineEnds {
 
 pub fn word_edits(old: &[u8], new: &[u8], opacity: Option<Opacity>) -> Edits {
     let what = match (opacity, str::from_utf8(old), str::from_utf8(new)) {
-        (None, Ok(old), Ok(new)) => return text_edits(old, new),
+        (None, Ok(old), Ok(new)) => return text_edits(old, new).edits,
         (None, ..) => "binary",
         (Some(Opacity::Secret), ..) => "text with a secret",
         (Some(Opacity::LfsPointer), ..) => "text in Git LFS",
@@ -36,13 +36,29 @@ pub fn word_edits(old: &[u8], new: &[u8], opacity: Option<Opacity>) -> Edits {
     Edits::from([(Edit::plain(&old, &new), 1)])
 }
 
-fn text_edits(old: &str, new: &str) -> Edits {
-    let mut edits = Edits::new();
+/// For each edit of blanks alone, the first line of `new` that has it, by its number and its text.
+pub fn lines_of_blank_edits(old: &[u8], new: &[u8]) -> BTreeMap<Edit, (u64, String)> {
+    let [old, new] = [old, new].map(String::from_utf8_lossy);
+    let with_text = |(edit, index): (Edit, usize)| {
+        (edit, (index as u64 + 1, new.lines().nth(index).unwrap_or_default().trim().to_owned()))
+    };
+    text_edits(&old, &new).blank_lines.into_iter().map(with_text).collect()
+}
+
+#[derive(Default)]
+struct Found {
+    edits: Edits,
+    /// For each edit of blanks alone, the index of its first line.
+    blank_lines: BTreeMap<Edit, usize>,
+}
+
+fn text_edits(old: &str, new: &str) -> Found {
+    let mut found = Found::default();
     let ends = [old, new].map(LineEnds::of);
     if let [Some(old), Some(new)] = ends
         && old != new
     {
-        edits.insert(Edit::plain(old.name(), new.name()), 1);
+        found.edits.insert(Edit::plain(old.name(), new.name()), 1);
     }
     // Where a side has both kinds, each CR is compared like any other character.
     let is_mixed = ends.contains(&Some(LineEnds::Mixed));
@@ -52,14 +68,14 @@ fn text_edits(old: &str, new: &str) -> Edits {
     for op in changes(&old, &new) {
         let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
         if old.len() == new.len() {
-            for (old, new) in old.iter().zip(new) {
-                add_edits(old, new, &mut edits);
+            for (line, (old, new)) in op.new_range().zip(old.iter().zip(new)) {
+                add_edits(old, new, line, &mut found);
             }
         } else {
-            add_edits(&old.concat(), &new.concat(), &mut edits);
+            add_edits(&old.concat(), &new.concat(), op.new_range().start, &mut found);
         }
     }
-    edits
+    found
 }
 
 impl LineEnds {
@@ -88,8 +104,8 @@ fn changes(old: &[&str], new: &[&str]) -> impl Iterator<Item = DiffOp> + use<> {
         .filter(|op| !matches!(op, DiffOp::Equal { .. }))
 }
 
-/// Adds the edits between two stretches of lines.
-fn add_edits(old: &str, new: &str, edits: &mut Edits) {
+/// Adds the edits between two stretches of lines, of which the new one starts at the index `first_line`.
+fn add_edits(old: &str, new: &str, first_line: usize, Found { edits, blank_lines }: &mut Found) {
     let (old, new) = (signed_tokens(old), signed_tokens(new));
     for op in changes(&old, &new) {
         let line =
@@ -103,7 +119,12 @@ fn add_edits(old: &str, new: &str, edits: &mut Edits) {
             edits.insert(Edit::padding(), 1);
             continue;
         }
-        let times = edits.entry(change.edit()).or_default();
+        let edit = change.edit();
+        if edit.is_of_blanks() && !blank_lines.contains_key(&edit) {
+            let breaks = new[..op.new_range().start].iter().filter(|token| **token == "\n").count();
+            blank_lines.insert(edit.clone(), first_line + breaks);
+        }
+        let times = edits.entry(edit).or_default();
         *times = if change.is_replacement() && change.is_of_value() { *times + 1 } else { 1 };
     }
 }
@@ -152,7 +173,7 @@ impl TokenChange<'_> {
                 tokens.concat().trim_matches(' ').to_owned()
             }
         });
-        Edit { after, old, new, number: self.changes_number() }
+        Edit { after, old, new, number: self.changes_number(), line: None }
     }
 }
 

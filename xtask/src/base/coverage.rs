@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use anyhow::{Context, Result, bail};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 use goldcov::tool::write_atomically;
 
@@ -28,9 +28,7 @@ pub fn load_or_measure(
     options: &MeasureOptions,
     commit: &str,
 ) -> Result<Run> {
-    let folder = metadata.target_directory.join("goldcov/base-runs");
-    let path =
-        folder.join(format!("{commit:.12}-{}.json", cache_key(project, tools, options, commit)?));
+    let path = cache_file(project, metadata, tools, options, commit)?;
     match read_cached(&path) {
         Ok(Some(run)) => return Ok(run),
         Ok(None) => {}
@@ -41,22 +39,52 @@ pub fn load_or_measure(
     ui::status("Measuring", format_args!("the base, {commit:.12}, in a checkout of its own"));
     let mut run = measure_checkout(project, metadata, tools, options.clone(), commit)?;
     (run.info.commit, run.info.dirty) = (Some(commit.to_owned()), false);
-    // A failure may be a flake, which a cache would make permanent.
-    if run.failed().next().is_none()
-        && let Err(error) = store(&folder, &path, &run)
-    {
-        ui::warn(format_args!("cannot cache the base in {folder}: {error}"));
-    }
+    store_if_sound(&path, &run);
     Ok(run)
 }
 
-/// A digest of all that the base's coverage depends on.
-fn cache_key(
+/// Keeps a run of a clean commit, so that a later change of that commit need not measure its base. `reports` is the
+/// folder of the reports.
+pub fn keep_as_base(
     project: &Project,
+    metadata: &Metadata,
+    tools: &Tools,
+    options: &MeasureOptions,
+    run: &Run,
+    reports: &Utf8Path,
+) -> Result<()> {
+    let (Some(commit), false, None) = (&run.info.commit, run.info.dirty, run.info.shard) else {
+        return Ok(());
+    };
+    let path = cache_file(project, metadata, tools, options, commit)?;
+    // The tests may have updated a golden, and a new fixture is no change to a tracked file.
+    let skipped = [&metadata.target_directory, reports].map(|folder| project.relative(folder));
+    if !path.exists()
+        && git::is_clean(&project.root, &skipped)
+        && git::commit(&project.root, "HEAD").as_ref() == Some(commit)
+    {
+        store_if_sound(&path, run);
+    }
+    Ok(())
+}
+
+/// A failure may be a flake, which a cache would make permanent.
+fn store_if_sound(path: &Utf8Path, run: &Run) {
+    if run.failed().next().is_none()
+        && let Err(error) = store(path, run)
+    {
+        ui::warn(format_args!("cannot cache the run as {path}: {error}"));
+    }
+}
+
+/// Named by a digest of all that the base's coverage depends on.
+fn cache_file(
+    project: &Project,
+    metadata: &Metadata,
     tools: &Tools,
     options: &MeasureOptions,
     commit: &str,
-) -> Result<String> {
+) -> Result<Utf8PathBuf> {
     let mut rustflags = Vec::new();
     for target in
         tools.cargo_config.build_target_for_config(options.run.selection.target.as_deref())?
@@ -73,7 +101,9 @@ fn cache_key(
         project.config.text.replace("\r\n", "\n"),
         (env!("CARGO_PKG_VERSION"), goldcov::tool::protocol::VERSION),
     );
-    Ok(digest(&serde_json::to_vec(&key)?))
+    let name =
+        format!("goldcov/base-runs/{commit:.12}-{}.json", digest(&serde_json::to_vec(&key)?));
+    Ok(metadata.target_directory.join(name))
 }
 
 fn measure_checkout(
@@ -84,7 +114,8 @@ fn measure_checkout(
     commit: &str,
 ) -> Result<Run> {
     // Cargo gives the same crates of two checkouts the same names, so they cannot share a target folder.
-    let work = WorkFolder::claim(&metadata.target_directory, "goldcov/base")?;
+    let head = WorkFolder::claim(&metadata.target_directory, "goldcov")?;
+    let work = WorkFolder::claim(&metadata.target_directory, "goldcov/base")?.borrowing_from(head);
     let checkout = git::Checkout::new(&project.root, commit, &work.path.join("checkout"))?;
     if !checkout.root.join("Cargo.toml").is_file() {
         bail!("that commit has no {}", git::prefix(&project.root).join("Cargo.toml"));
@@ -131,11 +162,11 @@ fn read_cached(path: &Utf8Path) -> Result<Option<Run>> {
     coverage_json::read_run(json).map(Some)
 }
 
-fn store(folder: &Utf8Path, path: &Utf8Path, run: &Run) -> std::io::Result<()> {
+fn store(path: &Utf8Path, run: &Run) -> std::io::Result<()> {
     let mut json = Vec::new();
     coverage_json::write(&mut json, &Report { version: VERSION, ..Report::default() }, run)?;
     write_atomically(path.as_ref(), &[digest(&json).as_bytes(), b"\n", &json].concat())?;
-    let mut cached: Vec<_> = fs::read_dir(folder)?
+    let mut cached: Vec<_> = fs::read_dir(path.with_file_name(""))?
         .flatten()
         .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
         .collect();

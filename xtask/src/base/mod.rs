@@ -21,7 +21,7 @@ use crate::workspace::git::{self, conversion};
 use crate::workspace::project::Project;
 use crate::workspace::roles::{Role, SourceRoles};
 use crate::workspace::sources::{MAX_SOURCE_BYTES, Sources};
-pub use coverage::load_or_measure;
+pub use coverage::{keep_as_base, load_or_measure};
 use file_kinds::FileKinds;
 pub use unsteady::Suspects;
 
@@ -102,6 +102,11 @@ impl<'a> Base<'a> {
                 || not_measured.contains(*path)
         };
         Ok(Delta {
+            orphans: if withheld.is_none() {
+                self.new_orphans(head, base, &goldens)
+            } else {
+                Vec::new()
+            },
             base: self.commit.clone(),
             withheld,
             goldens: group(&goldens),
@@ -109,6 +114,33 @@ impl<'a> Base<'a> {
             not_measured: not_measured.into_iter().collect(),
             ..delta
         })
+    }
+
+    /// The goldens that no test uses, and that one used in the base or that the change adds.
+    fn new_orphans(
+        &self,
+        head: &Run,
+        base: Option<&Run>,
+        changed: &[Revision],
+    ) -> Vec<Utf8PathBuf> {
+        let used_by = |run: &'_ Run| -> BTreeSet<Utf8PathBuf> {
+            run.tests
+                .iter()
+                .flat_map(|test| test.goldens())
+                .map(|golden| golden.path.clone())
+                .collect()
+        };
+        let (used, mut unused) = (used_by(head), base.map(used_by).unwrap_or_default());
+        // Only where it can be seen that such a file is used.
+        let extensions: HashSet<_> = used.iter().map(|path| path.extension()).collect();
+        let added = changed
+            .iter()
+            .filter(|golden| golden.old.is_none() && extensions.contains(&golden.path.extension()));
+        unused.extend(added.map(|golden| golden.path.clone()));
+        unused.retain(|path| {
+            !head.tests.is_empty() && !used.contains(path) && self.project.inside(path).is_some()
+        });
+        unused.into_iter().collect()
     }
 
     /// The lines of the head's files that were added or edited.

@@ -42,7 +42,12 @@ impl<'a> Suspects<'a> {
                 else {
                     continue;
                 };
-                let line = LineWithTests { tests: vec![test.label.clone()], ..line.clone() };
+                let line = LineWithTests {
+                    tests: vec![test.label.clone()],
+                    more_tests: 0,
+                    deleted_tests: 0,
+                    ..line.clone()
+                };
                 suspects
                     .entry(&test.id)
                     .or_insert((test, Vec::new()))

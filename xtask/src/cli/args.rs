@@ -163,6 +163,9 @@ pub struct Gaps {
     /// Also list code that tests cover but no golden test does
     #[arg(long)]
     pub golden: bool,
+    /// Only the first N
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
 }
 
 #[derive(Args)]
@@ -259,6 +262,9 @@ pub struct Comment {
     /// Keep a separate comment under this name, as each job of a matrix should
     #[arg(long, default_value = "default", value_name = "NAME")]
     pub id: String,
+    /// Start a comment only if there is something to act on; an earlier one is still updated
+    #[arg(long)]
+    pub if_needed: bool,
     /// Print what would be posted, and send nothing
     #[arg(long)]
     pub dry_run: bool,

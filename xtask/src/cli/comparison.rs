@@ -6,7 +6,7 @@ use super::args;
 use super::context::Context;
 use super::focus::Focus;
 use crate::analysis::summary;
-use crate::base::{Base, Suspects, load_or_measure};
+use crate::base::{Base, Suspects, keep_as_base, load_or_measure};
 use crate::collect::import;
 use crate::collect::measure::{MeasureOptions, Measurement, Rerunner, show_failures};
 use crate::exec::options::Writes;
@@ -79,6 +79,7 @@ impl<'a> BaseComparison<'a> {
                 self.add_delta(&mut report, head, base, base_run.as_ref())?;
             }
         }
+        self.keep_as_base(&head.run)?;
         if self.args.verify {
             report.verify = Some(self.verify(&head.run, base.as_ref())?);
         }
@@ -87,6 +88,25 @@ impl<'a> BaseComparison<'a> {
             no_delta: self.failure,
             ..report
         })
+    }
+
+    /// A saved run does not say what lay untracked around it, so it is trusted only as a CI job's shards.
+    fn keep_as_base(&self, run: &Run) -> Result<()> {
+        let (context, is_in_ci) = (self.context, matches!(Job::from_env(), Ok(Some(_))));
+        let is_merge_in_ci = self.args.from.len() > 1 && is_in_ci && !run.tests.is_empty();
+        if context.project.manifest().is_none() || !self.args.from.is_empty() && !is_merge_in_ci {
+            return Ok(());
+        }
+        // A job that only merges need not have the tools.
+        let Ok(tools) = context.tools() else { return Ok(()) };
+        keep_as_base(
+            &context.project,
+            context.metadata()?,
+            tools,
+            &self.options_of(run)?,
+            run,
+            &context.reports().path,
+        )
     }
 
     /// Tries the mutants of the changed lines or, with no base, of all. Whatever goes wrong is only reported,

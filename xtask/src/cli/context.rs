@@ -1,6 +1,6 @@
 //! What every command starts from.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -18,6 +18,7 @@ use crate::exec::selection::Selection;
 use crate::model::report::Verification;
 use crate::model::run::{Run, Shard};
 use crate::output::Doc;
+use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
 use crate::verify::Verifier;
 use crate::workspace::project::Project;
@@ -29,9 +30,17 @@ pub struct Context {
     pub project: Project,
     /// The folder that `--out` names.
     out: Option<Utf8PathBuf>,
+    exit: Cell<Exit>,
     /// These two cost a few processes each, and not every command needs them.
     metadata: OnceCell<Metadata>,
     tools: OnceCell<Tools>,
+}
+
+#[derive(Serialize)]
+struct Failed<'a, T> {
+    exit_code: u8,
+    #[serde(flatten)]
+    json: &'a T,
 }
 
 impl Context {
@@ -41,6 +50,7 @@ impl Context {
             format: global.format,
             project: Project::find(global.manifest_path.as_deref())?,
             out: global.out.map(|out| here.join(out)),
+            exit: Cell::new(Exit::Done),
             metadata: OnceCell::new(),
             tools: OnceCell::new(),
         })
@@ -133,7 +143,18 @@ impl Context {
 
     /// Prints a result in the format that was asked for.
     pub fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
-        print_as(self.format, json, doc)
+        let exit_code = self.exit.get() as u8;
+        if exit_code == 0 {
+            print_as(self.format, json, doc)
+        } else {
+            print_as(self.format, &Failed { exit_code, json }, doc)
+        }
+    }
+
+    /// Says how the command will end, so that its JSON can tell. Returns `exit`.
+    pub fn ending(&self, exit: Exit) -> Exit {
+        self.exit.set(exit);
+        exit
     }
 }
 

@@ -48,8 +48,8 @@ pub fn with_subjects(
     if subjects.all.is_empty() {
         bail!(no_way_in(&subjects));
     }
-    work(subjects)?;
-    Ok(if failed > 0 { Exit::TestsFailed } else { Exit::Done })
+    let exit = context.ending(if failed > 0 { Exit::TestsFailed } else { Exit::Done });
+    work(subjects).map(|()| exit)
 }
 
 /// Builds `missed` in a copy of the project, and lends them to `work`.

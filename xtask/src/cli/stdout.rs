@@ -1,5 +1,6 @@
 //! Printing results.
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 
 use anyhow::{Context as _, Result};
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::args::Format;
 use crate::output::Doc;
-use crate::support::exit::tool_failure;
+use crate::support::exit::{Exit, tool_failure};
 use crate::support::redact;
 
 /// Prints a result in `format`: as `json`, or as the document.
@@ -16,6 +17,18 @@ pub fn print_as(format: Format, json: &impl Serialize, doc: impl FnOnce() -> Doc
         Format::Json => write(&(redact::pretty_json(json)? + "\n")),
         Format::Markdown => print(&doc().to_markdown(None)),
         Format::Table => print(&doc().to_terminal(terminal_width())),
+    }
+}
+
+/// For a script that has asked for JSON among these arguments, and reads only stdout. They need not be valid.
+pub fn print_failure(arguments: &[OsString], message: &str, exit: Exit) {
+    let own: Vec<_> = arguments.iter().take_while(|word| *word != "--").collect();
+    if own.iter().any(|word| *word == "--format=json")
+        || own.windows(2).any(|pair| pair == ["--format", "json"])
+    {
+        let json = serde_json::json!({ "error": message, "exit_code": exit as u8 });
+        // The failure is on stderr as well.
+        let _ = print_as(Format::Json, &json, Doc::default);
     }
 }
 

@@ -89,6 +89,8 @@ struct SavedTest {
     fixture: Option<SavedFixture>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     place: Option<Place>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    golden_diff: Option<String>,
     /// Path and size.
     goldens: Vec<(Utf8PathBuf, u64)>,
     masked: u64,
@@ -225,6 +227,7 @@ impl SavedTest {
             fixture,
             goldens: test.goldens().map(|golden| (golden.path.clone(), golden.bytes)).collect(),
             place: test.place.clone(),
+            golden_diff: test.golden_diff.clone(),
             masked: test.masked,
             regions: encode(&test.regions),
             validator_regions: if test.validator_regions.is_empty() {
@@ -261,6 +264,7 @@ impl SavedTest {
             label: self.name,
             golden: self.golden,
             place: self.place,
+            golden_diff: self.golden_diff,
             masked: self.masked,
             regions: compact(regions),
             ..test

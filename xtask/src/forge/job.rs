@@ -81,19 +81,36 @@ fn github(repository: String) -> Result<Job> {
 }
 
 fn gitlab(project: String) -> Job {
+    let open = open_gitlab_request();
+    // A branch's pipeline is not told where its request aims.
+    let default_branch =
+        open.and(var("CI_DEFAULT_BRANCH")).map(|branch| format!("origin/{branch}"));
     Job {
         forge: Forge::GitLab,
         api: var("CI_API_V4_URL").unwrap_or_default(),
         // A pipeline may run in a fork, while the request is in the project that it aims at.
         repository: var("CI_MERGE_REQUEST_PROJECT_ID").unwrap_or(project),
         blobs: var("CI_PROJECT_URL").map(|project| format!("{project}/-/blob")),
-        request: var("CI_MERGE_REQUEST_IID").and_then(|number| number.parse().ok()),
+        request: var("CI_MERGE_REQUEST_IID").and_then(|number| number.parse().ok()).or(open),
         // The first of each pair is set only when the pipeline is of the merged result.
         head: var("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or(var("CI_COMMIT_SHA")),
-        target: var("CI_MERGE_REQUEST_TARGET_BRANCH_SHA").or(var("CI_MERGE_REQUEST_DIFF_BASE_SHA")),
+        target: var("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
+            .or(var("CI_MERGE_REQUEST_DIFF_BASE_SHA"))
+            .or(default_branch),
         run: var("CI_PIPELINE_ID").and_then(|number| number.parse().ok()),
         follows: None,
     }
+}
+
+/// In the pipeline of another branch than the default one, the first request from it into its own project.
+fn open_gitlab_request() -> Option<u64> {
+    let (listed, project) = (var("CI_OPEN_MERGE_REQUESTS")?, var("CI_PROJECT_PATH")?);
+    if var("CI_COMMIT_BRANCH") == var("CI_DEFAULT_BRANCH") {
+        return None;
+    }
+    listed
+        .split(',')
+        .find_map(|request| request.strip_prefix(&project)?.strip_prefix('!')?.parse().ok())
 }
 
 fn var(name: &str) -> Option<String> {

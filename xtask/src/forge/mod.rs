@@ -8,4 +8,4 @@ mod post;
 pub use api::Api;
 pub use http::Denied;
 pub use job::{Forge, Job};
-pub use post::{Marker, Posted, post};
+pub use post::{IfFirst, Marker, Posted, post};

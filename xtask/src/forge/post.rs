@@ -21,6 +21,8 @@ pub enum Posted {
     Created,
     Edited,
     Unchanged,
+    /// There is no comment, and none was wanted.
+    Withheld,
     /// The comment is of this newer commit.
     Superseded(String),
 }
@@ -59,6 +61,13 @@ impl Marker {
     }
 }
 
+/// What to do where the request has no comment yet.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfFirst {
+    Post,
+    Withhold,
+}
+
 /// `is_ancestor` says whether the first commit is known to come before the second.
 pub fn post(
     api: &Api,
@@ -66,6 +75,7 @@ pub fn post(
     author: &str,
     marker: &Marker,
     text: &str,
+    if_first: IfFirst,
     is_ancestor: impl Fn(&str, &str) -> bool,
 ) -> Result<Posted> {
     let body = marker.after(text);
@@ -100,6 +110,7 @@ pub fn post(
             Some((comment, _)) => {
                 return api.edit(request, comment.id, &body).map(|()| Posted::Edited);
             }
+            None if if_first == IfFirst::Withhold => return Ok(Posted::Withheld),
             None if attempt == ATTEMPTS => break,
             None => {}
         }

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::support::paths::RealPath;
-use crate::support::ui::shell_word;
 
 pub enum InstallSource {
     Git(String),
@@ -50,17 +49,6 @@ impl InstallSource {
             Self::Git(url) => ("git", url.clone()),
             Self::Folder(folder) => ("path", path_from(package, folder, repository)),
         }])
-    }
-
-    /// The arguments of a `cargo install` that runs in `root`.
-    pub(super) fn install(&self, root: &Utf8Path, repository: &Utf8Path) -> String {
-        match self {
-            Self::Git(url) => format!("--git {}", shell_word(url)),
-            Self::Folder(folder) => format!(
-                "--path {}",
-                shell_word(&path_from(root, &folder.join("xtask"), repository))
-            ),
-        }
     }
 }
 

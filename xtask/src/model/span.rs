@@ -90,7 +90,12 @@ impl Text {
         self.slice(Span::lines(number, number)).trim_end_matches('\r')
     }
 
-    /// The text of `span` on one line, cut in the middle if it is longer than `limit` characters.
+    /// The text of `span` on one line, less its comments.
+    pub fn on_one_line(&self, span: Span) -> String {
+        join_lines(self.slice(span).lines())
+    }
+
+    /// The same, cut in the middle if it is longer than `limit` characters.
     pub fn quote(&self, span: Span, limit: usize) -> String {
         let slice = self.slice(span);
         // Only the two ends can be shown, so a huge span costs no more than a small one.
@@ -102,31 +107,38 @@ impl Text {
             ),
             false => (slice, ""),
         };
-        let mut out = String::new();
-        for line in head
-            .lines()
-            .chain(tail.lines())
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with("//"))
-        {
-            if !out.is_empty() && !line.starts_with(['.', ')', ']']) && !out.ends_with(['(', '[']) {
-                out.push(' ');
-            }
-            out.push_str(line);
-        }
-        if out.chars().count() <= limit {
-            return out;
-        }
-        let (head_end, _) = out.char_indices().nth(limit * 2 / 3).unwrap_or_default();
-        let (tail_start, _) = out.char_indices().nth_back(limit / 3 - 3).unwrap_or_default();
-        // Between words, where there are any.
-        let (head, tail) = (&out[..head_end], &out[tail_start..]);
-        format!(
-            "{} … {}",
-            head.rsplit_once(' ').map_or(head, |(words, _)| words),
-            tail.split_once(' ').map_or(tail, |(_, words)| words)
-        )
+        shorten(&join_lines(head.lines().chain(tail.lines())), limit)
     }
+}
+
+/// How many characters of code a report shows in one place.
+pub const QUOTE_LENGTH: usize = 100;
+
+fn join_lines<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let mut out = String::new();
+    for line in lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//")) {
+        if !out.is_empty() && !line.starts_with(['.', ')', ']']) && !out.ends_with(['(', '[']) {
+            out.push(' ');
+        }
+        out.push_str(line);
+    }
+    out
+}
+
+/// Cut in the middle if it is longer than `limit` characters.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    let (head_end, _) = text.char_indices().nth(limit * 2 / 3).unwrap_or_default();
+    let (tail_start, _) = text.char_indices().nth_back(limit / 3 - 3).unwrap_or_default();
+    // Between words, where there are any.
+    let (head, tail) = (&text[..head_end], &text[tail_start..]);
+    format!(
+        "{} … {}",
+        head.rsplit_once(' ').map_or(head, |(words, _)| words),
+        tail.split_once(' ').map_or(tail, |(_, words)| words)
+    )
 }
 
 #[cfg(test)]

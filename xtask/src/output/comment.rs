@@ -10,6 +10,8 @@ pub const FILE_NAME: &str = "comment.md";
 /// GitHub's 65,536, less room for the marker. GitLab allows more, but nobody would read it.
 pub const MAX_BYTES: usize = 64_000;
 
+const MAX_DIFF_LENGTH: usize = 4000;
+
 /// `blobs` is where the forge shows a commit's files, if that is known.
 pub fn comment(report: &Report, blobs: Option<&str>) -> String {
     let links = blobs.and_then(|blobs| Links::new(blobs, report));
@@ -43,10 +45,12 @@ fn document(report: &Report, limits: Limits) -> Doc {
     if let Some(change) = &report.delta {
         doc.line(verdict(report, change));
         doc.lines(notices::alerts(report));
+        add_failed_goldens(&mut doc, report, limits.findings.min(3));
         delta::add_findings(&mut doc, report, change, limits.findings);
         add_mutants(&mut doc, report, &change.gaps, limits);
         let has_findings = doc.blocks.len() > 1;
         doc.line(delta::total(report, change));
+        doc.lines(delta::unchanged_goldens(report, change));
         if !has_findings && change.gained.is_empty() {
             return doc;
         }
@@ -54,6 +58,7 @@ fn document(report: &Report, limits: Limits) -> Doc {
     } else {
         doc.line(notices::headline(report));
         doc.lines(notices::alerts(report));
+        add_failed_goldens(&mut doc, report, limits.findings.min(3));
         add_top_gaps(&mut doc, report, limits.findings.min(3));
         add_mutants(&mut doc, report, &report.gaps, limits);
         add_tables(
@@ -71,6 +76,24 @@ fn document(report: &Report, limits: Limits) -> Doc {
     folded.lines(notices::notes(report).into_iter().take(2 * limits.findings).map(Line::from));
     doc.fold("Tables and notes", folded);
     doc
+}
+
+fn add_failed_goldens(doc: &mut Doc, report: &Report, limit: usize) {
+    let failed: Vec<_> = report
+        .tests
+        .failed
+        .iter()
+        .filter_map(|test| Some((&test.name, test.diff.as_ref()?)))
+        .collect();
+    for (name, diff) in failed.iter().take(limit) {
+        doc.heading(
+            Line::from("The output (+) of ").name(name).text(" differs from its golden (-)"),
+        );
+        doc.diff(diff.chars().take(MAX_DIFF_LENGTH).collect());
+    }
+    if failed.len() > limit && limit > 0 {
+        doc.line(format!("So does that of {}.", count((failed.len() - limit) as u64, "more test")));
+    }
 }
 
 fn add_mutants(doc: &mut Doc, report: &Report, gaps: &[Gap], limits: Limits) {

@@ -4,7 +4,7 @@ use super::{Doc, Line, Table, gaps, golden_edits};
 use crate::model::report::{
     Change, Delta, EditGroup, LineWithTests, Reach, Reason, Report, Tally, Unmeasured,
 };
-use crate::support::units::{HumanBytes, Percent, Points, count};
+use crate::support::units::{HumanBytes, Percent, PointsChange, count};
 
 /// Lines with the same tests are shown as one stretch if they are no further apart than this.
 const NEARBY_LINES: u32 = 3;
@@ -17,17 +17,19 @@ pub enum Section {
     NoLongerGolden,
     NotMeasured,
     Oversized,
+    Orphans,
     Gained,
     Unsteady,
 }
 
 impl Section {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Untested,
         Self::Lost,
         Self::NoLongerGolden,
         Self::NotMeasured,
         Self::Oversized,
+        Self::Orphans,
         Self::Gained,
         Self::Unsteady,
     ];
@@ -39,6 +41,7 @@ impl Section {
             Self::NoLongerGolden => "Still covered, but no longer by a golden test",
             Self::NotMeasured => "Changed, but not measured",
             Self::Oversized => "Goldens too large to review",
+            Self::Orphans => "Goldens that no test reads",
             Self::Gained => "Newly covered",
             Self::Unsteady => "Run only by chance",
         }
@@ -55,6 +58,7 @@ impl Section {
             Self::NoLongerGolden => stretches(&delta.no_longer_golden, "was run by"),
             Self::NotMeasured => delta.unmeasured.iter().map(unmeasured).collect(),
             Self::Oversized => golden_edits::sizes(&delta.oversized),
+            Self::Orphans => delta.orphans.iter().map(|path| Line::new().name(path)).collect(),
             Self::Gained => stretches(&delta.gained, "is run by"),
             Self::Unsteady => stretches(&delta.unsteady, "is sometimes run by"),
         }
@@ -73,12 +77,35 @@ pub fn total(report: &Report, delta: &Delta) -> Line {
         Percent(lines.covered, lines.total),
         count(lines.total, "line")
     ));
-    let line = match delta.points {
-        Some(_) => line
-            .text(format!(", {} percentage points against the base commit ", Points(delta.points))),
-        None => line.text(". The base commit is "),
+    let line = match delta.before {
+        Some(before) if delta.points.is_some() => {
+            let change = PointsChange(
+                Percent(before.covered, before.total),
+                Percent(lines.covered, lines.total),
+            );
+            line.text(format!(", {} against the base commit ", change.in_words()))
+        }
+        _ => line.text(". The base commit is "),
     };
     line.code(format!("{:.8}", delta.base)).text(".")
+}
+
+/// What it means that code changed and no golden did, in a project that has some.
+pub fn unchanged_goldens(report: &Report, delta: &Delta) -> Option<Line> {
+    if report.tests.golden == 0
+        || report.partial
+        || delta.patch.total == 0
+        || !delta.goldens.is_empty()
+    {
+        return None;
+    }
+    Some(Line::from(match delta.patch.golden {
+        0 => "No golden changed, and no golden test runs the changed lines.".to_owned(),
+        lines => format!(
+            "No golden changed, though golden tests run {}. That is right for a refactoring. If the output was meant to change, no fixture shows it.",
+            count(lines, "changed line")
+        ),
+    }))
 }
 
 pub fn withheld(delta: &Delta) -> Option<Line> {
@@ -94,6 +121,7 @@ pub fn add_findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize)
     }
     add_goldens(doc, &delta.goldens, limit);
     Section::Oversized.add_to(doc, delta, limit);
+    Section::Orphans.add_to(doc, delta, limit);
 }
 
 /// What needs no action, with up to `limit` of each kind.
@@ -124,7 +152,11 @@ fn add_goldens(doc: &mut Doc, groups: &[EditGroup], limit: usize) {
         return;
     }
     let of = |change| groups.iter().filter(move |group| group.change == change);
-    doc.heading("Changed goldens");
+    doc.heading(if of(Change::Changed).next().is_some() {
+        "Changed goldens"
+    } else {
+        "Added and removed goldens"
+    });
     for group in of(Change::Changed).take(limit) {
         doc.entry(golden_edits::head(group), golden_edits::details(group, 3));
     }
@@ -148,15 +180,13 @@ fn add_left_out(doc: &mut Doc, number: usize, noun: &str) {
 
 /// The files whose code or coverage changed, those with the most untested first.
 pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
-    let share = |tally: Option<Tally>| {
-        tally.map_or("-".to_owned(), |tally| Percent(tally.covered, tally.total).to_string())
-    };
-    let cells = |patch: Tally, before, after, points| {
+    let cells = |patch: Tally, before, after| {
+        let change = points(before, after);
         vec![
             format!("{} of {}", patch.covered, patch.total),
-            share(before),
-            share(after),
-            Points(points).to_string(),
+            change.0.to_string(),
+            change.1.to_string(),
+            change.to_string(),
         ]
     };
     let mut files: Vec<_> = delta.files.iter().collect();
@@ -170,10 +200,7 @@ pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
     for file in files.iter().take(limit) {
         let old_name =
             file.renamed_from.as_ref().map_or(Line::new(), |old| Line::new().name(old).text(" → "));
-        rows.push((
-            old_name.name(&file.file),
-            cells(file.patch, file.before, file.after, file.points),
-        ));
+        rows.push((old_name.name(&file.file), cells(file.patch, file.before, file.after)));
     }
     if !files.is_empty() {
         let mut name = Line::new().strong("Whole project");
@@ -181,10 +208,7 @@ pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
             name = name
                 .text(format!(", with {} left out", count((files.len() - limit) as u64, "file")));
         }
-        rows.push((
-            name,
-            cells(delta.patch, delta.before, Some(report.totals.lines), delta.points),
-        ));
+        rows.push((name, cells(delta.patch, delta.before, Some(report.totals.lines))));
     }
     Table {
         header: vec![
@@ -198,18 +222,35 @@ pub fn files(report: &Report, delta: &Delta, limit: usize) -> Table {
     }
 }
 
+/// Between the lines of two sides, of which either may be missing.
+pub fn points(before: Option<Tally>, after: Option<Tally>) -> PointsChange {
+    let [before, after] = [before, after].map(Option::unwrap_or_default);
+    PointsChange(Percent(before.covered, before.total), Percent(after.covered, after.total))
+}
+
 fn stretches(lines: &[LineWithTests], verb: &str) -> Vec<Line> {
     let stretch = |same: &[LineWithTests]| {
-        let line = Line::new().place(&same[0].file, same[0].line, same[same.len() - 1].line);
-        if same[0].tests.is_empty() {
-            line
-        } else {
-            line.text(format!(" {verb} ")).names(same[0].tests.iter().take(3))
+        let LineWithTests { file, line, tests, more_tests, deleted_tests } = &same[0];
+        let mut line = Line::new().place(file, *line, same[same.len() - 1].line);
+        if tests.is_empty() {
+            return line;
+        }
+        line = line.text(format!(" {verb} ")).names(tests.iter().take(3));
+        if *more_tests > 0 {
+            line = line.text(format!(" and {more_tests} more"));
+        }
+        match (*deleted_tests, more_tests.saturating_add(tests.len() as u64)) {
+            (0, _) => line,
+            (_, 1) => line.text(", which this change deletes"),
+            (deleted, all) if deleted == all => line.text(", all of which this change deletes"),
+            (deleted, _) => line.text(format!(", {deleted} of which this change deletes")),
         }
     };
     lines
         .chunk_by(|a, b| {
-            a.file == b.file && a.tests == b.tests && b.line.abs_diff(a.line) <= NEARBY_LINES
+            a.file == b.file
+                && (&a.tests, a.more_tests) == (&b.tests, b.more_tests)
+                && b.line.abs_diff(a.line) <= NEARBY_LINES
         })
         .map(stretch)
         .collect()

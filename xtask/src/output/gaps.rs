@@ -5,9 +5,11 @@ use camino::Utf8Path;
 use super::doc::Labelled;
 use super::notices::changed_notice;
 use super::{Doc, Line};
-use crate::model::report::{Gap, GapClass, GapKind, GapSearch, Needs, Place, Report};
+use crate::model::report::{ChangedPart, Gap, GapClass, GapKind, GapSearch, Needs, Place, Report};
+use crate::model::span::{QUOTE_LENGTH, shorten};
 use crate::support::units::count;
 
+const SHOWN_STRETCHES: usize = 4;
 pub const COPY_LABEL: &str = "copy";
 pub const REACHED_BY_LABEL: &str = "reached by";
 
@@ -15,6 +17,8 @@ pub const REACHED_BY_LABEL: &str = "reached by";
 #[derive(Default)]
 pub struct GapDetails {
     pub code: Option<Line>,
+    /// Where it has more lines than those that a change touched.
+    pub changed: Option<Line>,
     pub cause: Option<Line>,
     pub behind: Option<Line>,
     pub values: Option<Line>,
@@ -33,6 +37,10 @@ impl GapDetails {
             Self { cause: cause(gap), search: gap.search.map(searched), ..Self::default() };
         if !gap.source.is_empty() && gap.kind != GapKind::QuestionMark {
             details.code = Some(Line::new().code(&gap.source));
+        }
+        if let Some(part) = narrower_part(gap) {
+            details.code = Some(Line::new().code(&part.source));
+            details.changed = Some(changed_lines(gap, part));
         }
         if let Some(place) = &gap.behind {
             let first = Line::from("the gap at ").place(&place.file, place.line, place.line);
@@ -75,6 +83,7 @@ impl GapDetails {
     pub fn labelled(self) -> Vec<Labelled> {
         let parts = [
             ("code", self.code),
+            ("changed", self.changed),
             ("cause", self.cause),
             ("behind", self.behind),
             ("values to try", self.values),
@@ -84,6 +93,24 @@ impl GapDetails {
         ];
         parts.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
     }
+}
+
+/// The changed part of a gap, unless that is all of it.
+fn narrower_part(gap: &Gap) -> Option<&ChangedPart> {
+    gap.changed
+        .as_ref()
+        .filter(|part| !part.stretches.is_empty() && part.stretches != [(gap.line, gap.end_line)])
+}
+
+fn changed_lines(gap: &Gap, part: &ChangedPart) -> Line {
+    let mut line = Line::from(format!("{}, at ", count(part.lines, "untested line")));
+    for (index, &(first, last)) in part.stretches.iter().take(SHOWN_STRETCHES).enumerate() {
+        line = line.text(if index == 0 { "" } else { ", " }).place(&gap.file, first, last);
+    }
+    if part.stretches.len() > SHOWN_STRETCHES {
+        line = line.text(format!(" and {} more", part.stretches.len() - SHOWN_STRETCHES));
+    }
+    line.text(format!("; none of lines {} to {} ran", gap.line, gap.end_line))
 }
 
 fn searched(search: GapSearch) -> Line {
@@ -115,6 +142,7 @@ pub fn page(
     not_golden: Option<&[&Gap]>,
     changed: &[&Utf8Path],
     place: Option<&str>,
+    left_out: usize,
 ) -> Doc {
     let mut doc = Doc::default();
     doc.lines(changed_notice(changed));
@@ -122,12 +150,15 @@ pub fn page(
         let caveat = " not every test ran and passed, so some of these may not be gaps.";
         doc.line(Line::new().alarm("Partial report:").text(caveat));
     }
-    if gaps.is_empty() {
+    if gaps.is_empty() && left_out == 0 {
         doc.line(if place.is_some() { "No gaps there." } else { "No gaps." });
     }
     list(&mut doc, report, gaps);
     if let Some(not_golden) = not_golden {
         list_not_golden(&mut doc, report, not_golden);
+    }
+    if left_out > 0 {
+        doc.line(Line::new().code("--limit").text(format!(" leaves out {left_out} more.")));
     }
     doc
 }
@@ -188,7 +219,9 @@ pub fn class_phrase(class: GapClass, number: usize) -> String {
 
 /// Its place, function and kind.
 pub fn title(gap: &Gap) -> Line {
-    let place = Line::new().place(&gap.file, gap.line, gap.end_line);
+    let (first, last) =
+        narrower_part(gap).map_or((gap.line, gap.end_line), |part| part.stretches[0]);
+    let place = Line::new().place(&gap.file, first, last);
     place.in_function(gap.function.as_deref()).text(format!(": {}", kind(gap.kind)))
 }
 
@@ -205,7 +238,7 @@ pub fn head(report: &Report, gap: &Gap) -> Line {
 
 /// The guard, and the outcome that was never seen.
 pub fn cause(gap: &Gap) -> Option<Line> {
-    let guard = Line::new().code(gap.guard.as_ref()?);
+    let guard = Line::new().code(shorten(gap.guard.as_ref()?, QUOTE_LENGTH));
     let line = match gap.needs? {
         Needs::True => guard.text(" was never true"),
         Needs::False => guard.text(" was never false"),
@@ -224,7 +257,7 @@ pub fn cause(gap: &Gap) -> Option<Line> {
 }
 
 fn never_matched(gap: &Gap, pattern: Line) -> Line {
-    let subject = gap.subject.as_deref().unwrap_or_default();
+    let subject = shorten(gap.subject.as_deref().unwrap_or_default(), QUOTE_LENGTH);
     if gap.kind == GapKind::Arm {
         Line::from("the ")
             .then(pattern)

@@ -62,6 +62,7 @@ pub fn sizes(goldens: &BTreeMap<Utf8PathBuf, u64>) -> Vec<Line> {
 fn edit(edit: &Edit) -> Line {
     let line = match (edit.old.as_str(), edit.new.as_str()) {
         _ if edit.is_padding() => Line::from("the spaces within a line change"),
+        _ if edit.is_of_blanks() => return blank_edit(edit),
         ("", new) => Line::from("adds ").code(new),
         (old, "") => Line::from("removes ").code(old),
         (old, new) => Line::new().code(old).text(" → ").code(new),
@@ -70,4 +71,38 @@ fn edit(edit: &Edit) -> Line {
         Some(name) => line.text(" after the word ").code(name),
         None => line,
     }
+}
+
+/// In words, since blanks cannot be seen or counted in a quote.
+fn blank_edit(edit: &Edit) -> Line {
+    let line = Line::from(match (blanks(&edit.old), blanks(&edit.new)) {
+        (old, new) if old.is_empty() => format!("adds {new}"),
+        (old, new) if new.is_empty() => format!("removes {old}"),
+        (old, new) => format!("from {old} to {new}"),
+    });
+    match &edit.line {
+        Some((number, text)) if text.is_empty() => {
+            line.text(format!(", as on line {number} of the output"))
+        }
+        Some((number, text)) => {
+            line.text(format!(", as on line {number} of the output: ")).code(text)
+        }
+        None => line,
+    }
+}
+
+/// Such as `1 line break and 4 spaces`.
+fn blanks(text: &str) -> String {
+    let characters: Vec<_> = text.chars().collect();
+    let run = |same: &[char]| {
+        let noun = match same[0] {
+            ' ' => "space".to_owned(),
+            '\t' => "tab".to_owned(),
+            '\n' => "line break".to_owned(),
+            '\r' => "carriage return".to_owned(),
+            other => format!("U+{:04X} character", u32::from(other)),
+        };
+        count(same.len() as u64, &noun)
+    };
+    characters.chunk_by(|a, b| a == b).map(run).collect::<Vec<_>>().join(" and ")
 }

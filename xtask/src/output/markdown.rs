@@ -140,11 +140,10 @@ fn plain(text: &str) -> String {
 fn code(text: &str) -> String {
     let text = printable(text);
     let fence = "`".repeat(longest_backticks(&text) + 1);
-    let pad = if text.is_empty() || text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']) {
-        " "
-    } else {
-        ""
-    };
+    // One space is taken off each end, unless there is nothing but spaces.
+    let is_padded = text.starts_with(['`', ' ']) || text.ends_with(['`', ' ']);
+    let pad =
+        if text.is_empty() || is_padded && !text.trim_matches(' ').is_empty() { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 

@@ -60,6 +60,7 @@ fn any_run() -> impl Strategy<Value = Run> {
             let outcome = if golden { Outcome::Passed } else { Outcome::TimedOut };
             run.tests.push(Test {
                 opened: Vec::new(),
+                golden_diff: None,
                 place: None,
                 id: TestId::from_label("p/lib".into(), &name),
                 label: name,

@@ -55,6 +55,7 @@ pub fn summary(report: &Report, detail: Detail) -> Doc {
 
 fn add_delta(doc: &mut Doc, report: &Report, change: &Delta, limit: usize) {
     doc.lines([verdict(report, change), delta::total(report, change)]);
+    doc.lines(delta::unchanged_goldens(report, change));
     delta::add_findings(doc, report, change, limit);
     delta::add_good_news(doc, change, limit);
     doc.table(delta::files(report, change, limit.saturating_mul(2)));

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Line;
-use crate::model::report::{Delta, EditGroup, MutantOutcome, Reason, Report, Tally, Unmeasured};
+use crate::model::report::{
+    Change, Delta, EditGroup, MutantOutcome, Reason, Report, Tally, Unmeasured,
+};
 use crate::support::units::count;
 
 pub fn verdict(report: &Report, delta: &Delta) -> Line {
@@ -27,7 +29,8 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     add(&mut parts, delta.excluded_lines, "changed line", "excluded by a comment");
     add(&mut parts, delta.declaration_lines, "line", "of declarations added");
     add(&mut parts, delta.removed_lines, "line", "removed");
-    parts.extend(changed_goldens(&delta.goldens));
+    add_goldens(&mut parts, &delta.goldens);
+    add(&mut parts, delta.orphans.len() as u64, "golden", "left with no test");
     let sentence = if !parts.is_empty() {
         parts.join(", ")
     } else if delta.withheld.is_some() {
@@ -75,12 +78,23 @@ fn add_unmeasured(parts: &mut Vec<String>, unmeasured: &[Unmeasured]) {
     add(parts, submodules, "changed submodule", "not measured");
 }
 
-fn changed_goldens(groups: &[EditGroup]) -> Option<String> {
-    let size = |group: &EditGroup| group.goldens.len() as u64;
-    let changed = format!("{} changed", count(groups.iter().map(size).sum(), "golden"));
-    match groups.iter().filter(|group| group.changes_a_number()).map(size).sum() {
-        _ if groups.is_empty() => None,
-        0u64 => Some(changed),
-        numbers => Some(format!("{changed} ({numbers} with a changed number)")),
+fn add_goldens(parts: &mut Vec<String>, groups: &[EditGroup]) {
+    let number = |is_counted: &dyn Fn(&EditGroup) -> bool| -> u64 {
+        groups
+            .iter()
+            .filter(|group| is_counted(group))
+            .map(|group| group.goldens.len() as u64)
+            .sum()
+    };
+    let changed = match number(&EditGroup::changes_a_number) {
+        0 => "changed".to_owned(),
+        numbers => format!("changed ({numbers} with a changed number)"),
+    };
+    for (change, verb) in [
+        (Change::Changed, changed.as_str()),
+        (Change::Added, "added"),
+        (Change::Removed, "removed"),
+    ] {
+        add(parts, number(&|group| group.change == change), "golden", verb);
     }
 }

@@ -11,10 +11,12 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// An error is the input's fault unless it was marked as a tool's.
+    /// An error is the input's fault unless it was marked as a tool's or the tests'.
     pub fn of(error: &anyhow::Error) -> Self {
         if error.downcast_ref::<ToolFailure>().is_some() {
             Self::ToolFailed
+        } else if error.is::<FailedTests>() {
+            Self::TestsFailed
         } else {
             Self::BadInput
         }
@@ -25,6 +27,11 @@ impl Exit {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ToolFailure(pub String);
+
+/// The project's tests failed, and the command cannot go on without them.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct FailedTests(pub String);
 
 /// Formats a [`ToolFailure`].
 macro_rules! tool_failure {

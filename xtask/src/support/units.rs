@@ -1,5 +1,6 @@
 //! Sizes, shares and counts, as people read them.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 /// A size: `1023B`, `1.0KiB`, `1.5MiB`.
@@ -43,15 +44,40 @@ impl fmt::Display for Percent {
     }
 }
 
-/// A change in percentage points, with its sign. It is 0.0 only when there is no change.
-pub struct Points(pub Option<f64>);
+/// The change from one share to another, in percentage points. It is the difference of the two as they are shown,
+/// and 0.0 only when there is no change.
+pub struct PointsChange(pub Percent, pub Percent);
 
-impl fmt::Display for Points {
+impl PointsChange {
+    /// For a sentence.
+    pub fn in_words(&self) -> String {
+        match (self.tenths(), self.direction()) {
+            (Some(0), Ordering::Equal) => "unchanged".to_owned(),
+            (Some(0), Ordering::Less) => "down by less than 0.1 percentage points".to_owned(),
+            (Some(0), Ordering::Greater) => "up by less than 0.1 percentage points".to_owned(),
+            _ => format!("{self} percentage points"),
+        }
+    }
+
+    fn tenths(&self) -> Option<i64> {
+        Some(i64::from(self.1.tenths()?) - i64::from(self.0.tenths()?))
+    }
+
+    fn direction(&self) -> Ordering {
+        let Self(Percent(before, of_before), Percent(after, of_after)) = *self;
+        (u128::from(after) * u128::from(of_before))
+            .cmp(&(u128::from(before) * u128::from(of_after)))
+    }
+}
+
+impl fmt::Display for PointsChange {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0 {
-            None => f.write_str("-"),
-            Some(0.0) => f.write_str("0.0"),
-            Some(points) => write!(f, "{:+.1}", points.abs().clamp(0.1, 100.0).copysign(points)),
+        match (self.tenths(), self.direction()) {
+            (None, _) => f.write_str("-"),
+            (Some(0), Ordering::Equal) => f.write_str("0.0"),
+            (Some(0), Ordering::Less) => f.write_str("down, under 0.1"),
+            (Some(0), Ordering::Greater) => f.write_str("up, under 0.1"),
+            (Some(tenths), _) => write!(f, "{:+.1}", tenths as f64 / 10.0),
         }
     }
 }
@@ -85,6 +111,22 @@ mod tests {
         ];
         for (bytes, shown) in cases {
             assert_eq!(HumanBytes(bytes).to_string(), shown);
+        }
+    }
+
+    #[test]
+    fn a_change_is_the_difference_of_the_shares_as_they_are_shown() {
+        let cases = [
+            (9704, 9696, "down, under 0.1"),
+            (9704, 9706, "+0.1"),
+            (9700, 9700, "0.0"),
+            (9706, 9594, "-1.2"),
+        ];
+        for (before, after, shown) in cases {
+            assert_eq!(
+                PointsChange(Percent(before, 10_000), Percent(after, 10_000)).to_string(),
+                shown
+            );
         }
     }
 

@@ -17,6 +17,35 @@ pub fn create(folder: &Utf8Path) -> std::io::Result<()> {
     std::fs::write(folder.join("CACHEDIR.TAG"), "Signature: 8a477f597d28d172789f06886806bc55\n")
 }
 
+/// Gives the target folder `to` all that has been built in `from`, with the files' times, by which cargo goes.
+///
+/// Cargo rewrites its own small files in place, so those are copied. The compiler replaces its outputs, so a
+/// link will do for a large file.
+pub fn copy_build(from: &Utf8Path, to: &Utf8Path) -> std::io::Result<()> {
+    const LARGE: u64 = 64 << 10;
+    let mut walk = ignore::WalkBuilder::new(from);
+    walk.standard_filters(false)
+        .filter_entry(|entry| entry.depth() > 3 || entry.file_name() != "incremental");
+    for entry in walk.build() {
+        let entry = entry.map_err(std::io::Error::other)?;
+        let (source, about) = (entry.path(), entry.path().symlink_metadata()?);
+        let copy = to.as_std_path().join(source.strip_prefix(from).expect("it is below"));
+        if about.is_dir() {
+            std::fs::create_dir_all(copy)?;
+        } else if about.is_symlink() {
+            crate::support::paths::link(&source.read_link()?, &copy)?;
+        } else if about.len() < LARGE || std::fs::hard_link(source, &copy).is_err() {
+            std::fs::copy(source, &copy)?;
+            std::fs::File::options()
+                .read(true)
+                .write(cfg!(windows))
+                .open(copy)?
+                .set_modified(about.modified()?)?;
+        }
+    }
+    Ok(())
+}
+
 /// Runs `clean`, which is a `cargo clean`, on some packages. `layout` chooses the profile and platform.
 pub fn clean_packages(mut clean: Command, layout: &[String], packages: &[&str]) -> Result<()> {
     if !packages.is_empty() {

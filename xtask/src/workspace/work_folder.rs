@@ -14,6 +14,8 @@ pub struct WorkFolder {
     pub path: Utf8PathBuf,
     /// Stands in for the scratch folder where the path has a `%`, which LLVM reads as a pattern.
     elsewhere: Option<(Utf8PathBuf, tempfile::TempDir)>,
+    /// Another, whose build has most of the dependencies that this one's needs.
+    pub lender: Option<Box<WorkFolder>>,
     _lock: File,
 }
 
@@ -21,26 +23,38 @@ impl WorkFolder {
     /// Takes the folder `name` in the folder `target`. Waits for other runs, and clears what a killed one left.
     pub fn claim(target: &Utf8Path, name: &str) -> Result<Self> {
         let path = target.join(name);
-        let claim = || {
-            if !target.exists() {
-                target_folder::create(target)?;
-            }
-            fs::create_dir_all(&path)?;
-            let elsewhere = path
-                .as_str()
-                .contains('%')
-                .then(tempfile::tempdir)
-                .transpose()?
-                .map(|folder| (folder.path().to_string_lossy().into_owned().into(), folder));
-            let folder = Self { elsewhere, _lock: lock(&path.join("lock"))?, path: path.clone() };
-            empty(&folder.scratch())?;
-            Ok::<_, std::io::Error>(folder)
-        };
+        let claim =
+            || {
+                if !target.exists() {
+                    target_folder::create(target)?;
+                }
+                fs::create_dir_all(&path)?;
+                let elsewhere =
+                    path.as_str().contains('%').then(tempfile::tempdir).transpose()?.map(
+                        |folder| (folder.path().to_string_lossy().into_owned().into(), folder),
+                    );
+                let folder = Self {
+                    elsewhere,
+                    lender: None,
+                    _lock: lock(&path.join("lock"))?,
+                    path: path.clone(),
+                };
+                empty(&folder.scratch())?;
+                Ok::<_, std::io::Error>(folder)
+            };
         claim().with_context(|| {
             tool_failure!(
                 "cannot write to {path}. Set CARGO_TARGET_DIR to a folder that can be written"
             )
         })
+    }
+
+    /// If `lender` has a build, this folder's will start as a copy of that.
+    pub fn borrowing_from(mut self, lender: Self) -> Self {
+        if lender.build().is_dir() {
+            self.lender = Some(Box::new(lender));
+        }
+        self
     }
 
     /// Cargo's target folder for instrumented builds.

@@ -208,3 +208,25 @@ fn the_artifact_of_a_fork_is_only_data() {
     in_job(&sample, &forge, "", "--out artifact").exits(0).says("Posted a comment on request 7");
     assert_inert(&forge.own_comments()[0]);
 }
+
+#[test]
+fn if_needed_starts_no_comment_for_nothing_but_updates_an_earlier_one() {
+    for forge in [true, false].map(Forge::start) {
+        let (sample, old) = (
+            committed(Sample::folder(&[("old.c", "int y;\n")])),
+            "SF:old.c\nDA:1,1\nend_of_record\n",
+        );
+        sample.write("new.c", "int x;\n");
+        sample.write("base.info", old);
+        let report = |hits: u32| {
+            sample.write("in.info", format!("{old}SF:new.c\nDA:1,{hits}\nend_of_record\n"));
+            sample.run("coverage --from in.info --base main --base-from base.info").exits(0);
+            job(&sample, &forge, "abc", "--if-needed").exits(0)
+        };
+        report(1).says("there is nothing to act on");
+        assert!(forge.own_comments().is_empty());
+        report(0).says("Posted");
+        report(1).says("Updated");
+        assert!(forge.own_comments()[0].starts_with("**1 of 1 changed line covered"));
+    }
+}

@@ -213,7 +213,7 @@ fn a_path_dependency_beside_the_repository_is_there_for_the_base_too() {
     sample.write("tests/it.rs", BOTH);
     assert_eq!(
         delta(&sample)["gained"],
-        json!([{ "file": "src/lib.rs", "line": 3, "tests": ["minus"] }])
+        json!([{ "file": "src/lib.rs", "line": 3, "tests": ["minus"], "more_tests": 0, "deleted_tests": 0 }])
     );
     assert!(sample.exists("../dep/Cargo.toml"));
 }
@@ -233,7 +233,7 @@ fn a_deleted_fixture_is_named_and_a_hollow_test_is_no_longer_golden() {
     let lost = delta(&sample);
     assert_eq!(
         lost["lost"],
-        json!([{ "file": "src/lib.rs", "line": 3, "tests": ["s::minus.txt"] }])
+        json!([{ "file": "src/lib.rs", "line": 3, "tests": ["s::minus.txt"], "more_tests": 0, "deleted_tests": 1 }])
     );
     assert_eq!(
         (column(&lost["goldens"], "change"), &lost["no_longer_golden"]),

@@ -102,12 +102,14 @@ fn workflows_fit_a_workspace_below_the_top_and_this_repository_uses_them() {
     for (forge, file) in
         [("github", ".github/workflows/goldcov.yml"), ("gitlab", "goldcov.gitlab-ci.yml")]
     {
+        // No such protocol is allowed, so nothing is fetched.
         let sample = Sample::folder(&[
             ("rust/Cargo.toml", &manifest("sample", "")),
             ("rust/src/lib.rs", ""),
         ]);
         sample.git("init");
-        sample.run(&format!("init --manifest-path rust/Cargo.toml --workflows {forge} --partitions 2 --source https://forge.example/goldcov")).exits(0);
+        let mut init = sample.tool(&format!("init --manifest-path rust/Cargo.toml --workflows {forge} --partitions 2 --source https://forge.example/goldcov"));
+        run(init.env("GIT_ALLOW_PROTOCOL", "file")).exits(0).says("cannot be reached");
         goldcov::assert_golden!(format!("testdata/init/{forge}.yml.golden"), sample.read(file));
     }
     let sample = Sample::folder(&[("Cargo.toml", &manifest("goldcov", "")), ("src/lib.rs", "")]);

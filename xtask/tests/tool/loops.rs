@@ -171,7 +171,7 @@ fn a_delta_names_a_deleted_input_and_a_changed_golden() {
     let delta = sample.json("coverage --base main")["delta"].take();
     assert_eq!(
         delta["lost"],
-        json!([{ "file": "src/lib.rs", "line": 4, "tests": ["each::cases/b.txt"] }])
+        json!([{ "file": "src/lib.rs", "line": 4, "tests": ["each::cases/b.txt"], "more_tests": 0, "deleted_tests": 1 }])
     );
     assert_eq!(column(&delta["goldens"], "goldens"), json!([["cases/c.out"]]));
 }

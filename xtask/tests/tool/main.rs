@@ -1,17 +1,22 @@
 //! The tool, run as its users run it: on real projects, with real cargo, LLVM and git.
 
 mod accounting;
+#[cfg(target_os = "linux")]
+mod actions_runner;
 mod architecture;
 mod bad_input;
 mod bot;
 #[cfg(unix)]
 mod command_cases;
+mod comments;
 mod delta;
 mod example;
 #[cfg(unix)]
 mod faults;
 mod forge;
 mod gaps;
+#[cfg(target_os = "linux")]
+mod gitlab;
 mod harness;
 mod import;
 mod init;
@@ -38,3 +43,5 @@ mod terminal;
 mod toolchains;
 mod verdicts;
 mod verifying;
+#[cfg(target_os = "linux")]
+mod workflows;

@@ -71,7 +71,7 @@ proptest! {
             ran
         };
         let reports = |ci: &str| {
-check("coverage --base main --include-tests --all", ci).says("Changed goldens");
+check("coverage --base main --include-tests --all", ci).says("1 golden removed");
             for format in ["table", "json", "markdown"] {
                 for command in ["gaps --golden", "why src/lib.rs:7", "why s::holds.txt", "review", "coverage --from reports/coverage.json --base main --out target/again"] {
                     check(&format!("{command} --format {format}"), ci);

@@ -65,7 +65,7 @@ fn each_named_output_has_a_golden_and_one_that_vanishes_fails() {
     assert_eq!(sample.json("test -- nothing")["orphaned"], json!([]));
 
     if cfg!(target_os = "linux") {
-        sample.run("suggest --seed 1 --runs 500").exits(0).says("@@ in/f_hush.txt.size.golden");
+        sample.run("suggest --seed 1 --runs 500").exits(0).says("@@ in/quiet_hush.txt.size.golden");
         sample.run("accept --suggestions").exits(0);
         sample.test("0", "").exits(0).says("2 passed");
     }

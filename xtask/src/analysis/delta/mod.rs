@@ -12,13 +12,14 @@ mod side;
 mod unchanged;
 mod withhold;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::model::report::{Delta, FileDelta, Lines, Report, Tally};
+use crate::model::report::{ChangedPart, Delta, FileDelta, Gap, Lines, Reach, Report, Tally};
 use crate::model::run::{MeasuredFile, RegionId, Run};
-use crate::model::span::Span;
+use crate::model::span::{QUOTE_LENGTH, Span};
 use crate::workspace::sources::Sources;
 pub use history::{Histories, LineOrigin, Versions};
 pub use lines::follow;
@@ -56,9 +57,40 @@ pub fn compare(
         .gaps
         .iter()
         .filter(|gap| new_lines.touch(&gap.file, &gap.lines()))
-        .cloned()
+        .map(|gap| Gap { changed: changed_part(gap, &delta.misses, &head, sources), ..gap.clone() })
         .collect();
+    delta.gaps.sort_by_key(|gap| {
+        (gap.reach == Reach::LowValue, Reverse(gap.changed.as_ref().map_or(0, |part| part.lines)))
+    });
     delta
+}
+
+/// `None` if each of its changed lines also has code that ran. `misses` are in order.
+fn changed_part(
+    gap: &Gap,
+    misses: &[Lines],
+    head: &Side,
+    sources: &Sources,
+) -> Option<ChangedPart> {
+    let from = misses.partition_point(|miss| (&miss.file, miss.end_line) < (&gap.file, gap.line));
+    let inside =
+        misses[from..].iter().take_while(|miss| miss.file == gap.file && miss.line <= gap.end_line);
+    let stretches: Vec<_> =
+        inside.map(|miss| (miss.line.max(gap.line), miss.end_line.min(gap.end_line))).collect();
+    let before =
+        |line: u32| head.lines(&gap.file).partition_point(|each| each.number < line) as u64;
+    let &(first, last) = stretches.first()?;
+    Some(ChangedPart {
+        lines: stretches
+            .iter()
+            .map(|&(first, last)| (before(last + 1) - before(first)).max(1))
+            .sum(),
+        source: sources
+            .get(&gap.file)
+            .map(|source| source.text.quote(Span::lines(first, last), QUOTE_LENGTH))
+            .unwrap_or_default(),
+        stretches,
+    })
 }
 
 /// Accounts for each line that was added or edited. Returns the files' rows, with only those filled in.
@@ -87,10 +119,10 @@ fn add_changed_lines<'a>(
 }
 
 /// Adds a row for each file whose code or coverage changed.
-fn add_files(
+fn add_files<'a>(
     delta: &mut Delta,
-    head: &Side,
-    base: Option<&Side>,
+    head: &Side<'a>,
+    base: Option<&Side<'a>>,
     histories: &Histories,
     mut patches: HashMap<&Utf8Path, FileDelta>,
 ) {

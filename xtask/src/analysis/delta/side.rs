@@ -7,7 +7,7 @@ use camino::Utf8Path;
 
 use crate::analysis::gaps::{Ranking, labels};
 use crate::model::report::Tally;
-use crate::model::run::{LineCoverage, RegionId, Regions, Run, tally_lines};
+use crate::model::run::{LineCoverage, RegionId, Regions, Run, Test, tally_lines};
 
 /// A run, with what is asked of it for every line.
 pub struct Side<'a> {
@@ -38,6 +38,11 @@ impl<'a> Side<'a> {
     pub fn tally_of(&self, regions: &[RegionId]) -> Tally {
         let ran = regions.iter().any(|&id| self.run.regions[id as usize].count > 0);
         Tally::of(ran, regions.iter().any(|&id| self.golden.contains(id)))
+    }
+
+    /// All the tests that ran any of `regions`.
+    pub fn all_tests(&self, regions: &[RegionId]) -> impl Iterator<Item = &'a Test> {
+        self.run.tests.iter().filter(|test| regions.iter().any(|&id| test.regions.contains(id)))
     }
 
     /// The best few golden tests that ran any of `regions` or, with none, the best of the others.

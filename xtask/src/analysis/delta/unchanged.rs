@@ -8,10 +8,10 @@ use crate::model::span::Span;
 
 /// Adds those of `file` to `delta`, and says whether it has any. `history` is `None` if git sees no
 /// change in the file.
-pub fn add_changed_coverage(
+pub fn add_changed_coverage<'a>(
     delta: &mut Delta,
-    head: &Side,
-    base: &Side,
+    head: &Side<'a>,
+    base: &Side<'a>,
     file: &MeasuredFile,
     history: Option<&History>,
 ) -> bool {
@@ -32,17 +32,30 @@ pub fn add_changed_coverage(
             continue;
         };
         let (before, after) = (base.tally_of(&then), head.tally_of(&now));
-        let (list, tests) = match (before.covered > 0, after.covered > 0) {
-            (true, false) if line.count == 0 => (&mut delta.lost, base.tests(&then)),
-            (false, true) => (&mut delta.gained, head.tests(&now)),
+        let (list, side, regions, only_golden) = match (before.covered > 0, after.covered > 0) {
+            (true, false) if line.count == 0 => (&mut delta.lost, base, then, false),
+            (false, true) => (&mut delta.gained, head, now, false),
             (true, true)
                 if before.golden > 0 && !line.is_in(&head.golden) && !head.run.tests.is_empty() =>
             {
-                (&mut delta.no_longer_golden, base.tests(&then))
+                (&mut delta.no_longer_golden, base, then, true)
             }
             _ => continue,
         };
-        list.push(LineWithTests { file: file.path.clone(), line: line.number, tests });
+        let (tests, mut all, mut deleted_tests) = (side.tests(&regions), 0u64, 0);
+        for test in side.all_tests(&regions).filter(|test| test.golden || !only_golden) {
+            all += 1;
+            deleted_tests +=
+                u64::from(!head.run.tests.is_empty() && head.run.test_with_id(&test.id).is_none());
+        }
+        let more_tests = all.saturating_sub(tests.len() as u64);
+        list.push(LineWithTests {
+            file: file.path.clone(),
+            line: line.number,
+            tests,
+            more_tests,
+            deleted_tests,
+        });
         has_any = true;
     }
     has_any

@@ -11,14 +11,13 @@ use super::grouping::{IdleGroup, group_idle_points};
 use super::region_map::RegionMap;
 use crate::model::report::{Gap, GapKind, Needs, Reach};
 use crate::model::run::{RegionId, Regions, Run, Test};
-use crate::model::span::{Span, Text};
+use crate::model::span::{QUOTE_LENGTH, Span, Text};
 use crate::support::redact;
 use crate::syntax::{
     Constants, FunctionItem, GuardOutcome, Hint, ScopeKind, Syntax, Term, is_generated,
 };
 use crate::workspace::sources::{Source, Sources};
 
-const QUOTE_LENGTH: usize = 100;
 const MAX_VALUES: usize = 8;
 
 /// What describing a gap needs to know of the whole project.
@@ -123,6 +122,7 @@ impl<'a> Describer<'a> {
         let (kind, guard, values) = (self.kind(group, idle), group.guard(), self.values(group));
         let is_empty = kind == GapKind::Branch && !has_code;
         let quote = |span| Some(self.text?.quote(span, QUOTE_LENGTH));
+        let whole = |span: Span| Some(self.text?.on_one_line(span));
         let gap = Gap {
             file: file.path.clone(),
             line: span.start.line,
@@ -135,8 +135,8 @@ impl<'a> Describer<'a> {
             } else {
                 quote(span).unwrap_or_default()
             },
-            guard: guard.and_then(|guard| quote(guard.span)),
-            subject: guard.and_then(|guard| quote(guard.subject?)),
+            guard: guard.and_then(|guard| whole(guard.span)),
+            subject: guard.and_then(|guard| whole(guard.subject?)),
             guard_line: guard.map(|guard| guard.span.start.line),
             needs: guard.map(|guard| needs(guard.needs)),
             values: values.iter().filter_map(Term::literal).collect(),
@@ -145,6 +145,7 @@ impl<'a> Describer<'a> {
             regions: regions.len(),
             gain: regions.len(),
             behind: None,
+            changed: None,
             search: None,
             tests: if candidates.is_empty() { labels(&nearest.other_tests) } else { Vec::new() },
             candidates: labels(&candidates),

@@ -11,7 +11,7 @@ use crate::cli::args;
 use crate::cli::context::Context;
 use crate::cli::stdout::print;
 use crate::collect::coverage_json;
-use crate::forge::{Api, Denied, Job, Marker, Posted, post};
+use crate::forge::{Api, Denied, IfFirst, Job, Marker, Posted, post};
 use crate::model::report::{Delta, Report};
 use crate::output;
 use crate::output::comment::{FILE_NAME, MAX_BYTES, comment};
@@ -68,12 +68,14 @@ fn post_to_request(
         ui::status("Skipped", "the comment: no open pull request is at that commit any more");
         return Ok(());
     };
+    let is_needless = args.if_needed && !load_report(context)?.needs_attention();
+    let if_first = if is_needless { IfFirst::Withhold } else { IfFirst::Post };
     let send = || {
         let author = match &args.author {
             Some(author) => author.clone(),
             None => api.own_name()?,
         };
-        post(&api, request, &author, marker, text, |older, newer| {
+        post(&api, request, &author, marker, text, if_first, |older, newer| {
             git::is_ancestor(&context.project.root, older, newer)
         })
     };
@@ -99,6 +101,7 @@ fn announce(posted: Posted, request: u64) {
         Posted::Created => ui::status("Posted", format_args!("a comment on request {request}")),
         Posted::Edited => ui::status("Updated", comment),
         Posted::Unchanged => ui::status("Kept", format_args!("{comment}, which is up to date")),
+        Posted::Withheld => ui::status("Skipped", "the comment: there is nothing to act on"),
         Posted::Superseded(commit) => {
             ui::status("Kept", format_args!("{comment}, which is of the newer commit {commit:.12}"))
         }

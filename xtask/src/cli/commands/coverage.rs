@@ -47,6 +47,7 @@ pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     {
         ui::warn(format_args!("cannot open a browser: {error}"));
     }
+    let exit = context.ending(exit_code(&report, args));
     if args.all {
         context.print(&report, || summary(&report, Detail::All))?;
     } else if context.format == Format::Markdown {
@@ -54,7 +55,7 @@ pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     } else {
         context.print(&report, || summary(&report, Detail::Brief))?;
     }
-    Ok(exit_code(&report, args))
+    Ok(exit)
 }
 
 fn exit_code(report: &Report, args: &args::Coverage) -> Exit {

@@ -17,6 +17,8 @@ use crate::workspace::sources::{self, Sources};
 #[derive(Serialize)]
 struct Listing<'a> {
     gaps: Vec<Listed<'a>>,
+    /// By `--limit`.
+    left_out: usize,
     partial: bool,
     changed: &'a [&'a Utf8Path],
 }
@@ -41,12 +43,18 @@ pub fn run(context: &Context, args: &args::Gaps) -> Result<Exit> {
         .map(|text| PathFilter::find(&context.project, text, &files))
         .transpose()?;
     let is_wanted = |gap: &&Gap| place.as_ref().is_none_or(|place| place.holds(gap));
-    let gaps: Vec<_> = report.gaps.iter().filter(is_wanted).collect();
-    let unpinned = if args.golden {
+    let mut gaps: Vec<_> = report.gaps.iter().filter(is_wanted).collect();
+    let mut unpinned = if args.golden {
         Some(report.unpinned.iter().filter(is_wanted).collect::<Vec<_>>())
     } else {
         None
     };
+    let (mut room, mut left_out) = (args.limit.unwrap_or(usize::MAX), 0);
+    for list in [&mut gaps].into_iter().chain(&mut unpinned) {
+        left_out += list.len().saturating_sub(room);
+        list.truncate(room);
+        room -= list.len();
+    }
     let changed = sources::changed(
         &context.project,
         report.files.iter().map(|row| (row.file.as_path(), row.digest.as_ref())).collect(),
@@ -55,8 +63,18 @@ pub fn run(context: &Context, args: &args::Gaps) -> Result<Exit> {
     let listed: Vec<_> = (gaps.iter().map(|gap| Listed { gap, covered: false }))
         .chain(unpinned.iter().flatten().map(|gap| Listed { gap, covered: true }))
         .collect();
-    context.print(&Listing { gaps: listed, partial: report.partial, changed: &changed }, || {
-        output::gaps::page(&report, &gaps, unpinned.as_deref(), &changed, args.place.as_deref())
-    })?;
+    context.print(
+        &Listing { gaps: listed, left_out, partial: report.partial, changed: &changed },
+        || {
+            output::gaps::page(
+                &report,
+                &gaps,
+                unpinned.as_deref(),
+                &changed,
+                args.place.as_deref(),
+                left_out,
+            )
+        },
+    )?;
     Ok(Exit::Done)
 }

@@ -97,8 +97,9 @@ pub fn accept(context: &Context, args: &args::Decide) -> Result<Exit> {
     }
     decided.accept(&context.project, &chosen)?;
     decided.write_missing_goldens(&context.project)?;
+    let exit = context.ending(exit(&decided));
     context.print(&decided, || decisions(&decided))?;
-    Ok(exit(&decided))
+    Ok(exit)
 }
 
 fn exit(decided: &Decisions) -> Exit {

@@ -14,8 +14,9 @@ use crate::{output, review};
 
 pub fn test(context: &Context, selection: &Selection) -> Result<Exit> {
     let status = run_tests(context, selection, Writes::AsUsual)?;
+    let exit = context.ending(exit_code(&status));
     context.print(&status, || output::status::tested(&status, &context.project.config))?;
-    Ok(exit_code(&status))
+    Ok(exit)
 }
 
 pub fn prune(context: &Context, args: &args::Prune) -> Result<Exit> {
@@ -28,8 +29,9 @@ pub fn prune(context: &Context, args: &args::Prune) -> Result<Exit> {
                 .with_context(|| tool_failure!("cannot delete {path}"))?;
         }
     }
+    let exit = context.ending(exit_code(&status));
     context.print(&status, || output::status::pruned(&status, args.dry_run))?;
-    Ok(exit_code(&status))
+    Ok(exit)
 }
 
 fn run_tests(context: &Context, selection: &Selection, writes: Writes) -> Result<GoldenStatus> {

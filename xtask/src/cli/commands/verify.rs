@@ -1,6 +1,6 @@
 //! `verify`
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::args;
 use crate::cli::comparison::named_changes;
@@ -9,8 +9,7 @@ use crate::cli::focus::Focus;
 use crate::collect::measure::doctests::doctests_id;
 use crate::exec::options::Writes;
 use crate::output::{self, Detail};
-use crate::support::exit::Exit;
-use crate::support::ui;
+use crate::support::exit::{Exit, FailedTests};
 use crate::support::units::count;
 
 pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
@@ -24,11 +23,10 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
         } else {
             ""
         };
-        ui::error(format_args!(
-            "{} did not pass with no mutant, so none was tried{advice}",
-            count(failed.len() as u64, "test")
-        ));
-        return Ok(Exit::TestsFailed);
+        let number = count(failed.len() as u64, "test");
+        bail!(FailedTests(format!(
+            "{number} did not pass with no mutant, so none was tried{advice}"
+        )));
     }
     let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), &run)?;
     let mut verification =

@@ -106,11 +106,15 @@ fn instrumentation(
 
     // Cargo does not see the flags that a rustc wrapper adds, so it would not rebuild for new ones.
     let stamp = work.build().join("goldcov-flags");
-    if std::fs::read_to_string(&stamp).ok().as_ref() != Some(flags) {
+    if work.lender.is_some() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(flags) {
         let failure = || tool_failure!("cannot write to {}", work.build());
         empty(&work.build())
             .and_then(|()| target_folder::create(&work.build()))
             .with_context(failure)?;
+        // The flags are only for the workspace's own crates, and the build cleans those of another checkout.
+        if let Some(lender) = &work.lender {
+            target_folder::copy_build(&lender.build(), &work.build()).with_context(failure)?;
+        }
         if redirects {
             compile(
                 tools.rustc(project),
@@ -118,7 +122,7 @@ fn instrumentation(
                 &object,
             )?;
         }
-        if watches_files {
+        if watches_files && !hook.exists() {
             compile(tools.rustc(project), OPEN_HOOK, &hook)?;
         }
         std::fs::write(&stamp, flags).with_context(failure)?;

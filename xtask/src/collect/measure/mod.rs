@@ -3,6 +3,7 @@
 mod binary_runner;
 pub mod doctests;
 mod found_fixtures;
+mod golden_diff;
 mod goldens;
 mod neighbours;
 mod per_binary;
@@ -31,7 +32,7 @@ use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
 use crate::exec::selection::{Doctests, Selection};
 use crate::exec::shared_state::SharedState;
-use crate::model::run::{Run, RunInfo, Shard};
+use crate::model::run::{Run, RunInfo, Shard, Test};
 use crate::support::units::name_some;
 use crate::support::{redact, ui};
 use crate::workspace::git;
@@ -247,7 +248,11 @@ impl<'a> Measurer<'a> {
         run.without_data = roles.functions_without_data(self.project, &run, &sources);
         run.secret_files = secret_files(self.project, &results.tests, &mut sources);
         run.knows_secrets = true;
-        run.set_tests(results.tests.into_iter().map(|measured| measured.test).collect());
+        let with_diff = |measured: MeasuredTest| Test {
+            golden_diff: golden_diff::of(&measured),
+            ..measured.test
+        };
+        run.set_tests(results.tests.into_iter().map(with_diff).collect());
         run.info = RunInfo {
             dirty: head.as_ref().is_some_and(|head| head.dirty),
             commit: head.map(|head| head.commit),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{EditGroup, Gap, Tally};
+use super::{Change, EditGroup, Gap, Tally};
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]
 pub struct Delta {
@@ -16,7 +16,7 @@ pub struct Delta {
     pub patch_regions: Option<Tally>,
     /// Those of the lines that never ran.
     pub misses: Vec<Lines>,
-    /// The gaps in them, the most rewarding first.
+    /// The gaps in them, those with the most such lines first.
     pub gaps: Vec<Gap>,
     /// Why the two sides cannot be compared, in which case the next five fields are empty.
     pub withheld: Option<String>,
@@ -52,6 +52,9 @@ pub struct Delta {
     pub goldens: Vec<EditGroup>,
     /// New and changed goldens that are over budget, with their sizes.
     pub oversized: BTreeMap<Utf8PathBuf, u64>,
+    /// Goldens that no test uses, and that one used in the base or that the change adds.
+    #[serde(default)]
+    pub orphans: Vec<Utf8PathBuf>,
     /// Source files that differ from the commit that is checked out.
     pub uncommitted: Vec<Utf8PathBuf>,
 }
@@ -97,6 +100,20 @@ pub enum Reason {
     Untracked,
 }
 
+impl Delta {
+    /// A new golden and an edited declaration are what a change is expected to have.
+    pub fn needs_attention(&self) -> bool {
+        self.patch.missed() + self.patch_regions.map_or(0, Tally::missed) + self.excluded_lines > 0
+            || self.withheld.is_some()
+            || !self.lost.is_empty()
+            || !self.no_longer_golden.is_empty()
+            || !self.oversized.is_empty()
+            || !self.orphans.is_empty()
+            || self.unmeasured.iter().any(|code| code.reason != Reason::Declaration)
+            || self.goldens.iter().any(|group| group.change != Change::Added)
+    }
+}
+
 impl Unmeasured {
     /// For a file or a submodule as a whole.
     pub fn whole(file: Utf8PathBuf, reason: Reason) -> Self {
@@ -117,7 +134,14 @@ pub struct Lines {
 pub struct LineWithTests {
     pub file: Utf8PathBuf,
     pub line: u32,
+    /// The best few.
     pub tests: Vec<String>,
+    /// How many others there are.
+    #[serde(default)]
+    pub more_tests: u64,
+    /// How many of all those the change has deleted.
+    #[serde(default)]
+    pub deleted_tests: u64,
 }
 
 #[derive(Serialize, Deserialize, Clone, Debug, Default)]

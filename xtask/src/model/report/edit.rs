@@ -36,17 +36,24 @@ pub struct Edit {
     pub old: String,
     pub new: String,
     pub number: bool,
+    /// For one of blanks alone, a line that has it: its number in the new version of the first golden, and its text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<(u64, String)>,
 }
 
 impl Edit {
     /// A replacement that is neither of a number nor of a named value.
     pub fn plain(old: &str, new: &str) -> Self {
-        Self { after: None, old: old.to_owned(), new: new.to_owned(), number: false }
+        Self { after: None, old: old.to_owned(), new: new.to_owned(), number: false, line: None }
     }
 
     /// Stands for all changes of the spaces within a line, as when a column is realigned.
     pub fn padding() -> Self {
         Self::plain("(padding)", "(padding)")
+    }
+
+    pub fn is_of_blanks(&self) -> bool {
+        self.old.trim().is_empty() && self.new.trim().is_empty()
     }
 
     /// No other edit has the same text on both sides.

@@ -43,9 +43,22 @@ pub struct Gap {
     pub inputs: Vec<Utf8PathBuf>,
     /// Other tests that reach it or, for unpinned code, that run it.
     pub tests: Vec<String>,
+    /// In a delta, those of its lines that were added or edited and that never ran, with the code of the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed: Option<ChangedPart>,
     /// What `suggest` has shown of it since its function last changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<GapSearch>,
+}
+
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct ChangedPart {
+    /// The first and last line of each stretch.
+    pub stretches: Vec<(u32, u32)>,
+    /// How many lines with code those have.
+    pub lines: u64,
+    /// The first stretch on one line, shortened.
+    pub source: String,
 }
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, Default)]

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use super::span::Place;
 pub use delta::{Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
-pub use gap::{Gap, GapClass, GapKind, GapSearch, Needs, Reach};
+pub use gap::{ChangedPart, Gap, GapClass, GapKind, GapSearch, Needs, Reach};
 pub use mutant::{HidingMask, Mutant, MutantKind, MutantOutcome, Verification};
 pub use search::{
     Content, Dropped, Finding, FindingKind, HuntOutcome, HuntedMutant, LeftToDo, OpenGap,
@@ -88,6 +88,9 @@ pub struct FailedTest {
     pub name: String,
     /// A phrase that follows the name, such as "timed out".
     pub outcome: String,
+    /// How its output differs from its golden, if that is why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -149,6 +152,15 @@ pub struct FixtureRow {
 }
 
 impl Report {
+    /// Whether a reviewer of the change has anything to look at.
+    pub fn needs_attention(&self) -> bool {
+        let has_open_mutants = self.verify.as_ref().is_some_and(|verification| {
+            verification.count(MutantOutcome::Missed) + verification.count(MutantOutcome::Untried)
+                > 0
+        });
+        self.partial || has_open_mutants || self.delta.as_ref().is_none_or(Delta::needs_attention)
+    }
+
     /// The gaps that are worth a test, the most rewarding first.
     pub fn worthwhile_gaps(&self) -> impl Iterator<Item = &Gap> {
         self.gaps.iter().filter(|gap| gap.reach != Reach::LowValue)

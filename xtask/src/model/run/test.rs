@@ -36,6 +36,8 @@ pub struct Test {
     pub place: Option<Place>,
     /// The goldens and snapshots that it used and that belong to no fixture.
     pub other_goldens: Vec<SizedFile>,
+    /// For one that failed by a golden, how its output differs from that.
+    pub golden_diff: Option<String>,
     /// The project's files that it read, in order. A saved run does not have these.
     pub opened: Vec<Utf8PathBuf>,
     /// How many values its masks replaced.

@@ -12,7 +12,7 @@ use super::{Writer, tally};
 use crate::model::report::{Delta, FunctionRow, Report, Tally, Verification};
 use crate::output::tables::uncovered_heading;
 use crate::output::{gaps, mutants};
-use crate::support::units::{HumanBytes, Percent, Points};
+use crate::support::units::{HumanBytes, Percent};
 
 const FIRST_ROWS: usize = 100;
 
@@ -198,7 +198,10 @@ pub fn changed_files(delta: &Delta) -> List<'_, Vec<Row<'_>>> {
         } else {
             Target::Nowhere
         };
-        let points = Cell::Figure(file.points.unwrap_or(0.0), Points(file.points).to_string());
+        let points = Cell::Figure(
+            file.points.unwrap_or(0.0),
+            crate::output::delta::points(file.before, file.after).to_string(),
+        );
         Row(
             name,
             target,

@@ -51,3 +51,10 @@ pub fn with_converted_line_ends(
         .map(|(path, _)| path.clone())
         .collect())
 }
+
+/// Whether any of the repository's attributes files sends something to Git LFS.
+pub fn uses_lfs(repository: &Utf8Path) -> bool {
+    let arguments =
+        ["grep", "--untracked", "--quiet", "filter=lfs", "--", ":(glob)**/.gitattributes"];
+    git(repository).args(arguments).output().is_ok_and(|output| output.status.success())
+}

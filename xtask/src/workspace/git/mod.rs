@@ -44,6 +44,38 @@ pub fn head(root: &Utf8Path) -> Option<Head> {
     Some(Head { commit, dirty: !changes.is_empty() })
 }
 
+/// Whether the whole repository is as its commit has it, with no new file that git does not ignore. The lock file
+/// and the `skipped` folders do not count.
+pub fn is_clean(root: &Utf8Path, skipped: &[Utf8PathBuf]) -> bool {
+    let inside = skipped.iter().filter(|folder| folder.is_relative() && *folder != "");
+    let mut status = git(root);
+    status.args([
+        "status",
+        "--porcelain",
+        "--untracked-files=normal",
+        "--ignore-submodules=none",
+        "--",
+        ":/",
+        ":(exclude)Cargo.lock",
+    ]);
+    stdout(status.args(inside.map(|folder| format!(":(exclude,literal){folder}"))))
+        .is_ok_and(|changes| changes.is_empty())
+}
+
+/// The commit of a remote's default branch, if it can be reached with no question asked.
+pub fn remote_head(folder: &Utf8Path, url: &str) -> Option<String> {
+    let listed =
+        stdout(git(folder).env("GIT_TERMINAL_PROMPT", "0").args(["ls-remote", "--", url, "HEAD"]))
+            .ok()?;
+    Some(listed.split_whitespace().next()?.to_owned())
+}
+
+/// That of `origin`, if the clone knows it.
+pub fn default_branch(repository: &Utf8Path) -> Option<String> {
+    let name = stdout(git(repository).args(["symbolic-ref", "refs/remotes/origin/HEAD"])).ok()?;
+    Some(name.trim().strip_prefix("refs/remotes/origin/")?.to_owned())
+}
+
 /// Fails with git's own words if `root` is in a repository that git will not open, as by `safe.directory`.
 fn check_access(root: &Utf8Path) -> anyhow::Result<()> {
     if top(root).join(".git").exists() && which::which("git").is_ok() {

@@ -132,11 +132,15 @@ impl Project<'_> {
             for path in &paths {
                 fs::remove_file(path).unwrap();
             }
-            if paths.iter().any(|path| path.ends_with("source.lua")) {
+            if has_own_folder(fixture) {
                 fs::remove_dir_all(paths[0].parent().unwrap()).unwrap();
             }
         }
     }
+}
+
+fn has_own_folder(fixture: &Fixture) -> bool {
+    fixture.keys().any(|path| path.ends_with("source.lua"))
 }
 
 /// The same fixture, under a name that none of `others` has.
@@ -144,7 +148,15 @@ fn renamed(fixture: Fixture, others: &[Fixture]) -> Fixture {
     if !others.iter().any(|other| fixture.keys().any(|path| other.contains_key(path))) {
         return fixture;
     }
-    let rename =
-        |path: PathBuf| path.with_file_name(format!("new_{}", path.file_name().unwrap().display()));
+    let marked =
+        |path: &Path| path.with_file_name(format!("new_{}", path.file_name().unwrap().display()));
+    let has_folder = has_own_folder(&fixture);
+    let rename = |path: PathBuf| {
+        if has_folder {
+            marked(path.parent().unwrap()).join(path.file_name().unwrap())
+        } else {
+            marked(&path)
+        }
+    };
     fixture.into_iter().map(|(path, bytes)| (rename(path), bytes)).collect()
 }

@@ -460,3 +460,19 @@ fn a_snapshots_header_is_no_edit_and_a_lone_dull_region_is_named() {
     assert!(comment.contains("1 region untested in 1 changed line"), "{comment}");
     assert!(comment.contains("`src/lib.rs:3` in `show`"), "{comment}");
 }
+
+#[test]
+fn a_brace_whose_else_never_ran_is_neither_lost_nor_gained_by_an_edit_of_its_block() {
+    let code = |block: &str| {
+        format!(
+            "pub fn add(all: &mut Vec<u8>, n: Option<u8>) {{\n    if let Some(n) = n {{\n{block}\n    }}\n    all.push(0);\n}}\n#[test] fn t() {{ for n in [0, 1] {{ add(&mut vec![], Some(n)); }} }}\n"
+        )
+    };
+    let blocks = ["all.push(n);", "match n {\n0 => { all.push(9); }\n_ => { all.push(n); }\n}"];
+    for [before, after] in [blocks, [blocks[1], blocks[0]]] {
+        let sample = committed(Sample::package(&[("src/lib.rs", &code(before))]));
+        sample.write("src/lib.rs", code(after));
+        let delta = delta(&sample);
+        assert_eq!((&delta["lost"], &delta["gained"]), (&json!([]), &json!([])));
+    }
+}

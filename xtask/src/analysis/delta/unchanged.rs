@@ -3,7 +3,7 @@
 use super::history::{History, LineOrigin};
 use super::side::Side;
 use crate::model::report::{Delta, LineWithTests, Reason, Unmeasured};
-use crate::model::run::{Granularity, LineCoverage, MeasuredFile, RegionId, find_line};
+use crate::model::run::{Granularity, LineCoverage, MeasuredFile, Region, RegionId, find_line};
 use crate::model::span::Span;
 
 /// Adds those of `file` to `delta`, and says whether it has any. `history` is `None` if git sees no
@@ -31,6 +31,9 @@ pub fn add_changed_coverage<'a>(
         let Some((then, now)) = regions_on_both_sides(head, base, file, line, origin) else {
             continue;
         };
+        if is_missing_else(base, &then, head, &now) || is_missing_else(head, &now, base, &then) {
+            continue;
+        }
         let (before, after) = (base.tally_of(&then), head.tally_of(&now));
         let (list, side, regions, only_golden) = match (before.covered > 0, after.covered > 0) {
             (true, false) if line.count == 0 => (&mut delta.lost, base, then, false),
@@ -59,6 +62,17 @@ pub fn add_changed_coverage<'a>(
         has_any = true;
     }
     has_any
+}
+
+/// Whether a line has only the `}` that stands for a missing `else`, which ran on neither side. On the other side the
+/// line may count as run all the same: whether the block's own region reaches that far depends on what is in it.
+fn is_missing_else(side: &Side, regions: &[RegionId], other: &Side, others: &[RegionId]) -> bool {
+    let is_idle_brace = |side: &Side, id: RegionId| {
+        let Region { span, count, .. } = side.run.regions[id as usize];
+        count == 0 && span.start.line == span.end.line && span.start.column + 1 == span.end.column
+    };
+    matches!(regions, [only] if is_idle_brace(side, *only))
+        && others.iter().any(|&id| is_idle_brace(other, id))
 }
 
 /// How many unchanged lines of `file` were counted in the base, and are now left out by a comment.

@@ -158,9 +158,15 @@ fn pages(roots: &[PathBuf; 2]) {
     println!("\nOpening a page of the full size, beside the same page at a tenth:\n");
     header();
     let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
-    for route in
-        ["", "files", "functions", "gaps", "fixtures", "file/c1/src/m5.rs?line=7", "test/700"]
-    {
+    for route in [
+        "",
+        "files",
+        "functions",
+        "gaps",
+        "fixtures",
+        "file/c1/src/m5.rs?line=7",
+        "test/s::00700.txt",
+    ] {
         let open = |root: &Path| {
             let printed = output(
                 command("node", &web, "test/open-time.mjs").arg(root.join("reports")).arg(route),

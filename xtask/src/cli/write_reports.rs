@@ -10,7 +10,8 @@ use crate::collect::coverage_json;
 use crate::model::report::Report;
 use crate::model::run::Run;
 use crate::output::{self, html};
-use crate::review::{pending, suggestions};
+use crate::review::pending::{self, PendingItem};
+use crate::review::{findings, suggestions};
 use crate::support::ui;
 use crate::workspace::project::Project;
 use crate::workspace::reports_folder::ReportsFolder;
@@ -33,11 +34,7 @@ pub fn write(
     // GitLab finds the files by taking the project's folder off the front of this.
     let source =
         if std::env::var_os("CI_PROJECT_DIR").is_some() { project.root.as_str() } else { "." };
-    let waiting = if suggestions::load(project, &out.path).is_empty() {
-        Vec::new()
-    } else {
-        pending::find(project, &out.path)?.waiting
-    };
+    let waiting = waiting_suggestions(project, out)?;
     let staging = out.stage()?;
     let read = |path: &Utf8Path, limit: u64| {
         let real =
@@ -52,11 +49,7 @@ pub fn write(
         run,
         report,
         sources,
-        suggestions: &waiting
-            .iter()
-            .filter(|waiting| waiting.outdated_by.is_none())
-            .filter_map(pending::PendingItem::suggestion)
-            .collect::<Vec<_>>(),
+        pending: &pending_page(project, out, &waiting),
         read: &read,
         write: &|name, content| staging.write(name, |out| out.write_all(content)),
     };
@@ -74,4 +67,44 @@ pub fn write(
         format_args!("{}, and the other reports", project.relative(&out.path.join(html::INDEX))),
     );
     Ok(())
+}
+
+/// Brings the suggestions and findings of the HTML report up to date, if there is one. The command's own work is
+/// done by then, so a failure is only a warning.
+pub fn update_pending(project: &Project, out: &ReportsFolder) {
+    let update = || {
+        let (waiting, staging) = (waiting_suggestions(project, out)?, out.stage()?);
+        pending_page(project, out, &waiting)
+            .write(&|name, content| staging.write(name, |out| out.write_all(content)))?;
+        staging.amend()
+    };
+    if out.path.join(html::INDEX).is_file()
+        && let Err(error) = update()
+    {
+        ui::warn(format_args!("the HTML report still shows the earlier suggestions: {error:#}"));
+    }
+}
+
+fn waiting_suggestions(project: &Project, out: &ReportsFolder) -> Result<Vec<PendingItem>> {
+    // Finding all that waits takes a walk of the project.
+    if suggestions::load(project, &out.path).is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut waiting = pending::find(project, &out.path)?.waiting;
+    waiting.retain(|item| item.suggestion().is_some());
+    Ok(waiting)
+}
+
+fn pending_page<'a>(
+    project: &Project,
+    out: &ReportsFolder,
+    waiting: &'a [PendingItem],
+) -> html::Pending<'a> {
+    let current = waiting.iter().filter(|item| item.outdated_by.is_none());
+    let suggestions: Vec<_> = current.filter_map(PendingItem::suggestion).collect();
+    html::Pending {
+        outdated: waiting.len() - suggestions.len(),
+        suggestions,
+        findings: findings::load(project, &out.path),
+    }
 }

@@ -54,13 +54,28 @@ impl Section {
                 .iter()
                 .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line))
                 .collect(),
-            Self::Lost => stretches(&delta.lost, "was run by"),
-            Self::NoLongerGolden => stretches(&delta.no_longer_golden, "was run by"),
+            Self::Lost => stretches(&delta.lost, self.verb()),
+            Self::NoLongerGolden => stretches(&delta.no_longer_golden, self.verb()),
             Self::NotMeasured => delta.unmeasured.iter().map(unmeasured).collect(),
             Self::Oversized => golden_edits::sizes(&delta.oversized),
             Self::Orphans => delta.orphans.iter().map(|path| Line::new().name(path)).collect(),
-            Self::Gained => stretches(&delta.gained, "is run by"),
-            Self::Unsteady => stretches(&delta.unsteady, "is sometimes run by"),
+            Self::Gained => stretches(&delta.gained, self.verb()),
+            Self::Unsteady => stretches(&delta.unsteady, self.verb()),
+        }
+    }
+
+    /// What it says of one of its lines.
+    pub fn sentence(self, line: &LineWithTests) -> Line {
+        let title = Line::new().strong(format!("{}:", self.title())).text(" ");
+        stretches(std::slice::from_ref(line), self.verb()).into_iter().fold(title, Line::then)
+    }
+
+    /// For the tests of a line.
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Gained => "is run by",
+            Self::Unsteady => "is sometimes run by",
+            _ => "was run by",
         }
     }
 

@@ -1,6 +1,7 @@
 //! Golden files: how they changed, which wait for review, and which have lost their tests.
 
 pub mod evidence;
+pub mod findings;
 mod insta;
 pub mod orphans;
 pub mod pending;

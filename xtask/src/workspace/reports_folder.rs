@@ -168,23 +168,8 @@ impl Staging<'_> {
     /// Moves the new files into place, and deletes goldcov's earlier ones that have no successor.
     pub fn commit(self) -> Result<()> {
         let (folder, written) = (self.folder, self.written.lock().unwrap());
-        folder.check(written.keys().map(String::as_str))?;
-        let old = folder.manifest();
-        let commit = || {
-            // If this is killed halfway, both generations are still known as ours.
-            folder.save(
-                old.iter()
-                    .flat_map(|(name, digests)| digests.iter().map(move |digest| (name, digest)))
-                    .chain(written.iter()),
-            )?;
-            // Deepest first, so that a page is replaced after the files that it loads.
-            let mut names: Vec<_> = written.keys().collect();
-            names.sort_by_key(|name| std::cmp::Reverse(name.matches('/').count()));
-            for name in names {
-                let path = folder.path.join(name);
-                fs::create_dir_all(path.parent().expect("inside the folder"))?;
-                fs::rename(folder.path.join(STAGING).join(name), path)?;
-            }
+        let old = self.move_into_place(&written)?;
+        let delete_old = || {
             for name in
                 old.keys().filter(|name| !written.contains_key(*name) && folder.is_ours(name, &old))
             {
@@ -197,7 +182,37 @@ impl Staging<'_> {
             }
             folder.save(written.iter())
         };
-        commit().with_context(|| folder.failure())
+        delete_old().with_context(|| folder.failure())
+    }
+
+    /// Moves the new files into place, and keeps all others.
+    pub fn amend(self) -> Result<()> {
+        self.move_into_place(&self.written.lock().unwrap()).map(drop)
+    }
+
+    /// Returns the manifest from before. The saved one has both generations, so both are known as ours even if this
+    /// is killed halfway.
+    fn move_into_place(&self, written: &BTreeMap<String, String>) -> Result<Manifest> {
+        let folder = self.folder;
+        folder.check(written.keys().map(String::as_str))?;
+        let old = folder.manifest();
+        let replace = || {
+            let before = old
+                .iter()
+                .flat_map(|(name, digests)| digests.iter().map(move |digest| (name, digest)));
+            folder.save(before.chain(written))?;
+            // Deepest first, so that a page is replaced after the files that it loads.
+            let mut names: Vec<_> = written.keys().collect();
+            names.sort_by_key(|name| std::cmp::Reverse(name.matches('/').count()));
+            for name in names {
+                let path = folder.path.join(name);
+                fs::create_dir_all(path.parent().expect("inside the folder"))?;
+                fs::rename(folder.path.join(STAGING).join(name), path)?;
+            }
+            Ok::<_, io::Error>(())
+        };
+        replace().with_context(|| folder.failure())?;
+        Ok(old)
     }
 }
 

@@ -42,7 +42,7 @@ function codeRows(page, path, highlighted, addressOf) {
     `${STATES[regions[index]?.[3] ?? 0]}${highlighted?.(index) ? " highlighted" : ""}`;
   const owner = regionAtEachUnit(page, look);
   const lines = new Map(page.lines.map((line) => [line[0], line]));
-  const marks = new Map(page.marks);
+  const marks = new Map(page.marks.map(([line, label]) => [line, label]));
 
   let start = 0;
   return source
@@ -81,7 +81,7 @@ function codeRows(page, path, highlighted, addressOf) {
         },
         el("a", { class: "number", href: addressOf(number), tabindex: "-1" }, number),
         el("span", "runs", line && shortCount(line[1])),
-        page.marks.length > 0 && el("span", `mark ${mark ?? ""}`, mark),
+        page.marks.length > 0 && el("span", { class: "mark", "data-mark": mark ?? "" }, mark),
         indent,
         code,
       );
@@ -108,6 +108,35 @@ function regionAtEachUnit({ source, regions }, look) {
     owner.fill(index, start, end);
   });
   return owner;
+}
+
+/**
+ * Copies the selected code as the file has it. The browser would break each line after its indentation.
+ * @param {ClipboardEvent} event
+ * @param {HTMLElement[]} rows
+ */
+function copyCode(event, rows) {
+  const selection = getSelection();
+  if (!selection || selection.isCollapsed) return;
+  const selected = selection.getRangeAt(0);
+  const textOf = (/** @type {HTMLElement} */ row) => {
+    const part = new Range();
+    part.selectNodeContents(row);
+    part.setStartBefore(row.querySelector(".indent") ?? row);
+    if (selected.compareBoundaryPoints(Range.START_TO_START, part) > 0)
+      part.setStart(selected.startContainer, selected.startOffset);
+    if (selected.compareBoundaryPoints(Range.END_TO_END, part) < 0)
+      part.setEnd(selected.endContainer, selected.endOffset);
+    return part.toString();
+  };
+  event.clipboardData?.setData(
+    "text/plain",
+    rows
+      .filter((row) => selected.intersectsNode(row))
+      .map(textOf)
+      .join("\n"),
+  );
+  event.preventDefault();
 }
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });

@@ -1,4 +1,4 @@
-// Building elements, addresses, and loading data. Text goes only into text nodes.
+// Building elements, and loading data. Text goes only into text nodes.
 "use strict";
 
 /**
@@ -44,35 +44,6 @@ function link(href, ...children) {
   return el("a", { href }, children);
 }
 
-/** @param {string} path */
-function encodePath(path) {
-  return path.split("/").map(encodeURIComponent).join("/");
-}
-
-/** @param {string} path @param {number} [line] @param {number | null} [test] The test to highlight. */
-function fileAddress(path, line, test) {
-  const query = [line ? `line=${line}` : "", typeof test === "number" ? `test=${test}` : ""].filter(Boolean).join("&");
-  return `#/file/${encodePath(path)}${query && `?${query}`}`;
-}
-
-/** @param {string} path */
-function folderAddress(path) {
-  return path ? `#/folder/${encodePath(path)}` : "#/";
-}
-
-/** @param {number} test */
-function testAddress(test) {
-  return `#/test/${test}`;
-}
-
-/** Each folder of a path as a link, and then its name. @param {string} path */
-function breadcrumbs(path) {
-  const parts = path.split("/");
-  return parts.map((part, index) =>
-    index === parts.length - 1 ? part : [link(folderAddress(parts.slice(0, index + 1).join("/")), part), "/"],
-  );
-}
-
 /** @param {number} number @param {string} noun */
 function count(number, noun) {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -100,7 +71,39 @@ function definitions(details, more) {
 /** A fixture's text, or the note that stands for it. @param {Content} content */
 function contentBlock(content) {
   if (content.note !== undefined) return el("p", "note", content.note);
-  return content.text ? el("pre", { tabindex: "0" }, content.text) : el("p", "note", "It is empty.");
+  if (!content.text) return el("p", "note", "It is empty.");
+  return [el("pre", { tabindex: "0" }, content.text), content.cut && el("p", "dim", content.cut)];
+}
+
+/** The marks around changed words become elements. @param {string} diff */
+function diffBlock(diff) {
+  const row = (/** @type {string} */ line) => {
+    const [kind, mark] = line.startsWith("-")
+      ? ["removed", /\[-(.*?)-\]/]
+      : line.startsWith("+")
+        ? ["added", /\{\+(.*?)\+\}/]
+        : ["dim", /$^/];
+    return el(
+      "div",
+      kind,
+      line.split(mark).map((piece, index) => (index % 2 ? el("mark", "", piece) : piece)),
+    );
+  };
+  return el("pre", { tabindex: "0" }, diff.trimEnd().split("\n").map(row));
+}
+
+/** @param {string} command */
+function commandLine(command) {
+  const code = el("code", "", command);
+  const copy = button("Copy", () => {
+    // Where the clipboard is closed to the page, the text is at least selected.
+    getSelection()?.selectAllChildren(code);
+    navigator.clipboard?.writeText(command).then(
+      () => (copy.textContent = "Copied"),
+      () => undefined,
+    );
+  });
+  return el("div", "command", code, copy);
 }
 
 /** Golden, covered and uncovered side by side. @param {Tally} tally */

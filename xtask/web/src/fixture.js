@@ -1,22 +1,22 @@
 // One test: its input and golden, and the code that it runs.
 
-/** As in `test_pages.rs`. */
-const TESTS_PER_FILE = 32;
 const SHARED_COVERAGE =
   "A test whose coverage is all shared adds no coverage, but may still check an output that no other does.";
 
-/** @param {number} test */
-async function loadTest(test) {
-  const page = /** @type {TestPage[]} */ (await load(`tests-${Math.floor(test / TESTS_PER_FILE)}`))[
-    test % TESTS_PER_FILE
-  ];
-  if (!page) throw new Error("This report has no such test.");
+/** Its data file follows from a hash of its name, as in `test_pages.rs`. @param {Summary} summary @param {string} name */
+async function loadTest({ testFiles }, name) {
+  const hash = new TextEncoder()
+    .encode(name)
+    .reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193) >>> 0, 0x811c9dc5);
+  const pages = testFiles > 0 ? /** @type {TestPage[]} */ (await load(`tests-${hash % testFiles}`)) : [];
+  const page = pages.find((each) => each.name === name);
+  if (!page) throw new Error(`This report has no test ${name}.`);
   return page;
 }
 
-/** @param {Summary} summary @param {number} test @returns {Promise<View>} */
+/** @param {Summary} summary @param {string} test @returns {Promise<View>} */
 async function testView(summary, test) {
-  const page = await loadTest(test);
+  const page = await loadTest(summary, test);
   const file = (/** @type {string} */ role, /** @type {ShownFile} */ { path, size, content }) =>
     el(
       "section",
@@ -38,7 +38,8 @@ async function testView(summary, test) {
     `: ${count(each.regions, "region")}`,
   ];
   const content = [
-    el("h1", "", page.name, " ", el("span", "tag", page.kind)),
+    el("h1", "", page.name, " ", el("span", page.hasPassed ? "tag" : "tag alarm", page.kind)),
+    page.diff && [el("h2", "", "How its output differs from its golden"), diffBlock(page.diff)],
     el(
       "p",
       "",
@@ -58,7 +59,12 @@ async function testView(summary, test) {
         "section",
         "",
         el("h2", "", "Code that it runs ", el("small", "", "choose a file to highlight what it ran")),
-        table({ columns: ["File", "Regions run", "Unique regions"], total: rows.length, rows }),
+        await table({
+          columns: ["File", "Regions run", "Unique regions"],
+          order: { column: 1, direction: "descending" },
+          total: rows.length,
+          rows,
+        }),
       ),
       el(
         "section",

@@ -1,5 +1,8 @@
 // The frame of the page: addresses, navigation, keys and the theme.
 
+/** The theme is the reader's, and not one view's, so it is not in the address. */
+const THEME_KEY = "goldcov-theme";
+
 /** @type {View | null} */
 let view = null;
 
@@ -7,7 +10,8 @@ let view = null;
 async function viewAt(summary, path, query) {
   const [page, ...rest] = path.split("/");
   if (page === "file") return sourceView(summary, rest.join("/"), query);
-  if (page === "test") return testView(summary, Number(rest[0]));
+  if (page === "test") return testView(summary, rest.join("/"));
+  if (page === "suggestions") return suggestionsView(summary);
   if (page === "files") return fileList(summary);
   if (page === "functions") return longList(page, "Functions");
   if (page === "gaps")
@@ -19,11 +23,12 @@ async function viewAt(summary, path, query) {
   if (page === "fixtures") return longList(page, "Fixtures and tests", SHARED_COVERAGE);
   if (page === "mutants" && summary.mutants) return mutantsView(summary.mutants);
   if (page === "delta" && summary.verdict) return deltaView(summary.verdict);
-  return overview(summary, page === "folder" ? rest.join("/") : "");
+  if (page === "folder" || path === "") return overview(summary, rest.join("/"));
+  throw new Error(`This report has no page ${path}.`);
 }
 
-/** @param {Summary} summary @param {string} page */
-function navigation(summary, page) {
+/** @param {Summary} summary @param {Pending} pending @param {string} page */
+function navigation(summary, pending, page) {
   const pages = [
     ["", "Overview"],
     ["files", "Files"],
@@ -31,6 +36,8 @@ function navigation(summary, page) {
     ["gaps", "Gaps"],
   ];
   if (summary.attributed) pages.push(["fixtures", "Fixtures"]);
+  const findings = pending.findings > 0 ? `, ${count(pending.findings, "finding")}` : "";
+  if (summary.attributed) pages.push(["suggestions", `Suggestions (${pending.suggestions}${findings})`]);
   if (summary.mutants) pages.push(["mutants", "Mutants"]);
   if (summary.verdict) pages.push(["delta", "Delta"]);
   const current = { file: "files", folder: "", test: "fixtures" }[page] ?? page;
@@ -40,7 +47,7 @@ function navigation(summary, page) {
   return [
     el("span", "brand", "goldcov ", el("span", "dim", summary.title, summary.commit && ` at ${summary.commit}`)),
     el("nav", "", tabs),
-    button("Theme", toggleTheme),
+    el("span", "buttons", button("Help", showHelp), button("Theme", toggleTheme)),
   ];
 }
 
@@ -52,8 +59,13 @@ async function route() {
     const [encoded = "", search] = address.replace(/^#\/?/, "").split("?");
     const [path, query] = [decodeURIComponent(encoded), new URLSearchParams(search)];
     if (!view?.update?.(path, query)) {
-      const summary = /** @type {Summary} */ (await load("summary"));
-      fill(header, navigation(summary, path.split("/")[0] ?? ""));
+      const [summary, pending] = /** @type {[Summary, Pending]} */ (
+        await Promise.all([load("summary"), load("pending")])
+      );
+      fill(header, navigation(summary, pending, path.split("/")[0] ?? ""));
+      header
+        .querySelector("nav")
+        ?.scrollTo(Number(header.querySelector("[aria-current]")?.getBoundingClientRect().left) - 60, 0);
       const next = await viewAt(summary, path, query);
       // Another address may have been chosen while this one loaded.
       if (location.hash !== address) return;
@@ -64,6 +76,7 @@ async function route() {
       main.focus({ preventScroll: true });
       scrollTo(0, 0);
       view.shown?.();
+      if (typeof history.state === "number") scrollTo(0, history.state);
     }
   } catch (error) {
     view = null;
@@ -76,15 +89,27 @@ function toggleTheme() {
   const { dataset } = document.documentElement;
   const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = isDark ? "light" : "dark";
+  localStorage.setItem(THEME_KEY, dataset.theme);
+}
+
+/** In the entry of the history, from which Back and reload take it. */
+function keepScroll() {
+  if (document.querySelector("main[aria-busy=false]")) history.replaceState(scrollY, "");
 }
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement) return;
+  if (document.querySelector("dialog")) return;
   /** @type {Record<string, (() => void) | undefined>} */
-  const keys = { "/": () => document.querySelector("input")?.focus(), t: toggleTheme, ...view?.keys };
+  const keys = { "/": () => document.querySelector("input")?.focus(), t: toggleTheme, "?": showHelp, ...view?.keys };
   const action = keys[event.key];
   if (action) event.preventDefault();
   action?.();
 });
 addEventListener("hashchange", () => void route());
+history.scrollRestoration = "manual";
+addEventListener("scrollend", keepScroll);
+addEventListener("click", keepScroll, { capture: true });
 void route();
+// Last, since a browser that forbids storage throws here.
+document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "";

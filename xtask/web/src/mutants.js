@@ -11,7 +11,7 @@ async function mutantsView(headline) {
     page.notes.map((note) => el("p", "note", note)),
     el("p", "dim", page.about),
     page.missed.length > 0 && [el("h2", "", "Missed"), someOf(page.missed, mutantCard, 10)],
-    list.total > 0 && [el("h2", "", "All mutants"), table(list, "mutant-list-all")],
+    list.total > 0 && [el("h2", "", "All mutants"), await table(list, "mutant-list-all")],
   ];
   return { title: "Mutants", content };
 }

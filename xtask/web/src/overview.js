@@ -1,7 +1,12 @@
 // The overview of the project or of a folder, and the long tables.
 
-/** @param {Summary} summary @param {string} folder @returns {View} */
-function overview(summary, folder) {
+const WORST_FILES = 5;
+
+/** @param {Summary} summary @param {string} folder @returns {Promise<View>} */
+async function overview(summary, folder) {
+  const own = summary.folders.find(([path]) => path === folder);
+  if (folder && !own) throw new Error(`This report has no folder ${folder}.`);
+  const suggestions = folder ? [] : await pendingSuggestions();
   /** @type {Map<string, { entry: Entry, isFolder: boolean }[]>} */
   const children = new Map();
   for (const [entries, isFolder] of /** @type {const} */ ([
@@ -14,7 +19,7 @@ function overview(summary, folder) {
     }
   }
   const childrenOf = (/** @type {string} */ parent) => children.get(parent) ?? [];
-  const [, lines, regions] = summary.folders.find(([path]) => path === folder) ?? ["", summary.lines, summary.regions];
+  const [, lines, regions] = own ?? ["", summary.lines, summary.regions];
   // A folder that holds only another says nothing.
   let shown = folder;
   for (let only = childrenOf(shown); only.length === 1 && only[0]?.isFolder; only = childrenOf(shown))
@@ -30,7 +35,7 @@ function overview(summary, folder) {
     "",
     el("h2", "", "Top gaps ", el("small", "", link("#/gaps", `all ${summary.gapCount}`))),
     summary.topGaps.length > 0
-      ? summary.topGaps.map((gap) => gapCard(gap))
+      ? summary.topGaps.map((gap) => gapCard(gap, suggestions))
       : el("p", "note", "No gap is worth a test."),
   );
   const content = [
@@ -38,23 +43,67 @@ function overview(summary, folder) {
     summary.alerts.map((alert) => el("p", "", words(alert))),
     !folder && summary.verdict && el("p", "", link("#/delta", words(summary.verdict))),
     totals(summary, lines, regions),
-    !folder &&
-      el(
-        "p",
-        "dim",
-        summary.definitions.map((sentence) => [words(sentence), " "]),
-      ),
+    legend(summary),
+    !folder && summary.attributed && !summary.anyGolden && adviceOnGoldens(summary),
     el(
       "div",
       folder ? "" : "columns",
-      el("section", "", el("h2", "", "Size and coverage"), treemap, legend(summary)),
+      el("section", "", !folder && worstFiles(summary), el("h2", "", "Size and coverage"), treemap, treemapLegend()),
       !folder && gaps,
     ),
     el("h2", "", shown ? `In ${shown}` : "Folders and files"),
-    entryTable(summary, childrenOf(shown), shown),
+    await entryTable(summary, childrenOf(shown), shown),
     el("p", "dim", summary.notes.join(" "), "  Coverage shows that code ran, and not that it is right."),
   ];
   return { title: folder, content, shown: () => drawTreemap(treemap, shown, childrenOf) };
+}
+
+/** @param {Summary} summary */
+function adviceOnGoldens({ invocation }) {
+  return el(
+    "p",
+    "note",
+    "No test is golden. If some compare their output with stored text, name them as ",
+    el("code", "", "golden-tests"),
+    " in goldcov.toml. To start with golden tests, add an insta snapshot, or run ",
+    el("code", "", `${invocation} init --suite`),
+    ". The gaps hold either way.",
+  );
+}
+
+/** Its uncovered regions or, with none measured, lines. @param {Entry} entry */
+function missed([, lines, regions]) {
+  const [total, covered] = regions ?? lines;
+  return total - covered;
+}
+
+/** @param {Summary} summary */
+function worstFiles(summary) {
+  const worst = summary.files.filter((entry) => missed(entry) > 0).sort((a, b) => missed(b) - missed(a));
+  const row = (/** @type {Entry} */ entry) => [
+    link(fileAddress(entry[0]), entry[0]),
+    el("span", "share", bar(entry[1]), el("span", "figure", entry[1][3])),
+    el("span", "figure dim", count(missed(entry), summary.regions ? "region" : "line")),
+  ];
+  return (
+    worst.length > 0 && [
+      el(
+        "h2",
+        "",
+        "Most uncovered code ",
+        el("small", "", link("#/files", `all ${count(summary.files.length, "file")}`)),
+      ),
+      el("div", "worst", worst.slice(0, WORST_FILES).map(row)),
+    ]
+  );
+}
+
+function treemapLegend() {
+  return el(
+    "p",
+    "legend",
+    GRADES.map(([grade, , label]) => el("span", "", el("i", `swatch ${grade}`), label)),
+  );
 }
 
 /** @param {Summary} summary @param {Tally} lines @param {Tally | null} regions */
@@ -67,8 +116,10 @@ function totals(summary, lines, regions) {
         "div",
         "",
         el("strong", "", tally[3]),
-        ` of ${count(tally[0], noun)} covered`,
-        summary.attributed && `, ${tally[4]} by golden tests`,
+        " of ",
+        noun === "region" ? term("Region", count(tally[0], noun)) : count(tally[0], noun),
+        " covered",
+        summary.attributed && [`, ${tally[4]} by `, term("Golden test", "golden tests")],
       ),
       bar(tally),
     );
@@ -94,22 +145,19 @@ function legend(summary) {
 
 /** @param {Summary} summary @param {{ entry: Entry, isFolder: boolean }[]} entries @param {string} folder */
 function entryTable(summary, entries, folder) {
-  const missed = (/** @type {Entry} */ [, lines, regions]) => (regions ?? lines)[0] - (regions ?? lines)[1];
   /** @type {Row[]} */
-  const rows = [...entries]
-    .sort((a, b) => missed(b.entry) - missed(a.entry))
-    .map(({ entry, isFolder }) => {
-      const [path, lines, regions] = entry;
-      /** @type {Cell[]} */
-      const cells = [lines[0], [lines[1] / lines[0], el("span", "share", bar(lines), el("span", "", lines[3]))]];
-      if (summary.attributed) cells.push([lines[2] / lines[0], lines[4]]);
-      if (regions) cells.push(regions[0]);
-      return [
-        path.slice((folder && folder.length + 1) || 0) + (isFolder ? "/" : ""),
-        isFolder ? folderAddress(path) : fileAddress(path),
-        [...cells, missed(entry)],
-      ];
-    });
+  const rows = entries.map(({ entry, isFolder }) => {
+    const [path, lines, regions] = entry;
+    /** @type {Cell[]} */
+    const cells = [lines[0], [lines[1] / lines[0], el("span", "share", bar(lines), el("span", "", lines[3]))]];
+    if (summary.attributed) cells.push([lines[2] / lines[0], lines[4]]);
+    if (regions) cells.push(regions[0]);
+    return [
+      path.slice((folder && folder.length + 1) || 0) + (isFolder ? "/" : ""),
+      isFolder ? folderAddress(path) : fileAddress(path),
+      [...cells, missed(entry)],
+    ];
+  });
   const columns = [
     "Path",
     "Lines",
@@ -118,16 +166,16 @@ function entryTable(summary, entries, folder) {
     ...(summary.regions ? ["Regions"] : []),
     summary.regions ? "Uncovered regions" : "Uncovered lines",
   ];
-  return table({ columns, total: rows.length, rows });
+  return table({ columns, order: { column: columns.length - 1, direction: "descending" }, total: rows.length, rows });
 }
 
-/** @param {Summary} summary @returns {View} */
-function fileList(summary) {
+/** @param {Summary} summary @returns {Promise<View>} */
+async function fileList(summary) {
   return {
     title: "Files",
     content: [
       el("h1", "", "Files"),
-      entryTable(
+      await entryTable(
         summary,
         summary.files.map((entry) => ({ entry, isFolder: false })),
         "",
@@ -140,6 +188,6 @@ function fileList(summary) {
 async function longList(name, title, about) {
   return {
     title,
-    content: [el("h1", "", title), about && el("p", "dim", about), table(await load(name), `${name}-all`)],
+    content: [el("h1", "", title), about && el("p", "dim", about), await table(await load(name), `${name}-all`)],
   };
 }

@@ -13,13 +13,14 @@ async function sourceView(summary, path, query) {
   const index = summary.files.findIndex(([own]) => own === path);
   const entry = summary.files[index];
   if (!entry) throw new Error(`This report has no file ${path}.`);
-  const test = query.has("test") && summary.attributed ? Number(query.get("test")) : null;
+  const test = query.get("test");
   const runners = () => /** @type {Promise<Runner[]>} */ (load(`runners-${index}`));
-  const [page, litTest, litRunner] = await Promise.all([
+  const [page, litTest, suggestions] = await Promise.all([
     /** @type {Promise<FilePage | MissingPage>} */ (load(`file-${index}`)),
-    test === null ? null : loadTest(test),
-    test === null ? null : runners().then((all) => all.find(([own]) => own === test)),
+    test === null ? null : loadTest(summary, test),
+    pendingSuggestions(),
   ]);
+  const litRunner = litTest && (await runners()).find(([own]) => own === test);
   // With a test highlighted, the next file is the next one that it runs.
   const order = litTest && litRunner ? litTest.files.map(([file]) => file) : summary.files.map((_, file) => file);
   const toFile = (/** @type {number} */ step) => {
@@ -46,15 +47,23 @@ async function sourceView(summary, path, query) {
 
   const addressOf = (/** @type {number} */ line) => fileAddress(path, line, test);
   const rows = codeRows(page, path, test === null ? null : regionsOf(litRunner), addressOf);
-  const code = el("div", `code${test === null ? "" : " highlighting"}`);
+  const code = el("div", { class: `code${test === null ? "" : " highlighting"}`, tabindex: "-1" });
   for (let start = 0; start < rows.length; start += ROWS_PER_BLOCK) {
     const block = code.appendChild(el("div", "block", rows.slice(start, start + ROWS_PER_BLOCK)));
     block.style.containIntrinsicHeight = `auto ${block.childElementCount * 20}px`;
   }
-  const panel = el("aside", { "aria-label": "The chosen line" });
+
   let chosen = 0;
   // Moving within a file leaves no trail in the history, so Back leaves the file.
   const goTo = (/** @type {number | undefined} */ line) => line !== undefined && location.replace(addressOf(line));
+  const [starts, withCode] = [page.gaps.map((gap) => gap.line), page.lines.map(([line]) => line)];
+  const step = (/** @type {number[]} */ lines, /** @type {number} */ sign) => () =>
+    goTo(
+      sign > 0
+        ? (lines.find((line) => line > chosen) ?? lines[0])
+        : (lines.findLast((line) => line < chosen) ?? lines.at(-1)),
+    );
+  const panel = sidePanel(starts.length > 0 ? [step(starts, -1), step(starts, 1)] : null);
 
   /** @param {number} line */
   const choose = (line) => {
@@ -66,19 +75,22 @@ async function sourceView(summary, path, query) {
     if (box && (box.top < 60 || box.bottom > innerHeight * (innerWidth < 900 ? 0.5 : 0.9)))
       row?.scrollIntoView({ block: innerWidth < 900 ? "start" : "center" });
     const gaps = page.gaps.filter((gap) => (gap.line <= line && line <= gap.endLine) || gap.guardLine === line);
-    fill(
-      panel,
+    panel.setOpen(chosen > 0);
+    // Tab then goes on to the panel, and not back to the top of the page.
+    if (!document.activeElement?.closest("aside .tools")) code.focus({ preventScroll: true });
+    panel.show(
       el("p", "", el("strong", "", breadcrumbs(path)), el("span", "dim", ` ${entry[1][3]} covered`)),
       litTest &&
         el(
           "p",
           "banner",
           "Highlighted: ",
-          link(testAddress(test ?? 0), el("code", "", litTest.name)),
+          link(testAddress(litTest.name), el("code", "", litTest.name)),
           litRunner ? " " : " runs nothing here. ",
           link(fileAddress(path, chosen), "Clear"),
         ),
-      gaps.map((gap) => gapCard(gap, page.inputs)),
+      changeNotes(page, line),
+      gaps.map((gap) => gapCard(gap, suggestions, page.inputs)),
       page.mutants.filter((mutant) => mutant.line === line).map(mutantCard),
       row ? lineCard(page, path, line, summary.attributed ? runners : null) : gapIndex(page, addressOf),
       el("p", "keys dim", keyHints({ "n p": "gap", "j k": "line", "] [": "file", u: "folder", Esc: "all gaps" })),
@@ -88,18 +100,13 @@ async function sourceView(summary, path, query) {
     const row = event.target instanceof Element ? event.target.closest(".row") : null;
     if (!row || event.ctrlKey || event.metaKey || getSelection()?.isCollapsed === false) return;
     event.preventDefault();
+    panel.setOpen(true);
     goTo(Number(row.getAttribute("data-line")));
   });
-  const [starts, withCode] = [page.gaps.map((gap) => gap.line), page.lines.map(([line]) => line)];
-  const step = (/** @type {number[]} */ lines, /** @type {number} */ sign) => () =>
-    goTo(
-      sign > 0
-        ? (lines.find((line) => line > chosen) ?? lines[0])
-        : (lines.findLast((line) => line < chosen) ?? lines.at(-1)),
-    );
+  code.addEventListener("copy", (event) => copyCode(event, rows));
   return {
     title: path,
-    content: [heading, codeLegend(summary), el("div", "source", code, panel)],
+    content: [heading, codeLegend(summary), el("div", "source", code, panel.element)],
     shown: () => choose(Number(query.get("line"))),
     update: (nextPath, next) => {
       const same = nextPath === `file/${path}` && next.get("test") === query.get("test");
@@ -117,56 +124,6 @@ async function sourceView(summary, path, query) {
   };
 }
 
-/** @param {Runner | null | undefined} runner @returns {(region: number) => boolean} */
-function regionsOf(runner) {
-  const bits = atob(runner?.[3] ?? "");
-  return (region) => (bits.charCodeAt(region >> 3) & (1 << (region & 7))) !== 0;
-}
-
-/** @param {FilePage} page @param {string} path @param {number} number @param {(() => Promise<Runner[]>) | null} runners */
-function lineCard(page, path, number, runners) {
-  const line = page.lines.find(([own]) => own === number);
-  const card = el(
-    "article",
-    "line",
-    el("h3", "", `Line ${number} ${!line ? "has no code" : line[1] ? `ran ${count(line[1], "time")}` : "never ran"}`),
-  );
-  if (!line?.[1]) return card;
-  void runners?.().then((all) => {
-    const ran = all.filter((runner) => line[3].some(regionsOf(runner)));
-    const show = (/** @type {Runner} */ [test, name]) => [
-      link(testAddress(test), el("code", "", name)),
-      el(
-        "a",
-        { class: "tag", href: fileAddress(path, number, test), "aria-label": `Highlight what ${name} ran` },
-        "highlight",
-      ),
-    ];
-    for (const golden of [true, false]) {
-      const some = ran.filter((runner) => runner[2] === golden);
-      if (some.length > 0)
-        append(card, [el("h4", "", count(some.length, golden ? "golden test" : "other test")), someOf(some, show, 10)]);
-    }
-  });
-  return card;
-}
-
-/** @param {FilePage} page @param {(line: number) => string} addressOf */
-function gapIndex(page, addressOf) {
-  const show = (/** @type {Gap | Mutant} */ { line, head }) => [
-    link(addressOf(line), `line ${line}`),
-    words(head.slice(1)),
-  ];
-  return el(
-    "article",
-    "",
-    el("h3", "", `${count(page.gaps.length, "gap")} in this file`),
-    el("p", "dim", "Choose a line to see what ran it."),
-    someOf(page.gaps, show),
-    page.mutants.length > 0 && [el("h4", "", count(page.mutants.length, "missed mutant")), someOf(page.mutants, show)],
-  );
-}
-
 /** @param {Summary} summary */
 function codeLegend(summary) {
   const states = summary.anyGolden
@@ -178,16 +135,4 @@ function codeLegend(summary) {
   const sample = (/** @type {string[]} */ [state, label]) =>
     el("span", `is-${state}`, el("span", "runs"), el("code", "", el("span", state ?? "", label)));
   return el("p", "legend code", [...states, ["uncovered", "uncovered"], ["partial", "partly run"]].map(sample));
-}
-
-/** @param {Record<string, string>} keys */
-function keyHints(keys) {
-  return Object.entries(keys).map(([names, meaning]) =>
-    el(
-      "span",
-      "",
-      names.split(" ").map((name) => el("kbd", "", name)),
-      ` ${meaning} `,
-    ),
-  );
 }

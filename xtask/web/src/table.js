@@ -1,85 +1,114 @@
-// Tables that sort and filter.
+// Tables that sort and filter. The address keeps the filter, the order and how many rows are shown.
 
 const ROWS_AT_ONCE = 100;
+/** Digits count as numbers, so that line 9 comes before line 10. */
+const BY_TEXT = new Intl.Collator("en", { numeric: true });
 
 /**
  * @param {List} list
  * @param {string} [whole] The data file with all the rows, where `list` has only the first.
  */
-function table(list, whole) {
-  let rows = list.rows;
-  let limit = ROWS_AT_ONCE;
-  /** @type {{ column: number, sign: number } | null} */
-  let order = null;
+async function table(list, whole) {
+  const query = currentQuery();
+  const chosen = list.columns.indexOf(query.get("sort") ?? "");
+  /** @type {Order} */
+  let order =
+    chosen < 0
+      ? list.order
+      : { column: chosen, direction: query.get("order") === "ascending" ? "ascending" : "descending" };
+  let [rows, limit] = [list.rows, Number(query.get("rows")) || ROWS_AT_ONCE];
   const isFigure = (/** @type {number} */ column) => column > 0 && typeof rows[0]?.[2][column - 1] !== "string";
-  const filter = el("input", { type: "search", placeholder: "Filter ( / )", "aria-label": "Filter the rows" });
-  const status = el("span", { class: "dim", role: "status" });
-  const body = el("tbody", "");
+  const filter = filterBox(() => void refresh());
+  const [status, body] = [el("span", { class: "dim", role: "status" }), el("tbody", "")];
   const more = button("Show more", () => {
     limit *= 4;
+    keepInAddress({ rows: String(limit) });
     void refresh();
   });
   const headers = list.columns.map((title, column) => {
     const sort = () => {
-      order = { column, sign: order?.column === column ? -order.sign : isFigure(column) ? -1 : 1 };
-      for (const header of headers) header.removeAttribute("aria-sort");
-      headers[column]?.setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
+      const descends = order.column === column ? order.direction === "ascending" : isFigure(column);
+      order = { column, direction: descends ? "descending" : "ascending" };
+      keepInAddress({ sort: title, order: order.direction });
       void refresh();
     };
-    return el("th", { scope: "col", class: isFigure(column) ? "figure" : "" }, button(title, sort));
+    return el(
+      "th",
+      { scope: "col", class: isFigure(column) ? "figure" : "", title: COLUMNS[title] ?? "" },
+      button(title, sort),
+    );
   });
 
-  /** @param {Row[]} matching @param {number} total */
-  function draw(matching, total) {
-    fill(body, matching.slice(0, limit).map(tableRow));
-    more.hidden = total <= limit;
-    status.textContent = total === list.total ? count(total, "row") : `${total} of ${count(list.total, "row")}`;
-  }
-
   async function refresh() {
-    if (whole && rows.length < list.total) rows = /** @type {List} */ (await load(whole)).rows;
-    const terms = filter.value.toLowerCase().split(/\s+/);
-    const matching = rows.filter(([name, , cells]) => {
-      const text = [name, ...cells.filter((cell) => typeof cell === "string")].join("\n").toLowerCase();
-      return terms.every((term) => text.includes(term));
-    });
-    if (order) {
-      const { column, sign } = order;
-      matching.sort(
-        (a, b) =>
-          sign * (Number(sortKey(a, column) > sortKey(b, column)) - Number(sortKey(a, column) < sortKey(b, column))),
-      );
-    }
-    draw(matching, matching.length);
+    const needsAll = filter.input.value !== "" || order !== list.order || limit > rows.length;
+    if (whole && needsAll && rows.length < list.total) rows = /** @type {List} */ (await load(whole)).rows;
+    const matching = rows.filter(([name, , cells]) =>
+      filter.matches([name, ...cells.filter((cell) => typeof cell === "string")].join("\n")),
+    );
+    const { column, direction } = order;
+    matching.sort((a, b) => (direction === "ascending" ? compareRows(a, b, column) : compareRows(b, a, column)));
+    for (const header of headers) header.removeAttribute("aria-sort");
+    headers[column]?.setAttribute("aria-sort", direction);
+    fill(body, matching.slice(0, limit).map(tableRow));
+    const total = needsAll ? matching.length : list.total;
+    more.hidden = total <= limit;
+    status.textContent = someOfAll(total, list.total, "row");
   }
 
-  filter.addEventListener("input", () => void refresh());
-  draw(rows, list.total);
+  await refresh();
   return el(
     "section",
     "",
-    el("div", "tools", filter, status),
+    el("div", "tools", filter.input, status),
     el("div", "scroll", el("table", "", el("thead", "", el("tr", "", headers)), body)),
     more,
   );
 }
 
-/** @param {Row} row @param {number} column */
-function sortKey([name, , cells], column) {
-  const cell = cells[column - 1] ?? name;
-  return Array.isArray(cell) ? cell[0] : cell;
+/** A text matches if it has each word of the filter. @param {() => void} changed */
+function filterBox(changed) {
+  const value = currentQuery().get("filter") ?? "";
+  const input = el("input", { type: "search", placeholder: "Filter ( / )", "aria-label": "Filter", value });
+  const termsOf = (/** @type {string} */ text) => text.toLowerCase().split(/\s+/);
+  let terms = termsOf(value);
+  input.addEventListener("input", () => {
+    terms = termsOf(input.value);
+    keepInAddress({ filter: input.value });
+    changed();
+  });
+  return { input, matches: (/** @type {string} */ text) => terms.every((term) => text.toLowerCase().includes(term)) };
+}
+
+/** @param {number} some @param {number} all @param {string} noun */
+function someOfAll(some, all, noun) {
+  return some === all ? count(all, noun) : `${some} of ${count(all, noun)}`;
+}
+
+/** @param {Row} first @param {Row} second @param {number} column */
+function compareRows(first, second, column) {
+  const [a, b] = [first, second].map(([name, , cells]) => {
+    const cell = cells[column - 1] ?? name;
+    return Array.isArray(cell) ? cell[0] : cell;
+  });
+  return typeof a === "number" && typeof b === "number" ? a - b : BY_TEXT.compare(String(a), String(b));
 }
 
 /** @param {Row} row */
 function tableRow([name, target, cells]) {
-  const href = Array.isArray(target)
-    ? fileAddress(...target)
-    : typeof target === "number"
-      ? testAddress(target)
-      : target;
   const width = (/** @type {string} */ text) => (text.length < 32 ? "short" : "");
   const shown = cells.map((cell) =>
     el("td", typeof cell === "string" ? width(cell) : "figure", Array.isArray(cell) ? cell[1] : cell),
   );
-  return el("tr", "", el("th", { scope: "row", class: width(name) }, href ? link(href, name) : name), shown);
+  return el(
+    "tr",
+    "",
+    el("th", { scope: "row", class: width(name) }, target ? link(addressOfTarget(target), name) : name),
+    shown,
+  );
+}
+
+/** @param {NonNullable<Target>} target */
+function addressOfTarget(target) {
+  if (typeof target === "string") return target;
+  return Array.isArray(target) ? fileAddress(...target) : testAddress(target.test);
 }

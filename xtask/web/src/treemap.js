@@ -1,10 +1,16 @@
-// The project as tiles: area for lines, and within each tile the same three parts as in a bar.
+// The project as tiles: area for lines, and colour for how many of them are covered.
 
 /** @typedef {{ x: number, y: number, width: number, height: number }} Box */
 
 const FOLDER_LABEL = 18;
 /** A folder with less room for each of its parts is drawn as one tile. */
 const LEAST_TILE_AREA = 500;
+/** Each tile is of the first kind whose share it reaches. */
+const GRADES = /** @type {const} */ ([
+  ["good", 0.9, "90% or more covered"],
+  ["fair", 0.7, "70% or more"],
+  ["bad", 0, "less"],
+]);
 
 /**
  * @param {HTMLElement} host
@@ -59,9 +65,9 @@ function drawTreemap(host, folder, childrenOf) {
         place(
           el(
             "a",
-            { ...attributes, class: "tile" },
+            { ...attributes, class: `tile ${GRADES.find(([, least]) => lines[1] >= least * lines[0])?.[0]}` },
             bar(lines),
-            own.width > 54 && own.height > 38 && el("b", "", name, el("br", ""), lines[3]),
+            own.width > 54 && own.height > 44 && el("b", "", name, el("br", ""), lines[3]),
           ),
           own,
         );

@@ -9,7 +9,7 @@ type Words = (
   | [style: "place", text: string, file: string, line: number]
 )[];
 type Details = [label: string, Words][];
-type Content = { text: string; note?: undefined } | { note: string };
+type Content = { text: string; cut?: string; note?: undefined } | { note: string };
 /** Uncovered, covered or golden. */
 type State = 0 | 1 | 2;
 
@@ -19,7 +19,9 @@ interface Summary {
   headline: Words;
   alerts: Words[];
   notes: string[];
-  definitions: Words[];
+  /** How the user calls the tool. */
+  invocation: string;
+  testFiles: number;
   lines: Tally;
   regions: Tally | null;
   attributed: boolean;
@@ -34,6 +36,7 @@ interface Summary {
 }
 
 interface Gap {
+  key: string;
   line: number;
   endLine: number;
   guardLine: number | null;
@@ -41,9 +44,37 @@ interface Gap {
   candidatesLabel: string;
   head: Words;
   details: Details;
-  candidates: [test: number, name: string][];
+  candidates: [test: string, input: string | null][];
   command?: string;
-  suggestion?: { input: Content; output: Content } | null;
+}
+
+/** How many there are. */
+interface Pending {
+  suggestions: number;
+  findings: number;
+}
+
+interface Suggestion {
+  path: string;
+  head: Words;
+  details: Details;
+  input: Content;
+  outputs: [title: string, Content][];
+  gaps: [key: string, entered: number, regions: number][];
+  /** The one that accepts it. */
+  command: string;
+}
+
+interface Finding {
+  head: Words;
+  details: Details;
+}
+
+interface SuggestionsPage {
+  caution: string;
+  outdated: number;
+  suggestions: Suggestion[];
+  findings: Finding[];
 }
 
 /** One that was missed. */
@@ -63,11 +94,17 @@ interface MutantsPage {
 /** Text, a number, or what it sorts by and how it reads. */
 type Cell = string | number | [number, string | Node];
 /** A line of a file, a test, an address within the report, or nothing. */
-type Target = [string, number] | number | string | null;
+type Target = [string, number] | { test: string } | string | null;
 type Row = [name: string, Target, Cell[]];
+
+interface Order {
+  column: number;
+  direction: "ascending" | "descending";
+}
 
 interface List {
   columns: string[];
+  order: Order;
   total: number;
   rows: Row[];
 }
@@ -78,9 +115,9 @@ interface FilePage {
   regions: [start: number, end: number, count: number, State][];
   lines: [line: number, count: number, State, regions: number[]][];
   gaps: Gap[];
-  inputs: Record<number, Content | undefined>;
+  inputs: Record<string, Content | undefined>;
   mutants: Mutant[];
-  marks: [line: number, mark: string][];
+  marks: [line: number, label: string, sentence: Words | null][];
 }
 
 interface MissingPage {
@@ -89,7 +126,7 @@ interface MissingPage {
 }
 
 /** A test, with a bit for each region of one file, in Base64. */
-type Runner = [test: number, name: string, golden: boolean, bits: string];
+type Runner = [name: string, golden: boolean, bits: string];
 
 interface ShownFile {
   path: string;
@@ -101,6 +138,9 @@ interface TestPage {
   name: string;
   kind: string;
   binary: string;
+  hasPassed: boolean;
+  /** Of a golden that failed. */
+  diff: string | null;
   input: ShownFile | null;
   goldens: ShownFile[];
   regions: number;
@@ -111,11 +151,19 @@ interface TestPage {
 
 interface DeltaPage {
   total: Words;
-  withheld: Words | null;
+  remarks: Words[];
   files: List;
   gaps: Gap[];
   sections: [title: string, Words[]][];
-  goldens: { head: Words; details: Details; goldens: string[]; diff: string }[];
+  goldens: GoldenGroup[];
+}
+
+interface GoldenGroup {
+  change: "changed" | "added" | "removed";
+  head: Words;
+  details: Details;
+  goldens: string[];
+  diff: string;
 }
 
 type Child = Node | string | number | false | null | undefined | Child[];

@@ -1,58 +1,17 @@
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { addressOf, launch } from "./browser.mjs";
-import { MARKUP, imported, sizes, verified } from "./samples.mjs";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { browse, follow, open, sees } from "./browse.mjs";
+import { MARKUP, failing, imported, reworked, sizes, verified } from "./samples.mjs";
 
-const [measured, lcov, mutated] = [sizes(), imported(), verified()];
-const browser = await launch();
-after(async () => {
-  await browser.close();
-  for (const sample of [measured, lcov, mutated]) sample.remove();
-});
-
-/** @typedef {import("playwright-core").Page} Page */
-
-/**
- * A test on one report. It fails on any console message, and on any request that is not for the report's own files.
- * @param {string} name
- * @param {import("./samples.mjs").Sample} sample
- * @param {(page: Page, loaded: string[]) => Promise<void>} body
- */
-function browse(name, sample, body) {
-  test(name, async () => {
-    const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, colorScheme: "light" });
-    const folder = addressOf(sample.reports).replace("index.html", "");
-    const [problems, loaded] = /** @type {[string[], string[]]} */ ([[], []]);
-    page.setDefaultTimeout(15_000);
-    page.on("console", (message) => problems.push(message.text()));
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("request", (request) =>
-      request.url().startsWith(folder) ? loaded.push(request.url().slice(folder.length)) : problems.push(request.url()),
-    );
-    await page.goto(addressOf(sample.reports));
-    await sees(page, "h1", "lines covered");
-    await body(page, loaded);
-    assert.deepEqual(problems, []);
-    assert.equal(await page.locator("img").count(), 0);
-    await page.close();
-  });
-}
-
-/** Waits until an element has the text. @param {Page} page @param {string} selector @param {string} text */
-function sees(page, selector, text) {
-  return page.locator(selector).filter({ hasText: text }).first().waitFor();
-}
-
-/** @param {Page} page @param {string} name */
-function follow(page, name) {
-  return page.getByRole("link", { name, exact: true }).first().click();
-}
+const [measured, lcov, mutated, changed, failed] = [sizes(), imported(), verified(), reworked(), failing()];
 
 browse("from the overview to a file, a gap and a fixture, and back", measured, async (page, loaded) => {
-  assert.deepEqual(
-    loaded.filter((name) => name.startsWith("data/")),
-    ["data/summary.js"],
-  );
+  assert.deepEqual(loaded.filter((name) => name.startsWith("data/")).sort(), [
+    "data/pending.js",
+    "data/suggestions.js",
+    "data/summary.js",
+  ]);
   assert.ok(((await page.locator(".gap").first().boundingBox())?.y ?? 800) < 400);
   assert.equal(await page.locator(".treemap .tile").count(), 2);
   await follow(page, "lib.rs");
@@ -62,9 +21,10 @@ browse("from the overview to a file, a gap and a fixture, and back", measured, a
   for (const text of [
     "1073741823, 1073741824",
     "video.mp4 5242880",
-    "A suggestion is pending",
+    "testdata/sizes/mib.txt, the input of sizes::mib.txt",
+    "1 pending suggestion",
     "1.0GiB",
-    "cargo goldcov review testdata/sizes/human_bytes_gib.txt",
+    "cargo goldcov accept testdata/sizes/human_bytes_gib.txt",
   ])
     assert.ok(card.includes(text), text);
 
@@ -173,7 +133,143 @@ browse("the delta shows changed files, lost lines and grouped goldens", measured
   await sees(page, "pre .added mark", "Bytes");
   await follow(page, "src/lib.rs:8");
   await sees(page, ".row.chosen .mark", "lost");
+  await sees(page, "aside .banner", "was run by sizes::kib.txt, which this change deletes");
 });
+
+browse("the delta shows a renamed file, gained lines, and removed goldens as one list", changed, async (page) => {
+  await follow(page, "Delta");
+  await sees(page, "h2", "32 goldens removed");
+  await sees(page, "h2", "1 golden added");
+  await sees(page, "li", "src/new.rs:3 is run by s::plus.txt");
+  assert.equal(await page.locator("article").count(), 0);
+  await follow(page, "src/old.rs → src/new.rs");
+  await sees(page, '.row[data-line="3"] .mark', "gained");
+  await page.locator(".row").filter({ hasText: "no golden" }).click();
+  await sees(page, "aside .banner", "and 29 more, all of which this change deletes");
+});
+
+browse("a failing test is named, and its page has the diff", failed, async (page) => {
+  await sees(page, "main", "Partial report: 1 test did not pass");
+  await follow(page, "Fixtures");
+  await follow(page, "s::a.txt");
+  await sees(page, "h1 .alarm", "failed");
+  await sees(page, "pre .removed", "before");
+  await sees(page, "pre .added", "now");
+});
+
+browse("suggestions and findings have a page, which follows suggest and accept", changed, async (page) => {
+  await follow(page, "Suggestions (2, 1 finding)");
+  await sees(page, "article.finding", "it broke");
+  await sees(page, ".command", "cargo goldcov review");
+  await sees(page, "article.suggestion", "This is the start of 8.8KiB");
+  assert.ok((await page.locator("main").innerText()).length < 5000);
+  await page.getByRole("searchbox").fill("no such text");
+  await sees(page, "[role=status]", "0 of 2 suggestions");
+
+  await open(page, "file/src/new.rs?line=9");
+  await sees(page, "aside .gap h4", "2 pending suggestions");
+  assert.equal(
+    await page
+      .locator("aside .suggestion")
+      .filter({ hasText: /runs only \d of its \d regions/ })
+      .count(),
+    2,
+  );
+  const command = await page.locator("aside .suggestion .command code").first().innerText();
+  changed.tool(...command.split(" ").slice(2));
+  await open(page, "suggestions");
+  await sees(page, "h1", "1 suggestion and 1 finding");
+});
+
+browse("Back and reload keep the filter, the order, the scroll and the theme", lcov, async (page) => {
+  await follow(page, "Gaps");
+  await sees(page, "th[aria-sort=ascending]", "Rank");
+  await page.getByRole("button", { name: "Gap", exact: true }).click();
+  await page.getByRole("searchbox").fill("gone");
+  await sees(page, "[role=status]", "150 of 151 rows");
+  const names = await page.locator("tbody th").allInnerTexts();
+  assert.deepEqual(names.slice(9, 11), ["gone/9.c:2", "gone/10.c:2"]);
+  await page.getByRole("button", { name: "Theme" }).click();
+  await page.getByRole("link", { name: "gone/70.c:2" }).scrollIntoViewIfNeeded();
+  const scroll = await page.evaluate(() => scrollY);
+  assert.ok(scroll > 1000);
+  await follow(page, "gone/70.c:2");
+  await sees(page, "h1", "70.c");
+  for (const step of [() => page.goBack(), () => page.reload()]) {
+    await step();
+    await sees(page, "main[aria-busy=false] th[aria-sort=ascending]", "Gap");
+    assert.deepEqual(await page.locator("tbody th").allInnerTexts(), names);
+    assert.deepEqual(await page.evaluate(() => [scrollY, document.documentElement.dataset.theme]), [scroll, "dark"]);
+  }
+});
+
+browse("a test is found by its name, and what the report lacks is an error", measured, async (page) => {
+  const expected = {
+    "test/sizes::mib.txt": "5.0MiB",
+    "test/2": "This report has no test 2.",
+    "file/src/lib.rs?test=gone": "This report has no test gone.",
+    "folder/none": "This report has no folder none.",
+    mutants: "This report has no page mutants.",
+  };
+  for (const [route, text] of Object.entries(expected)) {
+    await open(page, route);
+    await sees(page, "main", text);
+  }
+});
+
+browse("the first screen has the worst files, and the words are explained", mutated, async (page) => {
+  await sees(page, ".note", "No test is golden");
+  assert.ok(((await page.locator(".worst a").first().boundingBox())?.y ?? 800) < 400);
+  await sees(page, "th[aria-sort=descending]", "Uncovered regions");
+  assert.deepEqual(await page.locator('th.figure[title=""]').allInnerTexts(), []);
+  await page.keyboard.press("?");
+  await sees(page, "dialog", "A piece of code with no branch in it");
+  await page.keyboard.press("Escape");
+  await page.locator("dialog").waitFor({ state: "detached" });
+});
+
+browse("in a file, Tab keeps the place, the panel starts at its top, and a copy is exact", measured, async (page) => {
+  await page.setViewportSize({ width: 1280, height: 300 });
+  await open(page, "file/src/lib.rs?line=12");
+  const scroll = await page.evaluate(() => scrollY);
+  await page.keyboard.press("Tab");
+  await sees(page, "aside :focus", "Previous gap");
+  assert.ok(scroll > 0 && (await page.evaluate(() => scrollY)) === scroll);
+
+  const details = page.locator("aside .details");
+  assert.ok((await details.evaluate((element) => ((element.scrollTop = 40), element.scrollTop))) > 0);
+  await page.keyboard.press("p");
+  await sees(page, "aside .line", "Line 8 ");
+  assert.equal(await details.evaluate((element) => element.scrollTop), 0);
+
+  const copied = page.evaluate(() => {
+    const [first, last] = [4, 6].map((line) => document.querySelector(`.row[data-line="${line}"]`));
+    if (first && last) getSelection()?.setBaseAndExtent(first, 0, last, last.childNodes.length);
+    return new Promise((resolve) =>
+      addEventListener("copy", (event) => resolve(event.clipboardData?.getData("text/plain"))),
+    );
+  });
+  await page.waitForFunction(() => getSelection()?.isCollapsed === false);
+  await page.keyboard.press("Control+c");
+  const source = readFileSync(join(measured.root, "src/lib.rs"), "utf8");
+  assert.equal(await copied, source.split("\n").slice(3, 6).join("\n"));
+});
+
+browse(
+  "at 400 px the header has two rows, and buttons step through gaps and close the panel",
+  measured,
+  async (page) => {
+    await page.setViewportSize({ width: 400, height: 700 });
+    await open(page, "file/src/lib.rs");
+    assert.ok(((await page.locator("header").boundingBox())?.height ?? 700) < 90);
+    for (const line of [8, 12]) {
+      await page.getByRole("button", { name: "Next gap" }).click();
+      await sees(page, "aside .line", `Line ${line} `);
+    }
+    await page.getByRole("button", { name: "Close" }).click();
+    assert.ok(((await page.locator("aside").boundingBox())?.height ?? 700) < 60);
+  },
+);
 
 browse("both themes apply, and a narrow window does not scroll sideways", measured, async (page) => {
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -183,10 +279,9 @@ browse("both themes apply, and a narrow window does not scroll sideways", measur
   await page.keyboard.press("t");
   assert.equal(await background(), light);
   await page.setViewportSize({ width: 360, height: 700 });
-  for (const route of ["", "file/src/lib.rs?line=12", "fixtures", "test/2", "delta"]) {
-    await page.goto(`${addressOf(measured.reports)}#/${route}`);
-    await page.reload();
-    await page.locator("main[aria-busy=false] h1").waitFor();
+  for (const route of ["", "file/src/lib.rs?line=12", "fixtures", "test/sizes::mib.txt", "suggestions", "delta"]) {
+    await open(page, route);
+    await page.locator("h1").waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, route);
   }
 });

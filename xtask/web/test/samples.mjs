@@ -1,6 +1,7 @@
 // Small projects, measured by the tool that `cargo build` left in the target folder.
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -20,6 +21,8 @@ export const MARKUP = `<img src=x onerror="document.title='owned'">`;
 export class Sample {
   root = mkdtempSync(join(tmpdir(), "goldcov-web"));
   reports = join(this.root, "reports");
+  /** @type {Record<string, string>} */
+  env = {};
 
   /** @param {string} path @param {string | Uint8Array} content */
   write(path, content) {
@@ -37,7 +40,23 @@ export class Sample {
 
   /** @param {string[]} args */
   tool(...args) {
-    execFileSync(join(target, "debug", "cargo-goldcov"), args, { cwd: this.root, env, stdio: "pipe" });
+    execFileSync(join(target, "debug", "cargo-goldcov"), args, {
+      cwd: this.root,
+      env: { ...env, ...this.env },
+      stdio: "pipe",
+    });
+  }
+
+  /** @param {string} name @param {string} suite Rust for a `Suite`. */
+  addManifest(name, suite) {
+    const harness = `goldcov = { path = ${JSON.stringify(repository)} }`;
+    const test = '[[test]]\nname = "golden"\nharness = false';
+    this.write(
+      "Cargo.toml",
+      `[package]\nname = "${name}"\nedition = "2024"\n[dev-dependencies]\n${harness}\n${test}\n`,
+    );
+    this.write("tests/golden.rs", `fn main() -> std::process::ExitCode {\n    goldcov::run([${suite}])\n}\n`);
+    cpSync(join(repository, "Cargo.lock"), join(this.root, "Cargo.lock"));
   }
 
   commit() {
@@ -88,8 +107,60 @@ export function sizes() {
   sample.replace("src/lib.rs", '"Size"', '"Bytes"');
   sample.replace("src/wide.rs", "}\r\n}\r\n", "}\r\n}\r\npub fn added() {}\r\n");
   sample.tool("coverage");
-  sample.tool("suggest", "src/lib.rs:12", "--seed", "1", "--runs", "300");
   sample.tool("coverage", "--base", "HEAD");
+  sample.tool("suggest", "src/lib.rs:12", "--seed", "1", "--runs", "300");
+  return sample;
+}
+
+const KINDS = `pub fn kind(text: &str) -> String {
+    if text == "plus" {
+        return "gained".into();
+    }
+    if text.starts_with("minus") {
+        return "no longer golden".into();
+    }
+    if text.starts_with('#') {
+        return match text.len() {
+            1 => "x".repeat(9000),
+            _ => "long".into(),
+        };
+    }
+    assert!(text != "boom", "it broke");
+    text.into()
+}
+`;
+
+/** A change that renames a file, deletes 32 fixtures and adds one, with a search after it. */
+export function reworked() {
+  const sample = new Sample();
+  sample.addManifest("web_reworked", 'goldcov::Suite::text("s", "in/*.txt", web_reworked::kind)');
+  sample.write("src/lib.rs", 'mod old;\npub use old::kind;\n#[test]\nfn unit() {\n    kind("minus");\n}\n');
+  sample.write("src/old.rs", KINDS);
+  sample.write("in/plain.txt", "plain");
+  for (let number = 0; number < 32; number++) sample.write(`in/gone/${number}.txt`, `minus ${number}`);
+  sample.replace("tests/golden.rs", "in/*.txt", "in/**/*.txt");
+  sample.tool("coverage");
+  sample.commit();
+
+  rmSync(join(sample.root, "in/gone"), { recursive: true });
+  renameSync(join(sample.root, "src/old.rs"), join(sample.root, "src/new.rs"));
+  sample.replace("src/lib.rs", "mod old;\npub use old", "mod new;\npub use new");
+  sample.write("in/plus.txt", "plus");
+  sample.tool("coverage");
+  sample.tool("coverage", "--base", "HEAD");
+  sample.tool("suggest", "--seed", "1", "--runs", "3000");
+  return sample;
+}
+
+/** A golden that differs from its output. */
+export function failing() {
+  const sample = new Sample();
+  sample.addManifest("web_failing", 'goldcov::Suite::text("s", "in/*.txt", web_failing::kind)');
+  sample.write("src/lib.rs", KINDS);
+  sample.write("in/a.txt", "now");
+  sample.write("in/a.txt.golden", "before");
+  sample.env = { UPDATE_GOLDEN: "0" };
+  assert.throws(() => sample.tool("coverage"), { status: 1 });
   return sample;
 }
 
@@ -112,7 +183,8 @@ export function imported() {
   const section = (/** @type {string} */ path, /** @type {number} */ n) =>
     `SF:${path}\nFN:1,f${n}\nFNDA:${n},f${n}\nDA:1,1\nDA:2,0\nend_of_record\n`;
   sample.write(odd, `int ran;\n${MARKUP}\n`);
-  sample.write("in.info", [odd, ...Array.from({ length: 150 }, (_, n) => `gone/${n}.c`)].map(section).join(""));
+  const sections = [odd, ...Array.from({ length: 150 }, (_, n) => `gone/${n}.c`)].map(section);
+  sample.write("in.info", sections.join(""));
   sample.tool("coverage", "--from", "in.info");
   return sample;
 }

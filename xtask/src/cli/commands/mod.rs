@@ -17,6 +17,7 @@ use clap::CommandFactory;
 use super::args::{Cli, Command};
 use super::context::Context;
 use super::stdout::print;
+use super::write_reports;
 use crate::support::exit::Exit;
 
 pub fn dispatch(cli: Cli) -> Result<Exit> {
@@ -25,20 +26,30 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
     if must_install {
         context.install_tools()?;
     }
-    match cli.command {
-        Command::Coverage(args) => coverage::run(&context, &args),
-        Command::Gaps(args) => gaps::run(&context, &args),
-        Command::Why(args) => why::run(&context, &args),
-        Command::Verify(args) => verify::run(&context, &args),
-        Command::Suggest(args) => suggest::run(&context, &args),
-        Command::Try(args) => try_input::run(&context, &args),
-        Command::Test(args) => test::test(&context, &args),
-        Command::Review(args) => review::review(&context, &args),
-        Command::Accept(args) => review::accept(&context, &args),
-        Command::Reject(args) => review::reject(&context, &args),
-        Command::Prune(args) => test::prune(&context, &args),
-        Command::Comment(args) => comment::run(&context, &args),
-        Command::Init(args) => init::run(&context, &args),
+    let may_decide =
+        matches!(cli.command, Command::Review(_) | Command::Accept(_) | Command::Reject(_));
+    let exit = run(&context, cli.command);
+    if may_decide {
+        write_reports::update_pending(&context.project, &context.reports());
+    }
+    exit
+}
+
+fn run(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Coverage(args) => coverage::run(context, &args),
+        Command::Gaps(args) => gaps::run(context, &args),
+        Command::Why(args) => why::run(context, &args),
+        Command::Verify(args) => verify::run(context, &args),
+        Command::Suggest(args) => suggest::run(context, &args),
+        Command::Try(args) => try_input::run(context, &args),
+        Command::Test(args) => test::test(context, &args),
+        Command::Review(args) => review::review(context, &args),
+        Command::Accept(args) => review::accept(context, &args),
+        Command::Reject(args) => review::reject(context, &args),
+        Command::Prune(args) => test::prune(context, &args),
+        Command::Comment(args) => comment::run(context, &args),
+        Command::Init(args) => init::run(context, &args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cargo-goldcov", &mut script);

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use goldcov::tool::write_atomically;
 
 use crate::analysis::gaps::{self, Evidence};
 use crate::cli::args;
@@ -14,14 +13,15 @@ use crate::cli::context::Context;
 use crate::cli::focus::Focus;
 use crate::cli::interrupt::catch_ctrl_c;
 use crate::cli::search_setup::{why_undrivable, with_mutants, with_subjects};
+use crate::cli::write_reports;
 use crate::exec::options::Writes;
 use crate::model::report::{Mutant, Search, Suggestion};
 use crate::output;
-use crate::review::{evidence, suggestions};
+use crate::review::{evidence, findings, suggestions};
 use crate::suggest::{Budget, Code, Gaps, Input, Progress, Session, Subjects};
 use crate::support::exit::{Exit, tool_failure};
+use crate::support::ui;
 use crate::support::units::count;
-use crate::support::{redact, ui};
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -72,16 +72,13 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
                     &provenance[suggestion.suite.as_str()],
                 )?;
             }
-            for finding in &mut search.findings {
-                let path = reports.path.join("findings").join(&finding.file);
-                write_atomically(path.as_ref(), &redact::bytes(&finding.input.0))?;
-                finding.file = context.project.relative(&path);
-            }
+            findings::save(&context.project, &reports.path, &mut search.findings)?;
             evidence::save(&reports.path, &evidence)
         };
         store().with_context(|| {
             tool_failure!("cannot write to {} (--out chooses another folder)", reports.path)
         })?;
+        write_reports::update_pending(&context.project, &reports);
         context.print(&search, || output::search::search(&search))
     })
 }

@@ -1,6 +1,6 @@
 //! The data of each source file's page.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Writer, missed_mutant, shown};
-use crate::model::report::{Delta, Gap, MutantOutcome, Reach};
+use super::{Writer, missed_mutant, shown, words};
+use crate::model::report::{Gap, Mutant, MutantOutcome, Reach, Report};
 use crate::model::run::{MeasuredFile, RegionId};
 use crate::model::span::{Pos, Text};
+use crate::output::delta::Section;
 use crate::output::gaps::GapDetails;
 use crate::support::ui::{invocation, shell_word};
 
@@ -32,32 +33,39 @@ struct Page<'a> {
     lines: Vec<(u32, u64, State, Vec<RegionId>)>,
     gaps: Vec<Value>,
     /// By test.
-    inputs: std::collections::BTreeMap<usize, Value>,
+    inputs: BTreeMap<&'a str, Value>,
     /// Those that were missed.
     mutants: Vec<Value>,
-    /// Each line that the delta has something to say about, or that has a missed mutant. The last mark wins.
-    marks: Vec<(u32, &'static str)>,
+    /// The last of a line wins.
+    marks: Vec<Mark>,
 }
 
-impl Writer<'_> {
+/// A line that the delta has something to say about, or that has a missed mutant: its number, its label, and the
+/// sentence that explains it.
+type Mark = (u32, &'static str, Option<Value>);
+
+/// What the report says about one file.
+#[derive(Default)]
+struct Remarks<'a> {
+    gaps: Vec<&'a Gap>,
+    missed: Vec<&'a Mutant>,
+    marks: Vec<Mark>,
+}
+
+impl<'a> Writer<'a> {
     pub(super) fn files(&self) -> Result<()> {
-        let report = self.site.report;
-        let mut gaps = HashMap::<&Utf8Path, Vec<&Gap>>::new();
-        for gap in &report.gaps {
-            gaps.entry(&gap.file).or_default().push(gap);
-        }
-        let marks = report.delta.as_ref().map(marks_by_file).unwrap_or_default();
-        self.site.run.files.par_iter().enumerate().try_for_each(|(index, file)| {
-            let (name, path) = (format!("file-{index}"), file.path.as_path());
-            let gaps = gaps.get(path).cloned().unwrap_or_default();
+        let (files, mut by_file) = (&self.site.run.files, remarks_by_file(self.site.report));
+        let remarks: Vec<_> = files
+            .iter()
+            .map(|file| by_file.remove(file.path.as_path()).unwrap_or_default())
+            .collect();
+        files.par_iter().zip(remarks).enumerate().try_for_each(|(index, (file, remarks))| {
+            let name = format!("file-{index}");
             match self.source(file) {
-                Ok(text) => self.data(
-                    &name,
-                    &self.page(file, text, gaps, marks.get(path).cloned().unwrap_or_default()),
-                ),
+                Ok(text) => self.data(&name, &self.page(file, text, remarks)),
                 Err(note) => {
                     let mut missed: Vec<_> =
-                        gaps.iter().map(|gap| (gap.line, gap.end_line)).collect();
+                        remarks.gaps.iter().map(|gap| (gap.line, gap.end_line)).collect();
                     missed.sort_unstable();
                     self.data(&name, &json!({ "note": note, "missed": missed }))
                 }
@@ -66,7 +74,7 @@ impl Writer<'_> {
     }
 
     /// The text of `file`, or why it is not shown.
-    fn source(&self, file: &MeasuredFile) -> Result<&Text, &'static str> {
+    fn source(&self, file: &MeasuredFile) -> Result<&'a Text, &'static str> {
         let sources = self.site.sources;
         match sources.of(file) {
             Some(source) if source.text.as_str().len() <= MAX_SHOWN_BYTES => Ok(&source.text),
@@ -83,13 +91,8 @@ impl Writer<'_> {
         }
     }
 
-    fn page<'a>(
-        &self,
-        file: &MeasuredFile,
-        text: &'a Text,
-        mut gaps: Vec<&Gap>,
-        mut marks: Vec<(u32, &'static str)>,
-    ) -> Page<'a> {
+    fn page(&self, file: &MeasuredFile, text: &'a Text, remarks: Remarks) -> Page<'a> {
+        let Remarks { mut gaps, missed, marks } = remarks;
         let (run, source) = (self.site.run, text.as_str());
         let state = |count: u64, golden: bool| State::from(count > 0) + State::from(golden);
         // After each wide character: its end, and how many more bytes than UTF-16 units came before.
@@ -124,22 +127,14 @@ impl Writer<'_> {
         });
 
         gaps.sort_by_key(|gap| (gap.line, gap.column));
-        let mut inputs = std::collections::BTreeMap::new();
-        for index in
-            gaps.iter().flat_map(|gap| &gap.candidates).filter_map(|name| self.test_index(name))
-        {
-            if let Some(fixture) = &run.tests[index].fixture {
-                inputs.entry(index).or_insert_with(|| shown(self.input(fixture, PREVIEW_BYTES)));
+        let mut inputs = BTreeMap::new();
+        for test in gaps.iter().flat_map(|gap| &gap.candidates).filter_map(|name| run.test(name)) {
+            if let Some(fixture) = &test.fixture {
+                inputs
+                    .entry(test.label.as_str())
+                    .or_insert_with(|| shown(self.input(fixture, PREVIEW_BYTES)));
             }
         }
-        let missed = self
-            .site
-            .report
-            .verify
-            .iter()
-            .flat_map(|verification| verification.with(MutantOutcome::Missed));
-        let missed: Vec<_> = missed.filter(|mutant| mutant.file == file.path).collect();
-        marks.extend(missed.iter().map(|mutant| (mutant.line, "mutant")));
         Page {
             source,
             mutants: missed.into_iter().map(missed_mutant).collect(),
@@ -155,40 +150,45 @@ impl Writer<'_> {
     fn full_gap(&self, gap: &Gap) -> Value {
         let mut value =
             self.gap(gap, GapDetails { code: None, ..GapDetails::of(self.site.report, gap) });
-        let is_same = |other: &Gap| {
-            (&other.file, other.line, other.column) == (&gap.file, gap.line, gap.column)
-        };
-        let suggestion =
-            self.site.suggestions.iter().find(|suggestion| suggestion.gaps.iter().any(is_same));
+        let command =
+            if !gap.inputs.is_empty() && gap.reach == Reach::Input { "suggest" } else { "gaps" };
         let place = shell_word(&format!("{}:{}", gap.file, gap.line));
-        let command = match suggestion {
-            Some(suggestion) => format!("review {}", shell_word(suggestion.fixture.as_str())),
-            None if !gap.inputs.is_empty() && gap.reach == Reach::Input => {
-                format!("suggest {place}")
-            }
-            None => format!("gaps {place}"),
-        };
-        value["command"] = format!("{} {command}", invocation()).into();
-        let text = |content: &crate::model::report::Content| shown(Ok(content.0.clone()));
-        value["suggestion"] = suggestion
-            .map(|found| json!({ "input": text(&found.input), "output": text(&found.output) }))
-            .into();
+        value["command"] = format!("{} {command} {place}", invocation()).into();
         value
     }
 }
 
-fn marks_by_file(delta: &Delta) -> HashMap<&Utf8Path, Vec<(u32, &'static str)>> {
-    let mut marks = HashMap::<&Utf8Path, Vec<_>>::new();
-    for file in &delta.files {
-        let lines = file.changed.iter().flat_map(|&(first, last)| first..=last);
-        marks.entry(&file.file).or_default().extend(lines.map(|line| (line, "new")));
+fn remarks_by_file(report: &Report) -> HashMap<&Utf8Path, Remarks<'_>> {
+    let mut by_file = HashMap::<&Utf8Path, Remarks>::new();
+    for gap in &report.gaps {
+        by_file.entry(&gap.file).or_default().gaps.push(gap);
     }
-    for (lines, mark) in
-        [(&delta.lost, "lost"), (&delta.gained, "gained"), (&delta.no_longer_golden, "unpinned")]
-    {
-        for each in lines {
-            marks.entry(&each.file).or_default().push((each.line, mark));
+    if let Some(delta) = &report.delta {
+        for file in &delta.files {
+            let lines = file.changed.iter().flat_map(|&(first, last)| first..=last);
+            by_file
+                .entry(&file.file)
+                .or_default()
+                .marks
+                .extend(lines.map(|line| (line, "new", None)));
+        }
+        for (lines, section, label) in [
+            (&delta.lost, Section::Lost, "lost"),
+            (&delta.gained, Section::Gained, "gained"),
+            (&delta.no_longer_golden, Section::NoLongerGolden, "no golden"),
+        ] {
+            for each in lines {
+                let mark = (each.line, label, Some(words(&section.sentence(each))));
+                by_file.entry(&each.file).or_default().marks.push(mark);
+            }
         }
     }
-    marks
+    for mutant in
+        report.verify.iter().flat_map(|verification| verification.with(MutantOutcome::Missed))
+    {
+        let remarks = by_file.entry(&mutant.file).or_default();
+        remarks.missed.push(mutant);
+        remarks.marks.push((mutant.line, "mutant", None));
+    }
+    by_file
 }

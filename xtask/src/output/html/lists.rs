@@ -8,8 +8,10 @@ use camino::Utf8Path;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::test_pages::kind;
 use super::{Writer, tally};
 use crate::model::report::{Delta, FunctionRow, Report, Tally, Verification};
+use crate::model::span::{QUOTE_LENGTH, shorten};
 use crate::output::tables::uncovered_heading;
 use crate::output::{gaps, mutants};
 use crate::support::units::{HumanBytes, Percent};
@@ -24,7 +26,7 @@ pub struct Row<'a>(String, Target<'a>, Vec<Cell<'a>>);
 #[serde(untagged)]
 enum Target<'a> {
     Line(&'a Utf8Path, u32),
-    Test(usize),
+    Test { test: &'a str },
     Nowhere,
 }
 
@@ -40,8 +42,17 @@ enum Cell<'a> {
 #[derive(Serialize)]
 pub struct List<'a, Rows> {
     columns: &'a [&'a str],
+    order: Order,
     total: usize,
     rows: Rows,
+}
+
+/// The column that the rows come sorted by.
+#[derive(Serialize, Clone, Copy)]
+#[serde(rename_all = "lowercase", tag = "direction", content = "column")]
+enum Order {
+    Ascending(usize),
+    Descending(usize),
 }
 
 impl Writer<'_> {
@@ -69,17 +80,15 @@ impl Writer<'_> {
         self.list(
             "functions",
             &["Function", "File", "Calls", "Lines", "Covered", uncovered_heading(report)],
+            Order::Descending(5),
             functions.collect(),
         )
     }
 
     fn gaps(&self) -> Result<()> {
-        let gaps = self.site.report.gaps.iter().map(|gap| {
-            let texts = [
-                gap.function.as_deref().unwrap_or_default(),
-                gaps::kind(gap.kind),
-                gap.guard.as_deref().unwrap_or_default(),
-            ];
+        let gaps = self.site.report.gaps.iter().zip(1..).map(|(gap, rank)| {
+            let guard = shorten(gap.guard.as_deref().unwrap_or_default(), QUOTE_LENGTH);
+            let texts = [gap.function.as_deref().unwrap_or_default(), gaps::kind(gap.kind)];
             Row(
                 format!("{}:{}", gap.file, gap.line),
                 Target::Line(&gap.file, gap.line),
@@ -87,21 +96,26 @@ impl Writer<'_> {
                     .into_iter()
                     .map(|text| Cell::Text(text.into()))
                     .chain([
+                        Cell::Text(guard.into()),
                         Cell::Text(gaps::class_phrase(gap.class(), 1).into()),
                         Cell::Number(gap.gain),
+                        Cell::Number(rank),
                     ])
                     .collect(),
             )
         });
         self.list(
             "gaps",
-            &["Gap", "Function", "Kind", "Condition", "Outlook", "Regions to gain"],
+            &["Gap", "Function", "Kind", "Condition", "Outlook", "Regions to gain", "Rank"],
+            Order::Ascending(6),
             gaps.collect(),
         )
     }
 
     pub(super) fn mutant_list(&self, verification: &Verification) -> Result<()> {
-        let rows = verification.mutants.iter().map(|mutant| {
+        let mut mutants: Vec<_> = verification.mutants.iter().collect();
+        mutants.sort_by_key(|mutant| (&mutant.file, mutant.line));
+        let rows = mutants.into_iter().map(|mutant| {
             let [before, after] = &mutant.diff;
             let texts = [
                 mutants::outcome(mutant),
@@ -118,6 +132,7 @@ impl Writer<'_> {
         self.list(
             "mutant-list",
             &["Mutant", "Outcome", "Caught by", "Kind", "Its line"],
+            Order::Ascending(0),
             rows.collect(),
         )
     }
@@ -128,39 +143,39 @@ impl Writer<'_> {
             .run
             .tests
             .iter()
-            .enumerate()
-            .map(|(index, test)| (index, test, test.regions.intersection_len(&self.run_once)))
+            .map(|test| (test, test.regions.intersection_len(&self.run_once)))
             .collect();
-        tests.sort_by_key(|(_, test, alone)| Reverse((test.golden, *alone, test.regions.len())));
-        let tests = tests.into_iter().map(|(index, test, alone)| {
+        tests.sort_by_key(|(test, alone)| (kind(test), Reverse((*alone, test.regions.len()))));
+        let tests = tests.into_iter().map(|(test, alone)| {
             let size = test.size().map_or(Cell::Figure(-1.0, "-".to_owned()), |bytes| {
                 Cell::Figure(bytes as f64, HumanBytes(bytes).to_string())
             });
             let coverage = if alone == 0 { "all shared" } else { "partly unique" };
             let cells = vec![
-                Cell::Text(super::test_pages::kind(test).into()),
+                Cell::Text(kind(test).into()),
                 Cell::Text(coverage.into()),
                 size,
                 Cell::Number(test.regions.len()),
                 Cell::Number(alone),
                 Cell::Number(test.masked),
             ];
-            Row(test.label.clone(), Target::Test(index), cells)
+            Row(test.label.clone(), Target::Test { test: &test.label }, cells)
         });
         self.list(
             "fixtures",
             &["Test", "Kind", "Coverage", "Size", "Regions run", "Unique regions", "Masked values"],
+            Order::Ascending(1),
             tests.collect(),
         )
     }
 
-    fn list(&self, name: &str, columns: &[&str], rows: Vec<Row>) -> Result<()> {
+    fn list(&self, name: &str, columns: &[&str], order: Order, rows: Vec<Row>) -> Result<()> {
         self.data(
             name,
-            &List { columns, total: rows.len(), rows: &rows[..rows.len().min(FIRST_ROWS)] },
+            &List { columns, order, total: rows.len(), rows: &rows[..rows.len().min(FIRST_ROWS)] },
         )?;
         if rows.len() > FIRST_ROWS {
-            self.data(&format!("{name}-all"), &List { columns, total: rows.len(), rows })
+            self.data(&format!("{name}-all"), &List { columns, order, total: rows.len(), rows })
         } else {
             Ok(())
         }
@@ -223,6 +238,7 @@ pub fn changed_files(delta: &Delta) -> List<'_, Vec<Row<'_>>> {
             "Coverage now",
             "Change in points",
         ],
+        order: Order::Descending(2),
         total: delta.files.len(),
         rows: rows.collect(),
     }

@@ -5,6 +5,7 @@
 
 mod file;
 mod lists;
+mod pending;
 mod test_pages;
 
 use anyhow::Result;
@@ -18,13 +19,13 @@ use super::doc::{Labelled, Line, Style};
 use super::gaps::{self, COPY_LABEL, GapDetails, REACHED_BY_LABEL};
 use super::verdict::verdict;
 use super::{golden_edits, mutants, notices};
-use crate::model::report::{
-    EditGroup, FileRow, Gap, Mutant, MutantOutcome, Report, Suggestion, Tally,
-};
+use crate::model::report::{EditGroup, FileRow, Gap, Mutant, MutantOutcome, Report, Tally};
 use crate::model::run::{Regions, Run};
 use crate::support::redact;
+use crate::support::ui::invocation;
 use crate::support::units::Percent;
 use crate::workspace::sources::Sources;
+pub use pending::Pending;
 
 pub const INDEX: &str = "html/index.html";
 const TOP_GAPS: usize = 5;
@@ -40,15 +41,19 @@ const ASSETS: [(&str, &str); 3] = [
         "html/app.js",
         asset!(
             "dom.js",
+            "address.js",
+            "help.js",
             "table.js",
             "treemap.js",
             "code.js",
             "gaps.js",
             "overview.js",
+            "panel.js",
             "source.js",
             "fixture.js",
             "delta.js",
             "mutants.js",
+            "suggestions.js",
             "main.js"
         ),
     ),
@@ -57,17 +62,19 @@ const ASSETS: [(&str, &str); 3] = [
 /// A file's bytes, or why it cannot be shown.
 pub type FileContent = Result<Vec<u8>, &'static str>;
 
+/// Takes a path below the reports folder, and its content.
+type WriteFile<'a> = &'a (dyn Fn(&str, &[u8]) -> Result<()> + Sync);
+
 /// What the report shows.
 pub struct Site<'a> {
     pub title: &'a str,
     pub run: &'a Run,
     pub report: &'a Report,
     pub sources: &'a Sources,
-    pub suggestions: &'a [&'a Suggestion],
+    pub pending: &'a Pending<'a>,
     /// Reads a fixture or golden of at most so many bytes.
     pub read: &'a (dyn Fn(&Utf8Path, u64) -> FileContent + Sync),
-    /// Takes a path below the reports folder, and its content.
-    pub write: &'a (dyn Fn(&str, &[u8]) -> Result<()> + Sync),
+    pub write: WriteFile<'a>,
 }
 
 /// The site, with what several of its parts need.
@@ -82,7 +89,8 @@ impl Site<'_> {
         ASSETS.iter().try_for_each(|(name, content)| (self.write)(name, content.as_bytes()))?;
         let writer =
             Writer { site: self, golden: self.run.golden(), run_once: self.run.run_once() };
-        let parts: [&(dyn Fn() -> Result<()> + Sync); 6] = [
+        let parts: [&(dyn Fn() -> Result<()> + Sync); 7] = [
+            &|| self.pending.write(self.write),
             &|| writer.summary(),
             &|| writer.lists(),
             &|| writer.files(),
@@ -94,12 +102,16 @@ impl Site<'_> {
     }
 }
 
+fn write_data(write: WriteFile, name: &str, data: &impl Serialize) -> Result<()> {
+    let mut script = format!("goldcov({name:?},").into_bytes();
+    redact::write_json(&mut script, data)?;
+    script.extend(b");\n");
+    write(&format!("html/data/{name}.js"), &script)
+}
+
 impl Writer<'_> {
     fn data(&self, name: &str, data: &impl Serialize) -> Result<()> {
-        let mut script = format!("goldcov({name:?},").into_bytes();
-        redact::write_json(&mut script, data)?;
-        script.extend(b");\n");
-        (self.site.write)(&format!("html/data/{name}.js"), &script)
+        write_data(self.site.write, name, data)
     }
 
     fn summary(&self) -> Result<()> {
@@ -117,7 +129,8 @@ impl Writer<'_> {
                 "headline": words(&notices::headline(report)),
                 "alerts": all_words(notices::alerts(report)),
                 "notes": notices::notes(report),
-                "definitions": all_words(notices::definitions(report)),
+                "invocation": invocation(),
+                "testFiles": test_pages::number_of_files(self.site.run),
                 "lines": tally(report.totals.lines),
                 "regions": report.totals.regions.map(tally),
                 "attributed": report.tests.total > 0,
@@ -138,6 +151,7 @@ impl Writer<'_> {
 
         let group = |group: &EditGroup| {
             json!({
+                "change": group.change,
                 "head": words(&golden_edits::head(group)),
                 "details": details(golden_edits::edits(group, usize::MAX)),
                 "goldens": group.goldens,
@@ -156,7 +170,7 @@ impl Writer<'_> {
             "delta",
             &json!({
                 "total": words(&delta::total(report, change)),
-                "withheld": delta::withheld(change).as_ref().map(words),
+                "remarks": all_words([delta::withheld(change), delta::unchanged_goldens(report, change)].into_iter().flatten()),
                 "files": lists::changed_files(change),
                 "gaps": change.gaps.iter().map(|gap| self.brief_gap(gap)).collect::<Vec<_>>(),
                 "sections": Section::ALL.map(section),
@@ -194,9 +208,12 @@ impl Writer<'_> {
     fn gap(&self, gap: &Gap, shown: GapDetails) -> Value {
         let label = if shown.copy.is_some() { COPY_LABEL } else { REACHED_BY_LABEL };
         let shown = GapDetails { copy: None, golden_tests: None, ..shown }.labelled();
-        let candidates: Vec<_> =
-            gap.candidates.iter().filter_map(|name| Some((self.test_index(name)?, name))).collect();
+        let tests = gap.candidates.iter().filter_map(|name| self.site.run.test(name));
+        let candidates: Vec<_> = tests
+            .map(|test| (&test.label, test.fixture.as_ref().map(|fixture| &fixture.input.path)))
+            .collect();
         json!({
+            "key": pending::gap_key(gap),
             "line": gap.line,
             "endLine": gap.end_line,
             "guardLine": gap.guard_line,
@@ -206,10 +223,6 @@ impl Writer<'_> {
             "candidatesLabel": label,
             "candidates": candidates,
         })
-    }
-
-    fn test_index(&self, name: &str) -> Option<usize> {
-        self.site.run.test_index(name)
     }
 }
 

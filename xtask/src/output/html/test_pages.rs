@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 
 use super::{FileContent, Writer, shown};
 use crate::analysis::why;
-use crate::model::run::{Fixture, Outcome, Regions, SizedFile, Test};
+use crate::model::run::{Fixture, Outcome, Regions, Run, SizedFile, Test};
+use crate::support::redact;
 use crate::support::units::HumanBytes;
 
-/// As in `fixture.js`.
+/// On average.
 const TESTS_PER_FILE: usize = 32;
 const MAX_SHOWN_BYTES: u64 = 128 << 10;
 const MAX_SHOWN_GOLDENS: usize = 10;
@@ -27,25 +28,29 @@ pub fn kind(test: &Test) -> &'static str {
     }
 }
 
+pub fn number_of_files(run: &Run) -> usize {
+    run.tests.len().div_ceil(TESTS_PER_FILE)
+}
+
+/// Which data file has a test. `fixture.js` finds it by the same hash of its name, FNV-1a, and so needs no index.
+fn file_of(test: &Test, files: usize) -> usize {
+    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    redact::text(&test.label).bytes().fold(0x811c_9dc5, step) as usize % files
+}
+
 impl Writer<'_> {
     pub(super) fn tests(&self) -> Result<()> {
         let run = self.site.run;
         let by_test: Vec<_> =
             run.tests.par_iter().map(|test| self.files_of(&test.regions)).collect();
-        run.tests
-            .par_chunks(TESTS_PER_FILE)
-            .zip(by_test.par_chunks(TESTS_PER_FILE))
-            .enumerate()
-            .try_for_each(|(chunk, (tests, files))| {
-                self.data(
-                    &format!("tests-{chunk}"),
-                    &tests
-                        .iter()
-                        .zip(files)
-                        .map(|(test, files)| self.test(test, files))
-                        .collect::<Vec<_>>(),
-                )
-            })?;
+        let mut chunks = vec![Vec::new(); number_of_files(run)];
+        for (test, files) in run.tests.iter().zip(&by_test) {
+            chunks[file_of(test, number_of_files(run))].push((test, files));
+        }
+        chunks.par_iter().enumerate().try_for_each(|(chunk, tests)| {
+            let pages: Vec<_> = tests.iter().map(|(test, files)| self.test(test, files)).collect();
+            self.data(&format!("tests-{chunk}"), &pages)
+        })?;
 
         let mut by_file = BTreeMap::<usize, Vec<usize>>::from_iter(
             (0..run.files.len()).filter(|_| !run.tests.is_empty()).map(|file| (file, Vec::new())),
@@ -62,7 +67,7 @@ impl Writer<'_> {
                 for bit in test.regions.range(ids.clone()).map(|id| (id - ids.start) as usize) {
                     bits[bit / 8] |= 1 << (bit % 8);
                 }
-                (index, &test.label, test.golden, BASE64_STANDARD.encode(bits))
+                (&test.label, test.golden, BASE64_STANDARD.encode(bits))
             };
             self.data(
                 &format!("runners-{file}"),
@@ -116,6 +121,8 @@ impl Writer<'_> {
             "name": test.label,
             "kind": kind(test),
             "binary": test.id.binary,
+            "hasPassed": test.outcome == Outcome::Passed,
+            "diff": test.golden_diff,
             "input": test.fixture.as_ref().map(|fixture| document(&fixture.input, self.input(fixture, MAX_SHOWN_BYTES))),
             "goldens": test.goldens().take(MAX_SHOWN_GOLDENS).map(|file| document(file, golden(file))).collect::<Vec<_>>(),
             "regions": test.regions.len(),

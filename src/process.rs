@@ -50,6 +50,21 @@ pub struct Captured {
 }
 
 impl Captured {
+    /// Adds `chunk`, and keeps between `limit` bytes and twice as many.
+    pub fn push(&mut self, chunk: &[u8], limit: usize) {
+        self.bytes.extend_from_slice(chunk);
+        let excess = self.bytes.len().saturating_sub(limit);
+        self.overflowed |= excess > 0;
+        if excess > limit {
+            self.bytes.drain(..excess);
+        }
+    }
+
+    /// With only its last `limit` bytes.
+    pub fn with_last(mut self, limit: usize) -> Self {
+        self.bytes.drain(..self.bytes.len().saturating_sub(limit));
+        self
+    }
     /// What was kept, less a first line that was cut, which could hold half of a secret.
     pub fn whole_lines(&self) -> &[u8] {
         let after_break = || {
@@ -61,7 +76,7 @@ impl Captured {
 
 const TICK: Duration = Duration::from_millis(25);
 /// How long a process's own children may keep its output open after it has exited.
-const LINGER: Duration = Duration::from_millis(500);
+pub const LINGER: Duration = Duration::from_millis(500);
 
 impl ProcessGroup {
     /// Starts `command` as a member of the group.
@@ -153,9 +168,7 @@ impl ProcessGroup {
             still_open(LINGER);
         }
         let take = |stream: Arc<Mutex<Captured>>| {
-            let mut captured = std::mem::take(&mut *stream.lock().unwrap());
-            captured.bytes.drain(..captured.bytes.len().saturating_sub(limits.output_bytes));
-            captured
+            std::mem::take(&mut *stream.lock().unwrap()).with_last(limits.output_bytes)
         };
         Ok(Finished { status, stdout: take(stdout), stderr: take(stderr) })
     }
@@ -216,13 +229,7 @@ pub fn capture(
         let _open = open;
         let mut chunk = [0; 16 * 1024];
         while let Ok(length @ 1..) = pipe.read(&mut chunk) {
-            let mut captured = sink.lock().unwrap();
-            captured.bytes.extend_from_slice(&chunk[..length]);
-            let excess = captured.bytes.len().saturating_sub(limit);
-            captured.overflowed |= excess > 0;
-            if excess > limit {
-                captured.bytes.drain(..excess);
-            }
+            sink.lock().unwrap().push(&chunk[..length], limit);
         }
     });
     shared

@@ -15,7 +15,9 @@ pub use crate::layout::GoldenRule;
 pub use crate::line_ends::to_lf;
 pub use crate::mask::unmatched_masks;
 pub use crate::pending::Pending;
-pub use crate::process::{Captured, Finished, Limits, ProcessGroup, capture, describe_status};
+pub use crate::process::{
+    Captured, Finished, LINGER, Limits, ProcessGroup, capture, describe_status,
+};
 pub use crate::protocol::Provenance;
 pub use outdated::CheckedSources;
 

@@ -16,6 +16,7 @@ mod win_back;
 fn main() {
     let groups: &[(&str, fn())] = &[
         ("agreement", whole_run::agreement),
+        ("after-edit", whole_run::after_edit),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
         ("loops", loops::loops),

@@ -36,8 +36,13 @@ pub const PULLDOWN: Crate = Crate {
     config: "golden-tests = [\"suite::*\"]",
     edit: ("src/firstpass.rs", "let start_capacity ="),
 };
-pub const FULL_MOON: Crate =
-    Crate { name: "full_moon", version: "3.0.0", flags: "--tests", config: "", edit: ("", "") };
+pub const FULL_MOON: Crate = Crate {
+    name: "full_moon",
+    version: "3.0.0",
+    flags: "--tests",
+    config: "",
+    edit: ("src/lib.rs", "ast::AstResult::parse_fallible(code"),
+};
 pub const ARIADNE: Crate =
     Crate { name: "ariadne", version: "0.6.0", flags: "--tests", config: "", edit: ("", "") };
 pub const APOLLO: Crate =

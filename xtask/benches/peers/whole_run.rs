@@ -17,11 +17,7 @@ pub fn coverage() {
                 &format!("llvm-cov --lcov --output-path target/peer.info {}", project.flags),
             ))
         };
-        let after_edit = || {
-            project.edit(&copy);
-            ours()
-        };
-        pair(&format!("{}: after a one-line edit", project.name), after_edit, theirs);
+
         pair(&format!("{}: with nothing changed", project.name), ours, theirs);
         let report = || seconds(&mut cargo(&copy, "llvm-cov report"));
         pair(&format!("{}: `gaps`", project.name), || seconds(&mut tool(&copy, "gaps")), report);
@@ -40,6 +36,29 @@ pub fn coverage() {
         });
         std::fs::remove_dir_all(copy.join(".git")).unwrap();
         pair(&format!("{}: with nothing changed, outside git", project.name), ours, theirs);
+    }
+}
+
+/// After a one-line edit, beside no coverage at all.
+pub fn after_edit() {
+    header();
+    for project in [real::RNIX, real::SIMILAR, real::PULLDOWN, real::FULL_MOON] {
+        let copy = project.committed();
+        let after_edit = |mut command| {
+            project.edit(&copy);
+            seconds(&mut command)
+        };
+        for (flags, peer) in [
+            (project.flags, "test"),
+            (project.flags, "llvm-cov --lcov --output-path target/peer.info"),
+            (&project.flags.replace("--tests", ""), "test"),
+        ] {
+            pair(
+                &format!("{}: `coverage {flags}`, beside `cargo {peer}`", project.name),
+                || after_edit(tool(&copy, &format!("coverage {flags}"))),
+                || after_edit(cargo(&copy, &format!("{peer} {flags}"))),
+            );
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Running one test in a process of its own, and judging how it ended.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -79,6 +80,12 @@ pub struct Start<'a> {
     pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
+impl Start<'_> {
+    pub fn plain(purpose: Purpose, timeout: Duration) -> Self {
+        Start { purpose, timeout, also: &[], wrapper: &[], env: &[], is_cancelled: &|| false }
+    }
+}
+
 impl TestResult {
     /// Whether a validator may have run some of the code that the test ran.
     pub fn was_validated(&self) -> bool {
@@ -141,9 +148,7 @@ impl Executor<'_> {
         timeout: Duration,
         group: &mut ProcessGroup,
     ) -> Result<TestResult> {
-        let how =
-            Start { purpose, timeout, also: &[], wrapper: &[], env: &[], is_cancelled: &|| false };
-        self.run_with(binary, id, &how, group)
+        self.run_with(binary, id, &Start::plain(purpose, timeout), group)
     }
 
     pub fn run_with(
@@ -153,18 +158,39 @@ impl Executor<'_> {
         how: &Start,
         group: &mut ProcessGroup,
     ) -> Result<TestResult> {
+        self.run_by(binary, id, how, |command, _, limits| {
+            group.run_until(command, &[], limits, how.is_cancelled)
+        })
+    }
+
+    /// The command of a test that `binary` does not have.
+    pub fn idle_command(&self, binary: &TestBinary, scratch: &Path) -> Command {
+        self.test_command(
+            binary,
+            Some(""),
+            &Start::plain(Purpose::Result, self.options.timeout),
+            scratch,
+        )
+    }
+
+    /// `launch` runs the test's command, and is also given its scratch folder.
+    pub fn run_by(
+        &self,
+        binary: &TestBinary,
+        id: &TestId,
+        how: &Start,
+        mut launch: impl FnMut(&mut Command, &Path, Limits) -> io::Result<Finished>,
+    ) -> Result<TestResult> {
         let (scratch, started) = (self.work.temporary()?, Instant::now());
         let mut start = |name: Option<&str>| {
             let limits =
                 Limits { time: how.timeout, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
-            let finished = group
-                .run_until(
-                    &mut self.test_command(binary, name, how, scratch.path()),
-                    &[],
-                    limits,
-                    how.is_cancelled,
-                )
-                .with_context(|| tool_failure!("cannot run {}", binary.path))?;
+            let finished = launch(
+                &mut self.test_command(binary, name, how, scratch.path()),
+                scratch.path(),
+                limits,
+            )
+            .with_context(|| tool_failure!("cannot run {}", binary.path))?;
             anyhow::Ok((TestOutput::of(&String::from_utf8_lossy(&finished.stdout.bytes)), finished))
         };
         let name = id.name.as_deref();

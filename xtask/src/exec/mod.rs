@@ -5,6 +5,9 @@ pub mod build;
 pub mod events;
 pub mod executor;
 pub mod filterset;
+#[cfg_attr(not(unix), path = "no_fork_server.rs")]
+mod fork_server;
+pub mod forks;
 pub mod launch;
 pub mod libtest;
 pub mod listing;

@@ -14,6 +14,7 @@ mod example;
 #[cfg(unix)]
 mod faults;
 mod forge;
+mod forks;
 mod gaps;
 #[cfg(target_os = "linux")]
 mod gitlab;

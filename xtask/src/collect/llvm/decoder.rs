@@ -33,14 +33,20 @@ pub struct Decoder {
 }
 
 pub struct OpenProfile {
-    file: File,
+    content: Content,
     layout: Arc<CounterLayout>,
+}
+
+enum Content {
+    Profile(File),
+    /// The byte and the value of each counter that is not zero, and the bytes of all.
+    Counters(Vec<(usize, u64)>, usize),
 }
 
 type LayoutKey = (OsString, u64, Vec<u8>);
 
 /// Where one binary's profiles keep the counters that matter.
-struct CounterLayout {
+pub struct CounterLayout {
     binary: Utf8PathBuf,
     counters: Counters,
     /// The bytes of each function's counters, and the index of its formula. In order.
@@ -60,20 +66,27 @@ impl OpenProfile {
 
     /// Fills `counters` with what the file holds now.
     pub fn read(&mut self, counters: &mut Vec<u8>) -> io::Result<()> {
-        match &self.layout.counters {
-            Counters::At(bytes) => {
-                counters.resize(bytes.len(), 0);
-                self.file.seek(SeekFrom::Start(bytes.start as u64))?;
-                self.file.read_exact(counters)
+        match (&mut self.content, &self.layout.counters) {
+            (Content::Counters(values, length), _) => {
+                counters.clear();
+                counters.resize(*length, 0);
+                for &(at, value) in &*values {
+                    counters[at..at + 8].copy_from_slice(&value.to_le_bytes());
+                }
             }
-            Counters::Parsed => {
+            (Content::Profile(file), Counters::At(bytes)) => {
+                counters.resize(bytes.len(), 0);
+                file.seek(SeekFrom::Start(bytes.start as u64))?;
+                file.read_exact(counters)?;
+            }
+            (Content::Profile(file), Counters::Parsed) => {
                 let mut bytes = Vec::new();
-                self.file.rewind()?;
-                self.file.read_to_end(&mut bytes)?;
+                file.rewind()?;
+                file.read_to_end(&mut bytes)?;
                 (_, *counters) = parse_with_library(&bytes).ok_or(io::ErrorKind::InvalidData)?;
-                Ok(())
             }
         }
+        Ok(())
     }
 }
 
@@ -117,7 +130,37 @@ impl Decoder {
                 layout
             }
         };
-        Ok(layout.map(|layout| OpenProfile { file, layout }).ok_or(Unreadable::Foreign))
+        Ok(layout
+            .map(|layout| OpenProfile { content: Content::Profile(file), layout })
+            .ok_or(Unreadable::Foreign))
+    }
+
+    /// That of the profiles of `binary`, if one has been opened and has its counters as in memory.
+    pub fn layout_of(&self, binary: &Utf8Path) -> Option<Arc<CounterLayout>> {
+        let layouts = self.layouts.lock().unwrap();
+        layouts
+            .values()
+            .flatten()
+            .find(|layout| layout.binary == binary && layout.counters != Counters::Parsed)
+            .cloned()
+    }
+
+    /// The file has two words for each counter that is not zero, its index and its value, and then the number of all
+    /// counters. `None` if it is damaged.
+    pub fn open_counters(&self, binary: &Utf8Path, path: &Path) -> io::Result<Option<OpenProfile>> {
+        let bytes = std::fs::read(path)?;
+        let Some(layout) = self.layout_of(binary) else { return Ok(None) };
+        let Counters::At(all) = &layout.counters else { return Ok(None) };
+        let (length, pairs) = (all.len(), bytes.chunks_exact(16));
+        if pairs.remainder() != (length as u64 / 8).to_le_bytes() {
+            return Ok(None);
+        }
+        let values: Vec<_> =
+            pairs.map(|pair| ((word(pair, 0) as usize).saturating_mul(8), word(pair, 8))).collect();
+        if values.iter().any(|&(at, _)| at >= length) {
+            return Ok(None);
+        }
+        Ok(Some(OpenProfile { content: Content::Counters(values, length), layout }))
     }
 
     /// `None` if no known binary wrote the profile.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Metadata, Package, Target};
 
+use super::show_env::llvm_cov_env;
 use super::tools::Tools;
 use crate::exec::build::{Build, Builder};
 use crate::support::digest::digest;
@@ -22,7 +23,8 @@ const FLAGS_VAR: &str = "__CARGO_LLVM_COV_RUSTC_WRAPPER_RUSTFLAGS";
 /// many a test starts. Not `%c`: a program that was built without it would complain and write nothing.
 pub const PROFILE_VARIABLE: (&str, &str) = ("LLVM_PROFILE_FILE", "%m.profraw");
 
-const OPEN_HOOK: &str = include_str!("../../../hook/open_hook.rs");
+const HOOKS: [&str; 2] =
+    [include_str!("../../../hook/open_hook.rs"), include_str!("../../../hook/fork_hook.rs")];
 
 pub struct InstrumentedBuild {
     pub build: Build,
@@ -33,21 +35,21 @@ pub struct InstrumentedBuild {
     /// Where a program that is started with an empty environment writes its profile. With `None`,
     /// that is its current folder.
     pub stray_profiles: Option<Utf8PathBuf>,
-    /// Whether its programs log the files that they open.
-    pub watches_files: bool,
+    /// Whether its programs log the files that they open, and can serve forks.
+    pub has_hooks: bool,
 }
 
 struct Instrumentation {
     /// For cargo.
     env: Vec<(String, String)>,
     stray_profiles: Option<Utf8PathBuf>,
-    watches_files: bool,
+    has_hooks: bool,
 }
 
 pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Builder { project, metadata, work, .. } = builder;
-    let Instrumentation { mut env, stray_profiles, watches_files } =
-        instrumentation(project, tools, work, builder.target()?.triple())?;
+    let Instrumentation { mut env, stray_profiles, has_hooks } =
+        instrumentation(project, metadata, tools, work, builder.target()?.triple())?;
     // A proc macro runs only while its users are compiled, so those are compiled on every run.
     builder.clean(&users_of_proc_macros(metadata))?;
     let compile_time_profiles = work.scratch().join("build");
@@ -59,7 +61,7 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
         env,
         compile_time_profiles,
         stray_profiles,
-        watches_files,
+        has_hooks,
     })
 }
 
@@ -78,22 +80,24 @@ fn users_of_proc_macros(metadata: &Metadata) -> Vec<&str> {
 /// Asks cargo-llvm-cov for its flags, adds goldcov's, and empties the build folder if they have changed.
 fn instrumentation(
     project: &Project,
+    metadata: &Metadata,
     tools: &Tools,
     work: &WorkFolder,
     target: &str,
 ) -> Result<Instrumentation> {
-    let mut env = show_env(project, tools, work)?;
+    let mut env = llvm_cov_env(project, metadata, tools, work)?;
     let (object, strays) = (work.build().join("default-profile.o"), work.path.join("strays"));
     // The object is for the host, `--wrap` is for ELF, and LLVM reads a `%` as a pattern.
     let takes_objects = target.contains("-linux-") && target == tools.cargo_config.host_triple()?;
     let redirects = takes_objects && !strays.as_str().contains('%');
-    let watches_files =
-        takes_objects && target.ends_with("-gnu") && cfg!(target_pointer_width = "64");
-    // Named by its content, so that a new version of it changes the flags.
-    let hook = work.build().join(format!("open-hook-{}.o", digest(OPEN_HOOK.as_bytes())));
+    let has_hooks = takes_objects && target.ends_with("-gnu") && cfg!(target_pointer_width = "64");
+    // Named by their content, so that a new version changes the flags.
+    let hooks =
+        HOOKS.map(|code| (code, work.build().join(format!("hook-{}.o", digest(code.as_bytes())))));
     let mut linker_flags = page_alignment(target);
-    if watches_files {
-        linker_flags.extend([hook.as_str(), "-Wl,--wrap=open64", "-lc"].map(str::to_owned));
+    if has_hooks {
+        linker_flags.extend(hooks.iter().map(|(_, object)| object.to_string()));
+        linker_flags.extend(["-Wl,--wrap=open64", "-lc"].map(str::to_owned));
         env.push(("GOLDCOV_ROOT".to_owned(), project.root.join("").into()));
     }
     if redirects {
@@ -122,24 +126,14 @@ fn instrumentation(
                 &object,
             )?;
         }
-        if watches_files && !hook.exists() {
-            compile(tools.rustc(project), OPEN_HOOK, &hook)?;
+        for (code, object) in &hooks {
+            if has_hooks && !object.exists() {
+                compile(tools.rustc(project), code, object)?;
+            }
         }
         std::fs::write(&stamp, flags).with_context(failure)?;
     }
-    Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays), watches_files })
-}
-
-fn show_env(project: &Project, tools: &Tools, work: &WorkFolder) -> Result<Vec<(String, String)>> {
-    let mut show = project.cargo();
-    show.args(["llvm-cov", "show-env", "--sh", "--continuous-mode"])
-        .env("CARGO_TARGET_DIR", work.build())
-        // Where it finds none itself, it fails or starts to install them, though it runs neither.
-        .envs([("LLVM_COV", &tools.llvm.cov), ("LLVM_PROFDATA", &tools.llvm.profdata)]);
-    let words = shlex::split(&stdout(&mut show)?)
-        .context(tool_failure!("cannot read the output of `cargo llvm-cov show-env`"))?;
-    let variables = words.iter().filter_map(|word| word.split_once('='));
-    Ok(variables.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+    Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays), has_hooks })
 }
 
 /// On Apple's targets, a running process can share its counters only if their sections start a page.

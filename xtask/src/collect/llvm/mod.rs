@@ -7,4 +7,5 @@ pub mod instrument;
 pub mod live_counters;
 pub mod mapping;
 pub mod profile;
+mod show_env;
 pub mod tools;

@@ -155,10 +155,19 @@ pub fn parse_with_library(bytes: &[u8]) -> Option<(Vec<Record>, Vec<u8>)> {
 
 /// The raw profiles in a folder.
 pub fn profiles_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    files_in(folder, "profraw")
+}
+
+/// The files of bare counters that `hook/fork_hook.rs` has left in a folder.
+pub fn counters_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    files_in(folder, "counters")
+}
+
+fn files_in(folder: &Path, extension: &str) -> std::io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in folder.read_dir()? {
         let path = entry?.path();
-        if path.extension() == Some("profraw".as_ref()) {
+        if path.extension() == Some(extension.as_ref()) {
             paths.push(path);
         }
     }

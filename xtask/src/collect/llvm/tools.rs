@@ -5,6 +5,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use cargo_config2::ResolveOptions;
+
 use super::export::Llvm;
 use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
@@ -20,6 +22,8 @@ pub struct Tools {
     pub llvm: Llvm,
     /// The output of `rustc -vV`.
     pub version: String,
+    /// That of cargo-llvm-cov.
+    pub wrapper_version: Vec<u32>,
     pub cargo_config: cargo_config2::Config,
 }
 
@@ -38,16 +42,23 @@ struct WantedLlvm {
 
 impl Tools {
     pub fn find(project: &Project, if_missing: IfMissing) -> Result<Self> {
-        let cargo_config = cargo_config2::Config::load_with_cwd(project.folder())
-            .context("cannot read cargo's configuration")?;
-        let program = cargo_config.build.rustc.as_deref();
-        let rustc = |argument: &str| stdout(rustc(program, project).arg(argument));
+        let load_config = |options| {
+            cargo_config2::Config::load_with_options(project.folder(), options)
+                .context("cannot read cargo's configuration")
+        };
+        let program = load_config(ResolveOptions::default())?.build.rustc;
+        let rustc = |argument: &str| stdout(rustc(program.as_deref(), project).arg(argument));
         // Each of these starts a process, and every run waits for them.
-        let ((version, libraries), has_wrapper) = rayon::join(
-            || (rustc("-vV"), rustc("--print=target-libdir")),
-            || has_cargo_llvm_cov(project),
+        let ((version, libraries), mut wrapper_version) = rayon::join(
+            || rayon::join(|| rustc("-vV"), || rustc("--print=target-libdir")),
+            || cargo_llvm_cov_version(project),
         );
         let (version, libraries) = (version?, libraries?);
+        let has_wrapper = wrapper_version.as_slice() >= OLDEST_CARGO_LLVM_COV.as_slice();
+        let host = version.lines().find_map(|line| line.strip_prefix("host: "));
+        let host = host.context(tool_failure!("`rustc -vV` names no host"))?;
+        // Told the host, it need not ask cargo.
+        let cargo_config = load_config(ResolveOptions::default().host_triple(host))?;
         let major = llvm_major(&version)
             .context(tool_failure!("`rustc -vV` names no LLVM version, and coverage needs LLVM"))?;
         let wanted =
@@ -68,12 +79,13 @@ impl Tools {
         }
         if !has_wrapper {
             install_cargo_llvm_cov()?;
+            wrapper_version = cargo_llvm_cov_version(project);
         }
         let llvm = match found {
             Some(llvm) => llvm,
             None => wanted.install(project)?,
         };
-        Ok(Self { llvm, version, cargo_config })
+        Ok(Self { llvm, version, wrapper_version, cargo_config })
     }
 
     /// The compiler that cargo uses for the project.
@@ -183,16 +195,15 @@ fn llvm_major(text: &str) -> Option<u32> {
         .ok()
 }
 
-fn has_cargo_llvm_cov(project: &Project) -> bool {
+/// Empty if it is not installed.
+fn cargo_llvm_cov_version(project: &Project) -> Vec<u32> {
     let text = stdout(project.cargo().args(["llvm-cov", "--version"])).unwrap_or_default();
-    let version: Vec<u32> = text
-        .split_whitespace()
+    text.split_whitespace()
         .nth(1)
         .unwrap_or_default()
         .split(['.', '-'])
         .map_while(|part| part.parse().ok())
-        .collect();
-    version.as_slice() >= OLDEST_CARGO_LLVM_COV.as_slice()
+        .collect()
 }
 
 /// The commands that install LLVM with this system's package manager.

@@ -12,15 +12,21 @@ use super::profile_reader::ProfileReader;
 use super::results::MeasuredTest;
 use super::stray_profiles::Strays;
 use crate::exec::binary::TestBinary;
-use crate::exec::executor::{Executor, Purpose, TestResult};
+use crate::exec::executor::{Executor, Purpose, Start, TestResult};
+use crate::exec::forks::{Forks, Leaves};
 use crate::exec::schedule;
 use crate::model::run::{Outcome, TestId, add_hits};
+
+/// For fewer, starting the servers costs more than it saves.
+const LEAST_FORKED_TESTS: usize = 4;
 
 pub struct BinaryRunner<'a> {
     pub executor: &'a Executor<'a>,
     pub binary: &'a TestBinary,
     reader: &'a ProfileReader<'a>,
     strays: Strays,
+    /// `None` where each test is started anew.
+    forks: Option<Forks>,
 }
 
 /// Some tests of one binary. Only those that did not pass still have their hits.
@@ -31,16 +37,20 @@ pub struct Batch {
 }
 
 impl<'a> BinaryRunner<'a> {
+    /// `tests` is how many it is likely to run.
     pub fn new(
         executor: &'a Executor,
         reader: &'a ProfileReader,
         binary: &'a TestBinary,
+        tests: usize,
     ) -> Result<Self> {
+        let can_fork = reader.decoded.instrumented.has_hooks && tests >= LEAST_FORKED_TESTS;
         Ok(Self {
             executor,
             reader,
             binary,
             strays: Strays::watch(&reader.decoded.instrumented, binary)?,
+            forks: if can_fork { Some(Forks::default()) } else { None },
         })
     }
 
@@ -75,7 +85,7 @@ impl<'a> BinaryRunner<'a> {
     ) -> Result<MeasuredTest> {
         self.strays.discard()?;
         self.measure(purpose, |purpose| {
-            let result = self.executor.run(self.binary, test, purpose, timeout, group)?;
+            let result = self.run(test, &Start::plain(purpose, timeout), group)?;
             self.strays.move_into(result.scratch.path())?;
             Ok(result)
         })
@@ -92,13 +102,27 @@ impl<'a> BinaryRunner<'a> {
         }
         let timeout = self.executor.options.timeout;
         let measured = self.measure(Purpose::Result, |purpose| {
-            self.executor.run(self.binary, test, purpose, timeout, group)
+            self.run(test, &Start::plain(purpose, timeout), group)
         })?;
         if measured.test.outcome == Outcome::Passed && self.strays.any() {
             Ok(None)
         } else {
             Ok(Some(measured))
         }
+    }
+
+    fn run(&self, test: &TestId, how: &Start, group: &mut ProcessGroup) -> Result<TestResult> {
+        if let Some(forks) = &self.forks {
+            let leaves = if self.reader.takes_counters_of(self.binary) {
+                Leaves::Counters
+            } else {
+                Leaves::Profile
+            };
+            if let Some(result) = forks.run(self.executor, self.binary, test, how, leaves) {
+                return Ok(result);
+            }
+        }
+        self.executor.run_with(self.binary, test, how, group)
     }
 
     /// A golden does not check the code that only a validator ran. A second run without validators

@@ -136,7 +136,7 @@ impl<'a> Measurer<'a> {
                 }
                 let mut measurement = self.finish(&decoded.table, results, snapshot);
                 measurement.run.info.without_doctests = has_doctests && !runs_doctests;
-                if !decoded.instrumented.watches_files {
+                if !decoded.instrumented.has_hooks {
                     measurement.run.notes.push(
                         "Fixtures inside a test's loop are found only on Linux with glibc."
                             .to_owned(),

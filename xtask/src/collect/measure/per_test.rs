@@ -45,7 +45,7 @@ pub fn run(
     let is_first_shard = shard.is_none_or(|shard| shard.takes(0));
     let mut results = Results { counts: reader.decoded.table.zeros(), ..Results::default() };
     for Listing { binary, own, others } in &listings {
-        let runner = BinaryRunner::new(executor, reader, binary)?;
+        let runner = BinaryRunner::new(executor, reader, binary, own.len())?;
         let mut batch = runner.run_each(own, &progress)?;
         let whole = WholeBinary::new(&runner, &batch, others, shard);
         if batch.tests.iter().any(|measured| measured.test.outcome != Outcome::Passed) {

@@ -14,7 +14,7 @@ use super::results::{MeasuredTest, ProfileProblem};
 use crate::collect::llvm::decoder::{Decoder, OpenProfile};
 use crate::collect::llvm::export::{self, Llvm};
 use crate::collect::llvm::instrument::InstrumentedBuild;
-use crate::collect::llvm::profile::{Unreadable, profiles_in};
+use crate::collect::llvm::profile::{Unreadable, counters_in, profiles_in};
 use crate::collect::loops::{LOG_FILE, Opens, read_opens};
 use crate::collect::region_table::RegionTable;
 use crate::exec::binary::TestBinary;
@@ -73,6 +73,11 @@ impl<'a> ProfileReader<'a> {
         Ok(hits)
     }
 
+    /// Whether bare counters will do, since a whole profile has shown what they mean.
+    pub fn takes_counters_of(&self, binary: &TestBinary) -> bool {
+        self.is_checked() && self.decoded.decoder.layout_of(&binary.path).is_some()
+    }
+
     /// Gives `measured` the regions in the profiles of the folder `scratch`, and the fixtures that it read.
     pub fn read(
         &self,
@@ -106,6 +111,14 @@ impl<'a> ProfileReader<'a> {
                     problems.push(ProfileProblem::Foreign)
                 }
             }
+        }
+        for path in counters_in(scratch)? {
+            let Some(mut profile) = decoder.open_counters(&binary.path, &path)? else {
+                problems.push(ProfileProblem::Damaged);
+                continue;
+            };
+            measured.hits.extend(self.hits(&mut profile)?);
+            own = Some(profile);
         }
         let has_own = own.is_some();
         if !has_own && problems.contains(&ProfileProblem::Foreign) && !self.is_checked() {

@@ -36,7 +36,7 @@ impl<'a> Rerunner<'a> {
         let Some(binary) = binaries.iter().find(|binary| binary.label() == test.id.binary) else {
             return Ok(None);
         };
-        let runner = BinaryRunner::new(&self.executor, &self.reader, binary)?;
+        let runner = BinaryRunner::new(&self.executor, &self.reader, binary, 1)?;
         let whole = runner.run_alone(
             test.process(),
             Purpose::Repeat,

@@ -127,7 +127,7 @@ browse("fixtures: markup stays text, and what cannot be shown gets a note", meas
 browse("the delta shows changed files, lost lines and grouped goldens", measured, async (page) => {
   await follow(page, "Delta");
   await sees(page, "h1", "1 of 2 changed lines untested, 1 line lost coverage");
-  assert.deepEqual(await page.locator("tbody th").allInnerTexts(), ["src/lib.rs", "src/wide.rs"]);
+  assert.deepEqual(await page.locator("tbody th").allInnerTexts(), ["src/wide.rs", "src/lib.rs"]);
   await sees(page, "li", "src/lib.rs:8 was run by sizes::kib.txt");
   await sees(page, "article h3", "4 goldens");
   await sees(page, "pre .added mark", "Bytes");

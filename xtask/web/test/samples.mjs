@@ -125,7 +125,7 @@ const KINDS = `pub fn kind(text: &str) -> String {
             _ => "long".into(),
         };
     }
-    assert!(text != "boom", "it broke");
+    assert!(text.len() > 2, "it broke");
     text.into()
 }
 `;

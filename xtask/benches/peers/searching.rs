@@ -71,15 +71,18 @@ fn rnix_with_free_inputs(name: &str) -> PathBuf {
     copy
 }
 
-pub fn other_loops() {
+pub fn lua() {
+    own_loops(&real::FULL_MOON, "--test pass_cases --test fail_cases");
+}
+
+pub fn graphql() {
+    own_loops(&real::APOLLO, "--lib -- lexer_tests parser_tests");
+}
+
+fn own_loops(each: &real::Crate, flags: &str) {
     header();
     let is_error = |path: &Path, _: &str| path.iter().any(|part| part == "fail" || part == "err");
-    for (each, flags) in [
-        (real::FULL_MOON, "--test pass_cases --test fail_cases"),
-        (real::APOLLO, "--lib -- lexer_tests parser_tests"),
-    ] {
-        Project { name: each.name, root: &each.unpack(each.name), flags, is_error }.win_back();
-    }
+    Project { name: each.name, root: &each.unpack(each.name), flags, is_error }.win_back();
 }
 
 /// Lists the missed mutants of rnix's tokenizer and parser for which no input is found.

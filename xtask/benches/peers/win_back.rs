@@ -49,8 +49,7 @@ impl Project<'_> {
             let found: Vec<_> =
                 self.fixtures().into_iter().filter(|fixture| !before.contains(fixture)).collect();
             self.remove(&found);
-            let found: Vec<_> =
-                found.into_iter().map(|fixture| renamed(fixture, &dropped)).collect();
+            let found: Vec<_> = found.into_iter().map(renamed).collect();
             let clean = self.with_no_error(&found);
             // What two sets have in common follows from the sizes of each and of their union.
             let share = |new: &[Fixture], old: &[Fixture], with_old: f64| {
@@ -143,13 +142,10 @@ fn has_own_folder(fixture: &Fixture) -> bool {
     fixture.keys().any(|path| path.ends_with("source.lua"))
 }
 
-/// The same fixture, under a name that none of `others` has.
-fn renamed(fixture: Fixture, others: &[Fixture]) -> Fixture {
-    if !others.iter().any(|other| fixture.keys().any(|path| other.contains_key(path))) {
-        return fixture;
-    }
+/// The same fixture, with a name and a number that no dropped one has.
+fn renamed(fixture: Fixture) -> Fixture {
     let marked =
-        |path: &Path| path.with_file_name(format!("new_{}", path.file_name().unwrap().display()));
+        |path: &Path| path.with_file_name(format!("9{}", path.file_name().unwrap().display()));
     let has_folder = has_own_folder(&fixture);
     let rename = |path: PathBuf| {
         if has_folder {

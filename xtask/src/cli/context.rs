@@ -64,6 +64,18 @@ impl Context {
         get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Fail))
     }
 
+    /// Asks for the metadata and the tools side by side, for a command that will need both.
+    pub fn prepare(&self) -> Result<()> {
+        if self.metadata.get().is_none() && self.tools.get().is_none() {
+            let project = &self.project;
+            let (metadata, tools) =
+                rayon::join(|| project.metadata(), || Tools::find(project, IfMissing::Fail));
+            get_or_try(&self.metadata, || metadata)?;
+            get_or_try(&self.tools, || tools)?;
+        }
+        Ok(())
+    }
+
     pub fn install_tools(&self) -> Result<&Tools> {
         get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Install))
     }

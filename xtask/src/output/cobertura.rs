@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use quick_xml::escape::escape;
 
+use super::lcov::write_count;
 use crate::model::report::{Report, Tally};
 use crate::model::run::Run;
 use crate::support::ui::printable;
@@ -44,7 +45,7 @@ pub fn write(out: &mut impl Write, run: &Run, report: &Report, source: &str) -> 
             rates(row.lines)
         )?;
         for line in run.lines(file) {
-            writeln!(out, r#"<line number="{}" hits="{}"/>"#, line.number, line.count)?;
+            write_count(out, ["<line number=\"", "\" hits=\"", "\"/>\n"], &line)?;
         }
         writeln!(out, "</lines></class>")?;
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use crate::model::run::{Regions, Run, tally_lines};
+use crate::model::run::{LineCoverage, Regions, Run, tally_lines};
 
 pub fn write(out: &mut impl Write, run: &Run) -> io::Result<()> {
     let one_line = |text: &str| text.replace(['\n', '\r'], " ");
@@ -30,10 +30,20 @@ pub fn write(out: &mut impl Write, run: &Run) -> io::Result<()> {
         )?;
         let lines = run.lines(file);
         for line in &lines {
-            writeln!(out, "DA:{},{}", line.number, line.count)?;
+            write_count(out, ["DA:", ",", "\n"], line)?;
         }
         let tally = tally_lines(&lines, &Regions::new());
         writeln!(out, "LF:{}\nLH:{}\nend_of_record", tally.total, tally.covered)?;
+    }
+    Ok(())
+}
+
+/// A line's number and count between three texts. There may be millions, and `write!` takes several times as long.
+pub fn write_count(out: &mut impl Write, texts: [&str; 3], line: &LineCoverage) -> io::Result<()> {
+    let (mut number, mut count) = (itoa::Buffer::new(), itoa::Buffer::new());
+    for part in [texts[0], number.format(line.number), texts[1], count.format(line.count), texts[2]]
+    {
+        out.write_all(part.as_bytes())?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::{stays_inside, write_atomically};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::work_folder::{empty, lock};
@@ -81,20 +82,18 @@ impl ReportsFolder {
             bail!("{} is not a folder. Choose another with --out", self.path);
         }
         let manifest = self.manifest();
-        for name in names {
+        let names: Vec<_> = names.into_iter().collect();
+        let obstacle = names.into_par_iter().find_map_first(|name| {
             let path = self.path.join(name);
-            if path.real().is_ok_and(|real| self.inputs.contains(&real)) {
-                bail!(
-                    "{path} is an input of this run, and the report would replace it. Write elsewhere with --out"
-                );
+            if !self.inputs.is_empty() && path.real().is_ok_and(|real| self.inputs.contains(&real)) {
+                Some(format!("{path} is an input of this run, and the report would replace it. Write elsewhere with --out"))
+            } else if path.symlink_metadata().is_ok() && !self.is_ours(name, &manifest) {
+                Some(format!("{path} was not written by goldcov, or has been edited since. Move it, or write elsewhere with --out"))
+            } else {
+                None
             }
-            if path.symlink_metadata().is_ok() && !self.is_ours(name, &manifest) {
-                bail!(
-                    "{path} was not written by goldcov, or has been edited since. Move it, or write elsewhere with --out"
-                );
-            }
-        }
-        Ok(())
+        });
+        obstacle.map_or(Ok(()), |message| bail!(message))
     }
 
     pub fn stage(&self) -> Result<Staging<'_>> {
@@ -202,18 +201,34 @@ impl Staging<'_> {
                 .flat_map(|(name, digests)| digests.iter().map(move |digest| (name, digest)));
             folder.save(before.chain(written))?;
             // Deepest first, so that a page is replaced after the files that it loads.
-            let mut names: Vec<_> = written.keys().collect();
-            names.sort_by_key(|name| std::cmp::Reverse(name.matches('/').count()));
-            for name in names {
-                let path = folder.path.join(name);
-                fs::create_dir_all(path.parent().expect("inside the folder"))?;
-                fs::rename(folder.path.join(STAGING).join(name), path)?;
+            let (depth, mut names) =
+                (|name: &str| name.matches('/').count(), Vec::from_iter(written.keys()));
+            names.sort_by_key(|name| std::cmp::Reverse(depth(name)));
+            for level in names.chunk_by(|a, b| depth(a) == depth(b)) {
+                level.par_iter().try_for_each(|name| {
+                    replace_file(&folder.path.join(STAGING).join(name), &folder.path.join(name))
+                })?;
             }
             Ok::<_, io::Error>(())
         };
         replace().with_context(|| folder.failure())?;
         Ok(old)
     }
+}
+
+fn replace_file(new: &Utf8Path, old: &Utf8Path) -> io::Result<()> {
+    // ext4 takes a rename over a file as a request to write the new one to the disk at once. An exchange is as atomic.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, new.as_std_path(), CWD, old.as_std_path(), RenameFlags::EXCHANGE)
+            .is_ok()
+        {
+            return fs::remove_file(new);
+        }
+    }
+    fs::create_dir_all(old.parent().expect("inside the folder"))?;
+    fs::rename(new, old)
 }
 
 impl Drop for Staging<'_> {

@@ -70,6 +70,7 @@ fn exit_code(report: &Report, args: &args::Coverage) -> Exit {
 }
 
 fn measure(context: &Context, args: &args::Coverage) -> Result<Measurement> {
+    context.prepare()?;
     let options = MeasureOptions {
         include_tests: args.include_tests,
         shard: args.partition,

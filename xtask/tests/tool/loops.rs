@@ -175,3 +175,27 @@ fn a_delta_names_a_deleted_input_and_a_changed_golden() {
     );
     assert_eq!(column(&delta["goldens"], "goldens"), json!([["cases/c.out"]]));
 }
+
+#[test]
+fn an_input_whose_name_ends_in_expected_is_still_an_input() {
+    let test = r#"#[test] fn each() {
+        for (input, golden) in [("a.in", "a_expected.txt"), ("b.in", "b.out"), ("name_expected.in", "name_expected.out")] {
+            let read = |name| std::fs::read_to_string(format!("cases/{name}")).unwrap();
+            assert_eq!(sample::loud(&read(input)), read(golden));
+        }
+    }"#;
+    let sample = Sample::package(&[
+        ("src/lib.rs", "pub fn loud(s: &str) -> String { s.to_uppercase() }"),
+        ("tests/it.rs", test),
+    ]);
+    for (input, golden) in
+        [("a.in", "a_expected.txt"), ("b.in", "b.out"), ("name_expected.in", "name_expected.out")]
+    {
+        sample.write(&format!("cases/{input}"), "x");
+        sample.write(&format!("cases/{golden}"), "X");
+    }
+    let mut inputs =
+        column(&sample.json("coverage")["fixtures"], "input").as_array().unwrap().clone();
+    inputs.sort_by_key(ToString::to_string);
+    assert_eq!(inputs, ["cases/a.in", "cases/b.in", "cases/name_expected.in"]);
+}

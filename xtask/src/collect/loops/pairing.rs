@@ -42,9 +42,10 @@ struct Candidates<'a> {
 }
 
 pub fn pair<'a>(opens: &'a Opens, rules: &FileRules) -> Pairing<'a> {
-    let by_order = goldens_by_order(opens);
+    let by_name = goldens_by_name(opens);
+    let by_order = goldens_by_order(opens, &by_name);
     let may_be_golden = |path: &Utf8Path| {
-        (rules.is_known_golden)(path) || by_order.contains(path) || is_named_as_output(path)
+        (rules.is_known_golden)(path) || by_order.contains(path) || by_name.contains(path)
     };
     let paths = || opens.files.iter().map(|opened| opened.path.as_path());
     let candidates = Candidates::of(paths().filter(|path| !may_be_golden(path)));
@@ -142,13 +143,13 @@ fn names_input(golden: &Utf8Path, input: &Utf8Path) -> bool {
 
 /// Files such as `a.txt`, which is read after `a.graphql`, after some work, and with no work after it.
 /// Each pair of extensions is judged as a whole, since a data file may look like that once.
-fn goldens_by_order(opens: &Opens) -> HashSet<&Utf8Path> {
+fn goldens_by_order<'a>(opens: &'a Opens, by_name: &HashSet<&Utf8Path>) -> HashSet<&'a Utf8Path> {
     let mut first_of_stem = HashMap::new();
     let mut by_extensions = HashMap::<_, Vec<usize>>::new();
     for (index, opened) in opens.files.iter().enumerate() {
         let first: &Utf8Path =
             first_of_stem.entry(opened.path.with_extension("")).or_insert(opened.path.as_path());
-        if first != opened.path && !is_named_as_output(first) {
+        if first != opened.path && !by_name.contains(first) {
             by_extensions
                 .entry((first.extension(), opened.path.extension()))
                 .or_default()
@@ -171,20 +172,27 @@ fn goldens_by_order(opens: &Opens) -> HashSet<&Utf8Path> {
     goldens
 }
 
-/// By its extension, by the whole or the end of its stem, or by its folder. `after-comma.txt` is not.
-fn is_named_as_output(path: &Utf8Path) -> bool {
+/// Files such as `a.out`, or `a_expected.txt`. That one is no golden by its name where there is no `a` and it has a
+/// namesake, as the input `type_expected.graphql` has.
+fn goldens_by_name(opens: &Opens) -> HashSet<&Utf8Path> {
+    let mut paths: HashSet<_> = opens.files.iter().map(|opened| opened.path.as_path()).collect();
+    let mut files_of_stem = HashMap::<&str, usize>::new();
+    for stem in paths.iter().filter_map(|path| path.file_stem()) {
+        *files_of_stem.entry(stem).or_default() += 1;
+    }
+    let ends_as_expected = |stem: &str| {
+        let start = stem.strip_suffix("_expected").or(stem.strip_suffix("-expected"));
+        start.is_some_and(|start| files_of_stem.contains_key(start) || files_of_stem[stem] == 1)
+    };
+    paths.retain(|path| has_output_word(path) || path.file_stem().is_some_and(ends_as_expected));
+    paths
+}
+
+/// As its extension, its stem or its folder. `after-comma.txt` has none.
+fn has_output_word(path: &Utf8Path) -> bool {
     let last_of_stem = path.file_stem().and_then(|stem| stem.rsplit('.').next());
-    let ends_as_expected = last_of_stem
-        .is_some_and(|stem| ["_expected", "-expected"].iter().any(|end| stem.ends_with(end)));
-    ends_as_expected
-        || [
-            path.extension(),
-            last_of_stem,
-            folder(path).file_name().filter(|name| name.starts_with(['e', 'g', 'o'])),
-        ]
-        .into_iter()
-        .flatten()
-        .any(is_output_word)
+    let folder = folder(path).file_name().filter(|name| name.starts_with(['e', 'g', 'o']));
+    [path.extension(), last_of_stem, folder].into_iter().flatten().any(is_output_word)
 }
 
 fn is_output_word(word: &str) -> bool {

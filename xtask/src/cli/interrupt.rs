@@ -12,8 +12,10 @@ pub fn catch_ctrl_c() -> &'static AtomicBool {
             std::process::exit(130);
         }
     };
-    if let Err(error) = ctrlc::try_set_handler(stop) {
-        ui::warn(format_args!("Ctrl-C will not keep what was found: {error}"));
+    match ctrlc::try_set_handler(stop) {
+        // A shell starts its background jobs with the signal ignored, and so it stays.
+        Ok(()) | Err(ctrlc::Error::MultipleHandlers) => {}
+        Err(error) => ui::warn(format_args!("Ctrl-C will not keep what was found: {error}")),
     }
     &INTERRUPTED
 }

@@ -131,7 +131,9 @@ and this as tests/golden.rs, with a glob for an input or two, from the package's
         goldcov::run([goldcov::Suite::text("main", {:?}, |input: &str| {{
             format!("{{:#?}}\n", your_crate::parse(input))
         }})])
-    }}"#,
+    }}
+
+For a program, `Suite::commands("cli", "testdata/cli/*.toml").searchable(true)` varies its stdin and input files."#,
         reasons.join("\n"),
         glob.as_str()
     )

@@ -14,10 +14,20 @@ const EDITS_AT_A_GLANCE: usize = 8;
 /// Every group of `chosen`. `insta` is the number of files with pending inline snapshots.
 pub fn listing(chosen: &[&PendingItem], groups: &[ReviewGroup], insta: u64, detail: Detail) -> Doc {
     let mut doc = Doc::default();
-    let total = groups.iter().map(|group| group.members.len() as u64).sum();
-    doc.line(match groups.len() as u64 {
-        0 => "Nothing to review.".to_owned(),
-        number => format!("{} in {}.", count(total, "pending golden"), count(number, "group")),
+    let members = groups.iter().flat_map(|group| &group.members);
+    let suggestions = members.clone().filter(|item| item.suggestion().is_some()).count() as u64;
+    let goldens = count(members.count() as u64 - suggestions, "pending golden");
+    let of_goldens =
+        groups.iter().filter(|group| group.members.iter().any(|item| item.suggestion().is_none()));
+    doc.line(match (of_goldens.count() as u64, suggestions) {
+        (0, 0) => "Nothing to review.".to_owned(),
+        (0, _) => format!("{}.", count(suggestions, "suggestion")),
+        (number, 0) => format!("{goldens} in {}.", count(number, "group")),
+        (number, _) => format!(
+            "{goldens} in {}, and {}.",
+            count(number, "group"),
+            count(suggestions, "suggestion")
+        ),
     });
     for group in groups {
         show(&mut doc, group, detail);

@@ -154,7 +154,12 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
         rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().expect("threads for parsing")
     });
-    POOL.install(work)
+    if rayon::current_thread_index().is_none() || POOL.current_thread_index().is_some() {
+        return POOL.install(work);
+    }
+    // A worker of another pool would take up its next file while it waits, and so on until its stack ran out.
+    std::thread::scope(|scope| scope.spawn(|| POOL.install(work)).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Lends the tokens of a file to `read`. `None` if the text is not made of Rust's tokens, or is nested too deeply.
@@ -199,4 +204,21 @@ fn within_nesting_limit(tokens: TokenStream) -> bool {
         }
     }
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use rayon::prelude::*;
+
+    #[test]
+    fn a_worker_that_waits_for_the_parser_starts_no_other_file() {
+        thread_local!(static IS_WAITING: Cell<bool> = const { Cell::new(false) });
+        (0..200).into_par_iter().for_each(|_| {
+            assert!(!IS_WAITING.replace(true));
+            super::with_deep_stack(|| std::thread::sleep(std::time::Duration::from_micros(100)));
+            IS_WAITING.set(false);
+        });
+    }
 }

@@ -7,14 +7,12 @@
  */
 function gapCard(gap, suggestions, inputs) {
   const candidates = gap.candidates.slice(0, inputs ? undefined : 1).map(([name, path]) => {
-    const [test, input] = [link(testAddress(name), el("code", "", name)), inputs?.[name]];
-    return el(
-      "div",
-      "",
-      path && !name.endsWith(path) && [el("code", "", path), ", the input of "],
-      test,
-      input && contentBlock(input),
-    );
+    const toTest = (/** @type {string} */ text) => link(testAddress(name), el("code", "", text));
+    // One input of a loop is named by its path already.
+    const named =
+      path && !name.endsWith(path) ? [el("code", "", path), ", the input of ", toTest(name)] : toTest(path ?? name);
+    const input = inputs?.[name];
+    return el("div", "", named, input && contentBlock(input));
   });
   const entering = suggestions.filter((each) => each.gaps.some(([key]) => key === gap.key));
   const pending = count(entering.length, "pending suggestion");

@@ -95,14 +95,14 @@ function compareRows(first, second, column) {
 
 /** @param {Row} row */
 function tableRow([name, target, cells]) {
-  const width = (/** @type {string} */ text) => (text.length < 32 ? "short" : "");
+  const width = (/** @type {string} */ text, limit = 20) => (text.length < limit ? "short" : "");
   const shown = cells.map((cell) =>
     el("td", typeof cell === "string" ? width(cell) : "figure", Array.isArray(cell) ? cell[1] : cell),
   );
   return el(
     "tr",
     "",
-    el("th", { scope: "row", class: width(name) }, target ? link(addressOfTarget(target), name) : name),
+    el("th", { scope: "row", class: width(name, 32) }, target ? link(addressOfTarget(target), name) : name),
     shown,
   );
 }

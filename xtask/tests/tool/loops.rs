@@ -191,8 +191,8 @@ fn an_input_whose_name_ends_in_expected_is_still_an_input() {
     for (input, golden) in
         [("a.in", "a_expected.txt"), ("b.in", "b.out"), ("name_expected.in", "name_expected.out")]
     {
-        sample.write(&format!("cases/{input}"), "x");
-        sample.write(&format!("cases/{golden}"), "X");
+        sample.write(format!("cases/{input}"), "x");
+        sample.write(format!("cases/{golden}"), "X");
     }
     let mut inputs =
         column(&sample.json("coverage")["fixtures"], "input").as_array().unwrap().clone();

@@ -80,7 +80,7 @@ impl<'a> Base<'a> {
             match kinds.role_of(&each.file) {
                 Role::BuildScript => each.reason = Reason::BuildScript,
                 Role::OtherPackage if each.reason == Reason::NotCompiled => {
-                    each.reason = Reason::NoData
+                    each.reason = Reason::OtherPackage
                 }
                 _ => {}
             }

@@ -1,6 +1,6 @@
 //! What every command starts from.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -30,7 +30,7 @@ pub struct Context {
     pub project: Project,
     /// The folder that `--out` names.
     out: Option<Utf8PathBuf>,
-    exit: Cell<Exit>,
+
     /// These two cost a few processes each, and not every command needs them.
     metadata: OnceCell<Metadata>,
     tools: OnceCell<Tools>,
@@ -50,7 +50,7 @@ impl Context {
             format: global.format,
             project: Project::find(global.manifest_path.as_deref())?,
             out: global.out.map(|out| here.join(out)),
-            exit: Cell::new(Exit::Done),
+
             metadata: OnceCell::new(),
             tools: OnceCell::new(),
         })
@@ -153,20 +153,19 @@ impl Context {
         })
     }
 
-    /// Prints a result in the format that was asked for.
-    pub fn print(&self, json: &impl Serialize, doc: impl FnOnce() -> Doc) -> Result<()> {
-        let exit_code = self.exit.get() as u8;
-        if exit_code == 0 {
-            print_as(self.format, json, doc)
+    /// Prints a command's result in the format that was asked for, and returns `exit`, which its JSON tells too.
+    pub fn finish(
+        &self,
+        exit: Exit,
+        json: &impl Serialize,
+        doc: impl FnOnce() -> Doc,
+    ) -> Result<Exit> {
+        if exit == Exit::Done {
+            print_as(self.format, json, doc)?;
         } else {
-            print_as(self.format, &Failed { exit_code, json }, doc)
+            print_as(self.format, &Failed { exit_code: exit as u8, json }, doc)?;
         }
-    }
-
-    /// Says how the command will end, so that its JSON can tell. Returns `exit`.
-    pub fn ending(&self, exit: Exit) -> Exit {
-        self.exit.set(exit);
-        exit
+        Ok(exit)
     }
 }
 

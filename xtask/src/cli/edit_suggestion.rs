@@ -20,7 +20,7 @@ pub fn apply(context: &Context, stored: &StoredSuggestion, mut edit: Edit) -> Re
     let selection = args::parse_saved_flags(&old.flags)?.selection;
     let workers =
         args::Workers { memory: args::WORKER_MEMORY, running: args::Running::default(), selection };
-    let mut checked = None;
+
     with_subjects(context, &workers, |subjects| {
         let provenance = subjects.provenance()?;
         let new = if old.mutants.is_empty() {
@@ -42,10 +42,8 @@ pub fn apply(context: &Context, stored: &StoredSuggestion, mut edit: Edit) -> Re
             if new.fixture == old.fixture { Ok(()) } else { stored.discard() }
         };
         store().with_context(|| tool_failure!("cannot write to {}", reports.path))?;
-        checked = Some(new);
-        Ok(())
-    })?;
-    Ok(checked.expect("it was checked"))
+        Ok(new)
+    })
 }
 
 /// What the user leaves of its input in their editor.

@@ -17,11 +17,12 @@ use crate::support::units::count;
 const MAX_TRIED_BYTES: u64 = 64 << 20;
 
 /// Measures the project as it is now, and lends its suites and loops to `work`.
-pub fn with_subjects(
+pub fn with_subjects<T>(
     context: &Context,
     args: &args::Workers,
-    work: impl FnOnce(Subjects) -> Result<()>,
-) -> Result<Exit> {
+    work: impl FnOnce(Subjects) -> Result<T>,
+) -> Result<T> {
+    context.prepare()?;
     let (options, folder) =
         (context.options(&args.running, &args.selection, Writes::Nothing), context.work_folder()?);
     let measurer = context.measurer(&folder, &options)?;
@@ -48,8 +49,12 @@ pub fn with_subjects(
     if subjects.all.is_empty() {
         bail!(no_way_in(&subjects));
     }
-    let exit = context.ending(if failed > 0 { Exit::TestsFailed } else { Exit::Done });
-    work(subjects).map(|()| exit)
+    work(subjects)
+}
+
+/// Of a command that has done its work with `subjects`.
+pub fn exit_code(subjects: &Subjects) -> Exit {
+    if subjects.code.run.failed().next().is_some() { Exit::TestsFailed } else { Exit::Done }
 }
 
 /// Builds `missed` in a copy of the project, and lends them to `work`.

@@ -279,6 +279,7 @@ fn unmeasured(code: &Unmeasured) -> Line {
     place.in_function(code.function.as_deref()).text(match code.reason {
         Reason::NotCompiled => " was not compiled in this build",
         Reason::NoData => " has no coverage data",
+        Reason::OtherPackage => " is in a package that this run does not measure",
         Reason::Macro => " is in a macro, and has no coverage data",
         Reason::Constant => " is a constant, which the compiler computes",
         Reason::Declaration => " is a declaration, which has no code of its own to run",

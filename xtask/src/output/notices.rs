@@ -56,7 +56,7 @@ pub fn notes(report: &Report) -> Vec<String> {
             .collect();
         let functions = count(names.len() as u64, "function");
         notes.push(format!(
-            "The totals leave out {functions} for which rustc gave no data: {}.",
+            "The totals leave out {functions} for which rustc gave no data, as when a feature is off: {}.",
             name_some(&names)
         ));
     }

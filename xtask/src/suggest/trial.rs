@@ -7,6 +7,8 @@ use goldcov::tool::protocol::PinnedOutput;
 use crate::model::report::FindingKind;
 use crate::model::run::Hits;
 
+const MAX_MESSAGE_LENGTH: usize = 300;
+
 #[derive(Clone)]
 pub struct Trial {
     pub outcome: TrialOutcome,
@@ -78,5 +80,18 @@ impl Trial {
             TrialOutcome::Broke(FindingKind::Panic, message) => message.lines().next(),
             _ => None,
         }
+    }
+}
+
+/// The start of a failure's message: so many of its lines that say something.
+pub fn on_one_line(message: &str, lines: usize) -> String {
+    let telling = message
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("note:"));
+    let line = telling.take(lines).collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MAX_MESSAGE_LENGTH) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
     }
 }

@@ -104,7 +104,7 @@ impl Plan {
             .filter(|each| focus(&each.file, &(each.span.start.line..=each.span.end.line)));
         plan.note_left_out(
             &lacks_data.map(|function| function.name.clone()).collect::<Vec<_>>(),
-            "rustc gave no data for it",
+            "rustc gave no coverage data for it, as when a feature is off",
         );
         plan.note_left_out(&unparsed, "it could not be parsed");
         plan.note_left_out(&secret, "it holds a declared secret");

@@ -99,7 +99,7 @@ pub fn f(parsed: Result<u8, ()>) -> (Result<u8, &'static str>, Flags) {
         ("src/lib.rs", "on: false", "on: undefined()", "no-data"),
         ("src/table.in", "1", "2", "embedded"),
         ("build.rs", "1", "2", "build-script"),
-        ("vendored/src/lib.rs", "1", "2", "no-data"),
+        ("vendored/src/lib.rs", "1", "2", "other-package"),
     ] {
         sample.replace(path, old, new);
         let (delta, _) = compare(&sample);
@@ -147,7 +147,7 @@ pub fn plain(n: u8) -> u8 {
     ];
     let sample = committed(Sample::folder(&files));
     sample.run("coverage").exits(0).says(
-        "The totals leave out 1 function for which rustc gave no data: <Counter as Step>::step",
+        "The totals leave out 1 function for which rustc gave no data, as when a feature is off: <Counter as Step>::step",
     );
 
     assert_eq!(column(&sample.json("coverage")["functions_without_data"], "line"), json!([8]));

@@ -47,15 +47,15 @@ pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     {
         ui::warn(format_args!("cannot open a browser: {error}"));
     }
-    let exit = context.ending(exit_code(&report, args));
+    let exit = exit_code(&report, args);
     if args.all {
-        context.print(&report, || summary(&report, Detail::All))?;
+        context.finish(exit, &report, || summary(&report, Detail::All))
     } else if context.format == Format::Markdown {
         print(&comment)?;
+        Ok(exit)
     } else {
-        context.print(&report, || summary(&report, Detail::Brief))?;
+        context.finish(exit, &report, || summary(&report, Detail::Brief))
     }
-    Ok(exit)
 }
 
 fn exit_code(report: &Report, args: &args::Coverage) -> Exit {

@@ -63,7 +63,8 @@ pub fn run(context: &Context, args: &args::Gaps) -> Result<Exit> {
     let listed: Vec<_> = (gaps.iter().map(|gap| Listed { gap, covered: false }))
         .chain(unpinned.iter().flatten().map(|gap| Listed { gap, covered: true }))
         .collect();
-    context.print(
+    context.finish(
+        Exit::Done,
         &Listing { gaps: listed, left_out, partial: report.partial, changed: &changed },
         || {
             output::gaps::page(
@@ -75,6 +76,5 @@ pub fn run(context: &Context, args: &args::Gaps) -> Result<Exit> {
                 left_out,
             )
         },
-    )?;
-    Ok(Exit::Done)
+    )
 }

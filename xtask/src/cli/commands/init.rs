@@ -37,8 +37,7 @@ pub fn run(context: &Context, args: &args::Init) -> Result<Exit> {
     if let Some(suite) = &mut plan.suite {
         suite.file = project.relative(&suite.file);
     }
-    context.print(&plan.steps, || output::init::steps(&plan))?;
-    Ok(Exit::Done)
+    context.finish(Exit::Done, &plan.steps, || output::init::steps(&plan))
 }
 
 fn chosen_package<'a>(

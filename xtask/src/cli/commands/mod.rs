@@ -26,10 +26,10 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
     if must_install {
         context.install_tools()?;
     }
-    let may_decide =
-        matches!(cli.command, Command::Review(_) | Command::Accept(_) | Command::Reject(_));
+    let decides = matches!(cli.command, Command::Accept(_) | Command::Reject(_));
     let exit = run(&context, cli.command);
-    if may_decide {
+    // Also after an error, which may have come when some were decided.
+    if decides {
         write_reports::update_pending(&context.project, &context.reports());
     }
     exit

@@ -11,6 +11,7 @@ use crate::cli::edit_suggestion;
 use crate::cli::review_dialogue::converse;
 use crate::cli::search_setup::read_input;
 use crate::cli::stdout::{print, terminal_width};
+use crate::cli::write_reports::update_pending;
 use crate::output::review::{decisions, left_out, listing};
 use crate::output::{Detail, Doc};
 use crate::review::pending;
@@ -32,7 +33,9 @@ pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
         && std::io::stdin().is_terminal()
         && std::io::stdout().is_terminal();
     if interactive && !groups.is_empty() {
-        let exit = in_dialogue(context, &groups)?;
+        let exit = in_dialogue(context, &groups);
+        update_pending(&context.project, &context.reports());
+        let exit = exit?;
         let mut doc = Doc::default();
         left_out(&mut doc, &chosen, found.insta);
         return print(&doc.to_terminal(terminal_width())).map(|()| exit);
@@ -40,22 +43,18 @@ pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
     let edits: Vec<_> = groups.iter().map(|group| &group.edits).collect();
     let outdated = chosen.iter().filter(|waiting| waiting.outdated_by.is_some());
     let outdated: Vec<_> = outdated.map(|waiting| &waiting.revision.path).collect();
-    context.print(&json!({ "groups": edits, "outdated": outdated }), || {
-        listing(
-            &chosen,
-            &groups,
-            found.insta,
-            if args.which.is_empty() { Detail::Brief } else { Detail::All },
-        )
-    })?;
-    Ok(Exit::Done)
+    let detail = if args.which.is_empty() { Detail::Brief } else { Detail::All };
+    context.finish(Exit::Done, &json!({ "groups": edits, "outdated": outdated }), || {
+        listing(&chosen, &groups, found.insta, detail)
+    })
 }
 
 /// Returns the path of the edited suggestion.
 fn edit(context: &Context, args: &args::Review) -> Result<String> {
     let found = pending::find(&context.project, &context.reports().path)?;
     let chosen = select(&context.project, &found.waiting, &args.which)?;
-    let (1, Some(stored)) = (chosen.len(), chosen[0].stored_suggestion()) else {
+    let only = if let [only] = chosen[..] { only.stored_suggestion() } else { None };
+    let Some(stored) = only else {
         bail!(
             "--name and --input are for one suggestion. `{} review` lists them",
             ui::invocation()
@@ -63,7 +62,9 @@ fn edit(context: &Context, args: &args::Review) -> Result<String> {
     };
     let edit =
         Edit { name: args.name.clone(), input: args.input.as_deref().map(read_input).transpose()? };
-    Ok(edit_suggestion::apply(context, stored, edit)?.fixture.into())
+    let edited = edit_suggestion::apply(context, stored, edit)?;
+    update_pending(&context.project, &context.reports());
+    Ok(edited.fixture.into())
 }
 
 fn in_dialogue(context: &Context, shown: &[ReviewGroup]) -> Result<Exit> {
@@ -97,9 +98,7 @@ pub fn accept(context: &Context, args: &args::Decide) -> Result<Exit> {
     }
     decided.accept(&context.project, &chosen)?;
     decided.write_missing_goldens(&context.project)?;
-    let exit = context.ending(exit(&decided));
-    context.print(&decided, || decisions(&decided))?;
-    Ok(exit)
+    context.finish(exit(&decided), &decided, || decisions(&decided))
 }
 
 fn exit(decided: &Decisions) -> Exit {
@@ -114,6 +113,5 @@ pub fn reject(context: &Context, args: &args::Decide) -> Result<Exit> {
         chosen.retain(|waiting| waiting.suggestion().is_some());
     }
     decided.reject(&chosen)?;
-    context.print(&decided, || decisions(&decided))?;
-    Ok(Exit::Done)
+    context.finish(Exit::Done, &decided, || decisions(&decided))
 }

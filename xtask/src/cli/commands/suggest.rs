@@ -12,7 +12,7 @@ use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
 use crate::cli::focus::Focus;
 use crate::cli::interrupt::catch_ctrl_c;
-use crate::cli::search_setup::{why_undrivable, with_mutants, with_subjects};
+use crate::cli::search_setup::{exit_code, why_undrivable, with_mutants, with_subjects};
 use crate::cli::write_reports;
 use crate::exec::options::Writes;
 use crate::model::report::{Mutant, Search, Suggestion};
@@ -79,7 +79,7 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
             tool_failure!("cannot write to {} (--out chooses another folder)", reports.path)
         })?;
         write_reports::update_pending(&context.project, &reports);
-        context.print(&search, || output::search::search(&search))
+        context.finish(exit_code(&subjects), &search, || output::search::search(&search))
     })
 }
 

@@ -14,9 +14,8 @@ use crate::{output, review};
 
 pub fn test(context: &Context, selection: &Selection) -> Result<Exit> {
     let status = run_tests(context, selection, Writes::AsUsual)?;
-    let exit = context.ending(exit_code(&status));
-    context.print(&status, || output::status::tested(&status, &context.project.config))?;
-    Ok(exit)
+    let config = &context.project.config;
+    context.finish(exit_code(&status), &status, || output::status::tested(&status, config))
 }
 
 pub fn prune(context: &Context, args: &args::Prune) -> Result<Exit> {
@@ -29,9 +28,7 @@ pub fn prune(context: &Context, args: &args::Prune) -> Result<Exit> {
                 .with_context(|| tool_failure!("cannot delete {path}"))?;
         }
     }
-    let exit = context.ending(exit_code(&status));
-    context.print(&status, || output::status::pruned(&status, args.dry_run))?;
-    Ok(exit)
+    context.finish(exit_code(&status), &status, || output::status::pruned(&status, args.dry_run))
 }
 
 fn run_tests(context: &Context, selection: &Selection, writes: Writes) -> Result<GoldenStatus> {

@@ -8,7 +8,7 @@ use goldcov::tool::protocol::{SuiteKind, WORKER_INPUT_VAR};
 
 use crate::cli::args;
 use crate::cli::context::Context;
-use crate::cli::search_setup::{read_input, why_undrivable, with_subjects};
+use crate::cli::search_setup::{exit_code, read_input, why_undrivable, with_subjects};
 use crate::suggest::{Input, Subjects};
 use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
@@ -33,7 +33,7 @@ pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
         let timeout = args.workers.running.timeout.unwrap_or(TRY_TIME);
         let tried =
             suggest::try_input(&subjects, &Input::of_file(subject, &args.file, bytes), timeout)?;
-        context.print(&tried, || output::tried::tried(&tried))
+        context.finish(exit_code(&subjects), &tried, || output::tried::tried(&tried))
     })
 }
 

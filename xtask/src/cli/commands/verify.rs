@@ -14,6 +14,7 @@ use crate::support::units::count;
 
 pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let base = named_changes(context, args.base.as_deref())?;
+    context.prepare()?;
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
     let run = context.measurer(&context.work_folder()?, &options)?.measure()?.run;
     let failed: Vec<_> = run.failed().map(|test| &test.id).collect();
@@ -38,6 +39,5 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
         verification.notes.push("Doctests were not run.".to_owned());
     }
     let detail = if args.all { Detail::All } else { Detail::Brief };
-    context.print(&verification, || output::mutants::page(&verification, detail))?;
-    Ok(Exit::Done)
+    context.finish(Exit::Done, &verification, || output::mutants::page(&verification, detail))
 }

@@ -37,7 +37,7 @@ pub fn run(context: &Context, args: &args::Why) -> Result<Exit> {
     if let Some(test) = find_test(context, &run, &args.subject)? {
         let answer = why::test(&run, test);
         output::why::test(&mut doc, &answer);
-        context.print(&WithChanges { answer: &answer, changed: &changed }, || doc)?;
+        context.finish(Exit::Done, &WithChanges { answer: &answer, changed: &changed }, || doc)
     } else {
         let place = PathFilter::find(
             &context.project,
@@ -54,9 +54,8 @@ pub fn run(context: &Context, args: &args::Why) -> Result<Exit> {
             &answer,
             if context.format == args::Format::Table { SHOWN_TESTS } else { usize::MAX },
         );
-        context.print(&WithChanges { answer: &answer, changed: &changed }, || doc)?;
+        context.finish(Exit::Done, &WithChanges { answer: &answer, changed: &changed }, || doc)
     }
-    Ok(Exit::Done)
 }
 
 /// The test with this name, input or golden, or the only one with this in its name. `None` for a line.

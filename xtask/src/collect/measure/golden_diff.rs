@@ -6,12 +6,16 @@ use anstream::adapter::strip_str;
 use goldcov::tool::protocol::Verdict;
 
 use super::results::MeasuredTest;
+use crate::model::run::Outcome;
 use crate::support::redact;
 
 const MAX_LINES: usize = 40;
 const MAX_LINE_LENGTH: usize = 200;
 
 pub fn of(measured: &MeasuredTest) -> Option<String> {
+    if measured.test.outcome == Outcome::Passed {
+        return None;
+    }
     let own = measured.comparisons.iter().find_map(|comparison| match &comparison.verdict {
         Verdict::Failed(message) if message.starts_with("the output (+) differs") => {
             Some(of_harness(message))

@@ -83,6 +83,8 @@ pub enum Reason {
     NotCompiled,
     /// It was compiled, and the coverage has no count for it.
     NoData,
+    /// Its package is not among those whose tests ran, or is not a member of the workspace.
+    OtherPackage,
     /// It is in a macro, and has no count.
     Macro,
     Constant,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::cause::Cause;
-use crate::model::report::FindingKind;
+
 use crate::suggest::edits::cost;
 use crate::suggest::subject::Input;
 use crate::suggest::survey::Survey;
@@ -34,14 +34,7 @@ impl Breakers {
         let subject = input.seed.subject;
         *self.runs.entry(subject).or_default() += 1;
         let Some(cause) = Cause::of(survey.subjects.code, trial) else { return };
-        let name = |subject: usize| &survey.subjects.all[subject].name;
-        // Each suite numbers its own validators.
-        let is_same = |known: &Breaker| {
-            known.cause.is_same_as(&cause)
-                && (cause.kind != FindingKind::Validator
-                    || name(known.input().seed.subject) == name(subject))
-        };
-        let known = match self.all.iter().position(is_same) {
+        let known = match self.all.iter().position(|known| known.cause.is_same_as(&cause)) {
             Some(index) => &mut self.all[index],
             None => self.all.push_mut(Breaker {
                 cause,

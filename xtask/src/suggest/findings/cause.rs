@@ -13,7 +13,7 @@ const LEAST_DEPTH: u64 = 20;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cause {
     pub kind: FindingKind,
-    /// A panic's or an assertion's place, a validator's number, or the functions to blame.
+    /// A panic's or an assertion's place, a validator's suite and number, or the functions to blame.
     pub places: Vec<String>,
 }
 

@@ -13,7 +13,7 @@ use super::edits::{cost, shrink_fully};
 use super::run::WorkerPool;
 use super::subject::Input;
 use super::survey::Survey;
-use super::trial::Trial;
+use super::trial::{Trial, on_one_line};
 use crate::model::report::{Content, Finding, FindingKind, Precondition};
 use crate::support::digest::digest;
 use crate::support::parallel::map_with;
@@ -30,7 +30,6 @@ const SLOW_ATTEMPTS: usize = 16;
 /// The search is quick to call a hang. To be reported as one, an input gets this many times as long.
 const HANG_FACTOR: u32 = 10;
 const MESSAGE_LINES: usize = 4;
-const MESSAGE_LENGTH: usize = 300;
 
 /// A finding's `file` is only a name, for a folder yet to be chosen. `pools` have no warm-up.
 pub fn confirm(
@@ -72,12 +71,8 @@ pub fn confirm(
 
     let mut findings = Vec::<(Cause, Finding)>::new();
     for (cause, input, trial) in confirmed {
-        let finding = describe(survey, &cause, &input, &trial);
-        let is_same = |(known, other): &(Cause, Finding)| {
-            known.is_same_as(&cause)
-                && (cause.kind != FindingKind::Validator || other.suite == finding.suite)
-        };
-        if !findings.iter().any(is_same) {
+        if !findings.iter().any(|(known, _)| known.is_same_as(&cause)) {
+            let finding = describe(survey, &cause, &input, &trial);
             findings.push((cause, finding));
         }
     }
@@ -86,7 +81,7 @@ pub fn confirm(
             survey.subjects.all[breaker.input().seed.subject].name.clone(),
             breakers.share(breaker),
         );
-        Precondition { suite, message: on_one_line(&breaker.message), failed, runs }
+        Precondition { suite, message: on_one_line(&breaker.message, MESSAGE_LINES), failed, runs }
     };
     Ok((
         findings.into_iter().map(|(_, finding)| finding).collect(),
@@ -98,8 +93,12 @@ pub fn confirm(
 pub fn message(code: Code, trial: &Trial) -> Option<String> {
     let (cause, message) = (Cause::of(code, trial)?, trial.outcome.complaint()?);
     Some(match cause.kind {
-        FindingKind::Validator => on_one_line(message.split_once('\n').unwrap_or_default().1),
-        FindingKind::Panic | FindingKind::Assertion | FindingKind::Abort => on_one_line(message),
+        FindingKind::Validator => {
+            on_one_line(message.split_once('\n').unwrap_or_default().1, MESSAGE_LINES)
+        }
+        FindingKind::Panic | FindingKind::Assertion | FindingKind::Abort => {
+            on_one_line(message, MESSAGE_LINES)
+        }
         _ if cause.places.is_empty() => message.to_owned(),
         FindingKind::StackOverflow => {
             format!("{message}, in the recursion of {}", name_some(&cause.places))
@@ -108,18 +107,6 @@ pub fn message(code: Code, trial: &Trial) -> Option<String> {
             format!("{message}, in {}", name_some(&cause.places))
         }
     })
-}
-
-fn on_one_line(message: &str) -> String {
-    let lines = message
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with("note:"));
-    let line = lines.take(MESSAGE_LINES).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(MESSAGE_LENGTH) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
 }
 
 fn describe(survey: &Survey, cause: &Cause, input: &Input, trial: &Trial) -> Finding {

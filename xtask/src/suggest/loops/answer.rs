@@ -7,7 +7,7 @@ use goldcov::tool::protocol::PinnedOutput;
 
 use crate::model::report::FindingKind;
 use crate::suggest::code::Code;
-use crate::suggest::trial::TrialOutcome;
+use crate::suggest::trial::{TrialOutcome, on_one_line};
 use crate::support::redact;
 use crate::workspace::project::Project;
 
@@ -135,4 +135,9 @@ pub fn failure_in(stderr: &str) -> Option<String> {
     };
     let message = failure.split("\nnote: run with `RUST_BACKTRACE").next().unwrap_or_default();
     Some(strip_str(message.trim_end()).to_string())
+}
+
+/// A failure's place, and the first line of its message.
+pub fn in_brief(failure: &str) -> String {
+    on_one_line(failure, 2)
 }

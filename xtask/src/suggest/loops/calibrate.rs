@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::answer::{AtFirst, Ending, GoldenUse, STARTS_A_PROGRAM, failure_in};
+use super::answer::{AtFirst, Ending, GoldenUse, STARTS_A_PROGRAM, failure_in, in_brief};
 use super::find::Loop;
 use super::process::LoopProcess;
 use crate::model::run::{Regions, regions_hit};
@@ -62,7 +62,7 @@ fn try_host(
     if !process.has_server(number) {
         return Ok(Err(match failure_in(&process.driven.log("stderr")) {
             Some(failure) => {
-                format!("with its writes turned aside, it fails: {}", on_one_line(&failure))
+                format!("with its writes turned aside, it fails: {}", in_brief(&failure))
             }
             None => "goldcov's library could not be preloaded into it".to_owned(),
         }));
@@ -94,7 +94,7 @@ fn try_host(
             (_, Some(failure))
                 if !are_written && failure.contains("Os { code:") && at_first == AtFirst::Empty =>
             {
-                format!("with its writes turned aside, it fails: {}", on_one_line(failure))
+                format!("with its writes turned aside, it fails: {}", in_brief(failure))
             }
             _ if did_the_work && (are_written || at_first == AtFirst::Empty) => {
                 let complaint = failure
@@ -104,7 +104,7 @@ fn try_host(
                 return Ok(Ok(GoldenUse { at_first, are_written, complaint }));
             }
             (_, Some(failure)) => {
-                format!("with no golden, it fails before its work: {}", on_one_line(failure))
+                format!("with no golden, it fails before its work: {}", in_brief(failure))
             }
             (_, None) => "it does not work on one input before it reads the next".to_owned(),
         };
@@ -122,8 +122,4 @@ fn usual_regions(code: Code, of: &Loop, host: usize) -> Regions {
                 .is_some_and(|fixture| fixture.input.path == of.hosts[host].input)
     });
     own.map(|test| test.regions.clone()).unwrap_or_default()
-}
-
-pub fn on_one_line(failure: &str) -> String {
-    failure.lines().take(2).collect::<Vec<_>>().join(" ").chars().take(300).collect()
 }

@@ -229,3 +229,16 @@ fn own_update_variables(binary: &TestBinary, root: &Utf8Path) -> BTreeSet<String
     }
     names
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_update_job_sets_each_variable_too() {
+        let script = include_str!("../../../../scripts/update-goldens");
+        for (name, _) in UPDATE_VARIABLES {
+            assert!(script.contains(&format!("{name}=")), "{name}");
+        }
+    }
+}

@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::answer::{AtFirst, failure_in};
-use super::calibrate::on_one_line;
+use super::answer::{AtFirst, failure_in, in_brief};
 use super::driver::{Driven, View};
 use super::host::{Host, places_of};
 use crate::exec::binary::Harness;
@@ -205,6 +204,6 @@ fn failure_of(test: &TestId, driven: &Driven) -> Option<String> {
         return None;
     }
     let how = failure_in(&driven.log("stderr"))
-        .map_or("it does not say why".to_owned(), |failure| on_one_line(&failure));
+        .map_or("it does not say why".to_owned(), |failure| in_brief(&failure));
     Some(format!("{} fails with it: {how}", test.short_label()))
 }

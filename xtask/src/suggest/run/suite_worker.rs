@@ -22,6 +22,7 @@ use crate::support::exit::tool_failure;
 const KEPT_STDERR: usize = 4096;
 
 pub struct SuiteWorker<'a> {
+    suite: String,
     group: ProcessGroup,
     child: Child,
     requests: ChildStdin,
@@ -56,6 +57,7 @@ impl<'a> SuiteWorker<'a> {
             stderr: capture(child.stderr.take().expect("piped"), KEPT_STDERR, open),
             requests: child.stdin.take().expect("piped"),
             counters: launcher.counters(folder.path()),
+            suite: suite.name.clone(),
             group,
             child,
             answers,
@@ -103,9 +105,11 @@ impl<'a> SuiteWorker<'a> {
             Ok((Tag::Ran, bytes)) => TrialOutcome::Ran(vec![PinnedOutput { name: None, bytes }]),
             Ok((Tag::Erred, error)) => TrialOutcome::Erred(text(&error)),
             Ok((Tag::Panicked, message)) => TrialOutcome::Broke(FindingKind::Panic, text(&message)),
-            Ok((Tag::Rejected, message)) => {
-                TrialOutcome::Broke(FindingKind::Validator, text(&message))
-            }
+            // It starts with the validator's number, which counts within the suite.
+            Ok((Tag::Rejected, message)) => TrialOutcome::Broke(
+                FindingKind::Validator,
+                format!("{}: validator {}", self.suite, text(&message)),
+            ),
             Ok((Tag::Crashed, report)) => TrialOutcome::crash(&text(&report)),
             Ok((_, reason)) => TrialOutcome::Refused(text(&reason)),
             Err(RecvTimeoutError::Timeout) => {

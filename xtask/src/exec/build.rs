@@ -17,7 +17,7 @@ use super::selection::{Doctests, Selection};
 use crate::support::exit::tool_failure;
 use crate::support::terminal::spawn_cargo;
 use crate::workspace::project::Project;
-use crate::workspace::target_folder::{clean_other_checkouts, clean_packages};
+use crate::workspace::target_folder::clean_other_checkouts;
 use crate::workspace::work_folder::WorkFolder;
 
 pub struct Build {
@@ -27,6 +27,8 @@ pub struct Build {
     pub others: Vec<Utf8PathBuf>,
     /// The workspace's proc macros.
     pub proc_macros: Vec<Utf8PathBuf>,
+    /// All that the workspace's crates were compiled to, in this run or an earlier one.
+    pub files: Vec<Utf8PathBuf>,
 }
 
 /// All that a build needs to know.
@@ -73,11 +75,6 @@ impl Builder<'_> {
         }
     }
 
-    /// Makes the next build compile these packages again.
-    pub fn clean(&self, packages: &[&str]) -> Result<()> {
-        clean_packages(self.cargo("clean"), &self.selection.layout_args(), packages)
-    }
-
     /// `env` is added to cargo's environment, and so to that of the tests.
     pub fn build(&self, env: &[(String, String)]) -> Result<Build> {
         let record = self.work.build().join("goldcov-checkouts.json");
@@ -91,6 +88,8 @@ impl Builder<'_> {
         if self.tests_may_run_examples(&binaries) {
             artifacts.extend(self.build_examples(env)?);
         }
+        let all = binaries.iter().map(|binary| &binary.artifact).chain(&artifacts);
+        let files = all.flat_map(|artifact| artifact.filenames.clone()).collect();
         artifacts.retain(|artifact| !artifact.target.is_custom_build());
         let (proc_macros, others) =
             artifacts.into_iter().partition(|artifact| artifact.target.is_proc_macro());
@@ -98,6 +97,7 @@ impl Builder<'_> {
             binaries,
             others: programs_and_libraries(others),
             proc_macros: programs_and_libraries(proc_macros),
+            files,
         })
     }
 

@@ -13,7 +13,7 @@ use goldcov::tool::protocol::{
 use goldcov::tool::{Captured, Finished, Limits, ProcessGroup};
 use tempfile::TempDir;
 
-use super::binary::TestBinary;
+use super::binary::{Harness, TestBinary};
 use super::events;
 use super::libtest::{Ending, TestOutput};
 use super::options::RunOptions;
@@ -164,13 +164,14 @@ impl Executor<'_> {
     }
 
     /// The command of a test that `binary` does not have.
-    pub fn idle_command(&self, binary: &TestBinary, scratch: &Path) -> Command {
-        self.test_command(
-            binary,
-            Some(""),
-            &Start::plain(Purpose::Result, self.options.timeout),
-            scratch,
-        )
+    pub fn idle_command(&self, binary: &TestBinary, scratch: &Path) -> Result<Command> {
+        let mut command = self.command(binary, &[], scratch);
+        // Otherwise libtest reads the system's limits on cores for each test. It still gives the test a thread.
+        if binary.harness()? == Harness::Libtest {
+            command.arg("--test-threads=1");
+        }
+        command.args(self.options.selection.ignored_args()).args(["--exact", "--", ""]);
+        Ok(command)
     }
 
     /// `launch` runs the test's command, and is also given its scratch folder.

@@ -46,15 +46,8 @@ pub fn copy_build(from: &Utf8Path, to: &Utf8Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Runs `clean`, which is a `cargo clean`, on some packages. `layout` chooses the profile and platform.
-pub fn clean_packages(mut clean: Command, layout: &[String], packages: &[&str]) -> Result<()> {
-    if !packages.is_empty() {
-        stdout(clean.args(layout).args(packages.iter().map(|name| format!("--package={name}"))))?;
-    }
-    Ok(())
-}
-
-/// Cleans the packages that another checkout was the last to build, with the `cargo clean` given.
+/// Cleans the packages that another checkout was the last to build, with the `cargo clean` given. `layout` chooses
+/// the profile and platform.
 ///
 /// Cargo gives a package the same files in every checkout, and goes by their times alone. So where
 /// two checkouts share a target folder, it would run one's tests for the other. The file `record`
@@ -63,7 +56,7 @@ pub fn clean_other_checkouts(
     metadata: &Metadata,
     record: &Utf8Path,
     layout: &[String],
-    clean: Command,
+    mut clean: Command,
 ) -> Result<()> {
     let root = &metadata.workspace_root;
     let mut local = BTreeSet::new();
@@ -91,7 +84,9 @@ pub fn clean_other_checkouts(
             foreign.push(name);
         }
     }
-    clean_packages(clean, layout, &foreign)?;
+    if !foreign.is_empty() {
+        stdout(clean.args(layout).args(foreign.iter().map(|name| format!("--package={name}"))))?;
+    }
     let updated = serde_json::to_vec(&roots)?;
     if updated != saved {
         write_atomically(record.as_ref(), &updated)

@@ -355,11 +355,21 @@ fn a_disagreement_with_llvm_cov_falls_back_to_whole_binaries() {
         "if [ $1 = export ] && mkdir \"$0.once\" 2>/dev/null; then {real:?} \"$@\" | sed 's/,1,0,0,0]/,9,0,0,0]/g'; else exec {real:?} \"$@\"; fi"
     );
     let odd = sample.script("bin/llvm-cov", &script);
-    run(sample.tool("coverage").env("LLVM_COV", odd).envs([profdata]))
+    run(sample.tool("coverage").env("LLVM_COV", &odd).envs([profdata.clone()]))
         .exits(0)
         .says("Coverage is credited to whole test binaries");
     assert_eq!(sample.lines("src/lib.rs"), [(1, 2), (2, 2), (3, 0), (5, 2), (7, 2)].into());
     assert_eq!(sample.json("why src/lib.rs:5")["tests"], json!(["sample/tests/it"]));
+
+    // Only an agreement is remembered.
+    let again = || run(sample.tool("coverage").env("LLVM_COV", &odd).envs([profdata.clone()]));
+    let has_exported = || std::fs::remove_dir(format!("{odd}.once")).is_ok();
+    assert!(has_exported());
+    again().exits(0).says("Coverage is credited to whole test binaries");
+    again().exits(0).never_says("Coverage is credited to whole test binaries");
+    assert!(has_exported());
+    again().exits(0).never_says("Coverage is credited to whole test binaries");
+    assert!(!has_exported());
 }
 
 #[test]

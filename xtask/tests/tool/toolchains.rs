@@ -2,14 +2,11 @@
 
 use serde_json::json;
 
-use crate::sample::{Sample, manifest, run};
+use crate::sample::{Sample, run};
 
 #[test]
-fn cargo_can_clean_the_build_folder_of_a_workspace_with_a_proc_macro() {
-    let sample = Sample::folder(&[
-        ("Cargo.toml", &manifest("sample", "[lib]\nproc-macro = true")),
-        ("src/lib.rs", "#[test] fn t() {}"),
-    ]);
+fn cargo_can_clean_the_build_folder() {
+    let sample = Sample::package(&[("src/lib.rs", "#[test] fn t() {}")]);
     sample.run("coverage").exits(0);
     // From 1.97 on, `cargo clean --target-dir` refuses a folder that lacks this.
     for folder in ["target", "target/goldcov/build"] {

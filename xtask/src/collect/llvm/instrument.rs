@@ -1,11 +1,13 @@
 //! Building the workspace's crates with LLVM's counters in them.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Metadata, Package, Target};
+use cargo_metadata::{Metadata, Target};
 
+use super::macro_profiles;
 use super::show_env::llvm_cov_env;
 use super::tools::Tools;
 use crate::exec::build::{Build, Builder};
@@ -30,8 +32,10 @@ pub struct InstrumentedBuild {
     pub build: Build,
     /// What cargo needs in its environment to go on with this build.
     pub env: Vec<(String, String)>,
-    /// The folder of the profiles that proc macros left while they ran in the compiler.
-    pub compile_time_profiles: Utf8PathBuf,
+    /// Those that proc macros left while they ran in the compiler.
+    pub compile_time_profiles: Vec<PathBuf>,
+    /// A file that is there once this toolchain's `llvm-cov` has agreed with goldcov's reader of profiles.
+    pub agreement: Utf8PathBuf,
     /// Where a program that is started with an empty environment writes its profile. With `None`,
     /// that is its current folder.
     pub stray_profiles: Option<Utf8PathBuf>,
@@ -50,31 +54,21 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Builder { project, metadata, work, .. } = builder;
     let Instrumentation { mut env, stray_profiles, has_hooks } =
         instrumentation(project, metadata, tools, work, builder.target()?.triple())?;
-    // A proc macro runs only while its users are compiled, so those are compiled on every run.
-    builder.clean(&users_of_proc_macros(metadata))?;
-    let compile_time_profiles = work.scratch().join("build");
-    empty(&compile_time_profiles)?;
     let (variable, file) = PROFILE_VARIABLE;
-    env.push((variable.to_owned(), compile_time_profiles.join(file).into()));
+    env.push((variable.to_owned(), work.scratch().join("build").join(file).into()));
+    let build = builder.build(&env)?;
+    let compile_time_profiles = macro_profiles::profiles_of(&build, &work.build())
+        .with_context(|| tool_failure!("cannot read {}", work.build()))?;
+    let readers = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), tools.version, tools.llvm.cov);
+    let agreement = work.build().join(format!("llvm-cov-agrees-{}", digest(readers.as_bytes())));
     Ok(InstrumentedBuild {
-        build: builder.build(&env)?,
+        build,
         env,
         compile_time_profiles,
+        agreement,
         stray_profiles,
         has_hooks,
     })
-}
-
-/// The members that are proc macros, or depend on one of the workspace.
-fn users_of_proc_macros(metadata: &Metadata) -> Vec<&str> {
-    let is_macro = |package: &&Package| package.targets.iter().any(Target::is_proc_macro);
-    let macros: Vec<_> =
-        metadata.packages.iter().filter(is_macro).map(|package| package.name.as_str()).collect();
-    let uses_one = |package: &&Package| {
-        let mut local = package.dependencies.iter().filter(|dependency| dependency.path.is_some());
-        is_macro(package) || local.any(|dependency| macros.contains(&dependency.name.as_str()))
-    };
-    metadata.packages.iter().filter(uses_one).map(|package| package.name.as_str()).collect()
 }
 
 /// Asks cargo-llvm-cov for its flags, adds goldcov's, and empties the build folder if they have changed.
@@ -103,14 +97,18 @@ fn instrumentation(
     if redirects {
         linker_flags.extend([object.to_string(), "-Wl,--wrap=__llvm_profile_filename".to_owned()]);
     }
-    let (_, flags) = env.iter_mut().find(|(name, _)| name == FLAGS_VAR).context(tool_failure!(
-        "this cargo-llvm-cov passes its flags in a way that goldcov does not know. Upgrade cargo-goldcov"
-    ))?;
+    let flags = value_of(FLAGS_VAR, &mut env)?;
     flags.extend(linker_flags.iter().map(|flag| format!("\x1f-Clink-arg={flag}")));
 
-    // Cargo does not see the flags that a rustc wrapper adds, so it would not rebuild for new ones.
-    let stamp = work.build().join("goldcov-flags");
-    if work.lender.is_some() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(flags) {
+    let has_macros =
+        metadata.packages.iter().flat_map(|package| &package.targets).any(Target::is_proc_macro);
+
+    // Cargo does not see a rustc wrapper or the flags that it adds, so it would not rebuild for new ones.
+    let (stamp, mut setup) = (work.build().join("goldcov-flags"), flags.clone());
+    if has_macros {
+        setup += &digest(macro_profiles::WRAPPER_SOURCE.as_bytes());
+    }
+    if work.lender.is_some() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(&setup) {
         let failure = || tool_failure!("cannot write to {}", work.build());
         empty(&work.build())
             .and_then(|()| target_folder::create(&work.build()))
@@ -131,9 +129,21 @@ fn instrumentation(
                 compile(tools.rustc(project), code, object)?;
             }
         }
-        std::fs::write(&stamp, flags).with_context(failure)?;
+        std::fs::write(&stamp, setup).with_context(failure)?;
+    }
+    if has_macros {
+        let wrapper = value_of("RUSTC_WRAPPER", &mut env)?;
+        *wrapper = macro_profiles::wrapper(project, tools, &work.build(), wrapper)?.into();
     }
     Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays), has_hooks })
+}
+
+/// That of a variable that cargo-llvm-cov sets.
+fn value_of<'a>(variable: &str, env: &'a mut [(String, String)]) -> Result<&'a mut String> {
+    let (_, value) = env.iter_mut().find(|(name, _)| name == variable).context(tool_failure!(
+        "this cargo-llvm-cov passes its flags in a way that goldcov does not know. Upgrade cargo-goldcov"
+    ))?;
+    Ok(value)
 }
 
 /// On Apple's targets, a running process can share its counters only if their sections start a page.

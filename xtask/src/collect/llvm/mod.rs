@@ -5,6 +5,7 @@ pub mod export;
 pub mod formula;
 pub mod instrument;
 pub mod live_counters;
+pub mod macro_profiles;
 pub mod mapping;
 pub mod profile;
 mod show_env;

@@ -3,6 +3,7 @@
 //! `llvm_profparser` inflates and hashes every function name of every profile. A test's coverage
 //! needs none of them, so the versions known here are read directly, and only others through it.
 
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
@@ -153,25 +154,32 @@ pub fn parse_with_library(bytes: &[u8]) -> Option<(Vec<Record>, Vec<u8>)> {
     Some((records, counters))
 }
 
+/// What processes have left of their coverage.
+#[derive(Default)]
+pub struct CoverageFiles {
+    pub profiles: Vec<PathBuf>,
+    /// Bare counters, from `hook/fork_hook.rs`.
+    pub counters: Vec<PathBuf>,
+}
+
+impl CoverageFiles {
+    pub fn in_folder(folder: &Path) -> std::io::Result<Self> {
+        let mut files = Self::default();
+        for entry in folder.read_dir()? {
+            let path = entry?.path();
+            match path.extension().and_then(OsStr::to_str) {
+                Some("profraw") => files.profiles.push(path),
+                Some("counters") => files.counters.push(path),
+                _ => {}
+            }
+        }
+        Ok(files)
+    }
+}
+
 /// The raw profiles in a folder.
 pub fn profiles_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    files_in(folder, "profraw")
-}
-
-/// The files of bare counters that `hook/fork_hook.rs` has left in a folder.
-pub fn counters_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    files_in(folder, "counters")
-}
-
-fn files_in(folder: &Path, extension: &str) -> std::io::Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for entry in folder.read_dir()? {
-        let path = entry?.path();
-        if path.extension() == Some(extension.as_ref()) {
-            paths.push(path);
-        }
-    }
-    Ok(paths)
+    Ok(CoverageFiles::in_folder(folder)?.profiles)
 }
 
 /// The little-endian word at `offset`.

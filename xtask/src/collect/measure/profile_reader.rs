@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::found_fixtures::add_fixtures;
@@ -14,11 +14,12 @@ use super::results::{MeasuredTest, ProfileProblem};
 use crate::collect::llvm::decoder::{Decoder, OpenProfile};
 use crate::collect::llvm::export::{self, Llvm};
 use crate::collect::llvm::instrument::InstrumentedBuild;
-use crate::collect::llvm::profile::{Unreadable, counters_in, profiles_in};
+use crate::collect::llvm::profile::{CoverageFiles, Unreadable};
 use crate::collect::loops::{LOG_FILE, Opens, read_opens};
 use crate::collect::region_table::RegionTable;
 use crate::exec::binary::TestBinary;
 use crate::model::run::{Hits, Outcome, compact, regions_hit, sum_hits};
+use crate::support::exit::tool_failure;
 use crate::workspace::project::Project;
 
 thread_local! {
@@ -62,8 +63,8 @@ impl<'a> ProfileReader<'a> {
     pub fn compile_time(&self) -> Result<Hits> {
         let InstrumentedBuild { build, compile_time_profiles, .. } = &self.decoded.instrumented;
         let mut hits = Hits::new();
-        for path in profiles_in(compile_time_profiles.as_ref())? {
-            if let Ok(mut profile) = self.decoded.decoder.open(&path)?
+        for path in compile_time_profiles {
+            if let Ok(mut profile) = self.decoded.decoder.open(path)?
                 && build.proc_macros.iter().any(|path| path == profile.binary())
             {
                 hits.extend(self.hits(&mut profile)?);
@@ -88,7 +89,8 @@ impl<'a> ProfileReader<'a> {
     ) -> Result<()> {
         let (decoder, mut problems) = (&self.decoded.decoder, Vec::new());
         let (mut own, mut ran_programs) = (None, false);
-        for path in profiles_in(scratch)? {
+        let CoverageFiles { profiles, counters } = CoverageFiles::in_folder(scratch)?;
+        for path in profiles {
             match decoder.open(&path)? {
                 Ok(mut profile) => {
                     let hits = self.hits(&mut profile)?;
@@ -112,7 +114,7 @@ impl<'a> ProfileReader<'a> {
                 }
             }
         }
-        for path in counters_in(scratch)? {
+        for path in counters {
             let Some(mut profile) = decoder.open_counters(&binary.path, &path)? else {
                 problems.push(ProfileProblem::Damaged);
                 continue;
@@ -188,7 +190,7 @@ impl<'a> ProfileReader<'a> {
         })
     }
 
-    /// Holds one profile's counts to those that `llvm-cov` gives.
+    /// Holds one profile's counts to those that `llvm-cov` gives, unless an earlier run has.
     fn cross_check(
         &self,
         binary: &Utf8Path,
@@ -196,13 +198,17 @@ impl<'a> ProfileReader<'a> {
         scratch: &Path,
         hits: &Hits,
     ) -> Result<()> {
+        let agreement = &self.decoded.instrumented.agreement;
+        if agreement.exists() {
+            return Ok(());
+        }
         let exported = export::export(self.llvm, &[binary], &[profile], scratch)?;
         if sum_hits(exported.hits(|file, span| self.decoded.table.id(file, span)))
             != sum_hits(hits.clone())
         {
             bail!(UnsupportedToolchain::Disagreement);
         }
-        Ok(())
+        std::fs::write(agreement, "").with_context(|| tool_failure!("cannot write {agreement}"))
     }
 
     fn is_checked(&self) -> bool {

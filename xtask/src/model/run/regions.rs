@@ -31,7 +31,11 @@ pub fn sum_hits(mut hits: Hits) -> Hits {
 }
 
 pub fn regions_hit(hits: &Hits) -> Regions {
-    hits.iter().map(|(id, _)| *id).collect()
+    // Inserting them out of order would move the set's content each time.
+    let mut ids: Vec<_> = hits.iter().map(|(id, _)| *id).collect();
+    ids.sort();
+    ids.dedup();
+    Regions::from_sorted_iter(ids).expect("they are sorted")
 }
 
 /// The form in which to keep a test's regions. Run-length encoding makes a set several times slower to

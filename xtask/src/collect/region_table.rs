@@ -20,9 +20,9 @@ pub struct RegionTable {
     /// With every count at zero, and no tests.
     pub run: Run,
     /// Indices into the run's files, by the compiler's names. One file may have several.
-    files: FxHashMap<Arc<Utf8Path>, usize>,
+    files: FxHashMap<Arc<str>, usize>,
     /// The places where test code asserts a snapshot, by the compiler's names of their files.
-    snapshot_calls: FxHashMap<Arc<Utf8Path>, Vec<Pos>>,
+    snapshot_calls: FxHashMap<Arc<str>, Vec<Pos>>,
     /// The regions at those places, where test code counts too.
     counted_snapshots: Regions,
 }
@@ -35,13 +35,13 @@ impl RegionTable {
         sources: &mut Sources,
         functions: impl Iterator<Item = &'a FunctionSpans>,
     ) -> Self {
-        let mut paths: FxHashMap<Arc<Utf8Path>, Option<Utf8PathBuf>> = FxHashMap::default();
+        let mut paths: FxHashMap<Arc<str>, Option<Utf8PathBuf>> = FxHashMap::default();
         let mut by_path: BTreeMap<Utf8PathBuf, (Vec<Span>, Vec<Span>)> = BTreeMap::new();
         for function in functions {
             for part in function.chunk_by(|a, b| a.0 == b.0) {
                 let path = paths
                     .entry(Arc::clone(&part[0].0))
-                    .or_insert_with_key(|file| roles.path_of(project, file));
+                    .or_insert_with_key(|file| roles.path_of(project, Utf8Path::new(&**file)));
                 if let Some(path) = path {
                     let (spans, extents) = by_path.entry(path.clone()).or_default();
                     spans.extend(part.iter().map(|(_, span)| *span));
@@ -72,7 +72,7 @@ impl RegionTable {
             |path: Utf8PathBuf| run.files.binary_search_by(|file| file.path.cmp(&path)).ok();
         let mut calls = FxHashMap::default();
         for (file, path) in &paths {
-            let Some(text) = sources::read(project, file) else { continue };
+            let Some(text) = sources::read(project, Utf8Path::new(&**file)) else { continue };
             let source = path.as_ref().and_then(|path| sources.get(path));
             let mut places = snapshot_calls(&Text::new(&text));
             // The product's own code may have a macro of such a name.
@@ -95,7 +95,7 @@ impl RegionTable {
     }
 
     /// Of a region that counts. One that does not, but asserts a snapshot, gets [`SNAPSHOT`].
-    pub fn id(&self, file: &Utf8Path, span: Span) -> Option<RegionId> {
+    pub fn id(&self, file: &str, span: Span) -> Option<RegionId> {
         let id = self.counted_id(file, span);
         if id.is_none() && self.asserts_snapshot(file, span) { Some(SNAPSHOT) } else { id }
     }
@@ -107,14 +107,14 @@ impl RegionTable {
         hits.len() < length || hits.iter().any(|(id, _)| self.counted_snapshots.contains(*id))
     }
 
-    fn asserts_snapshot(&self, file: &Utf8Path, span: Span) -> bool {
+    fn asserts_snapshot(&self, file: &str, span: Span) -> bool {
         let Some(calls) = self.snapshot_calls.get(file) else { return false };
         // rustc may give a region only to an argument of the macro, or to the variable before it.
         let first = calls.partition_point(|call| call.line < span.start.line);
         calls.get(first).is_some_and(|call| call.line <= span.end.line)
     }
 
-    fn counted_id(&self, file: &Utf8Path, span: Span) -> Option<RegionId> {
+    fn counted_id(&self, file: &str, span: Span) -> Option<RegionId> {
         let file = &self.run.files[*self.files.get(file)?];
         let index = self
             .run

@@ -92,10 +92,7 @@ impl OpenProfile {
 
 impl Decoder {
     /// Keeps only what gives the counts of the regions that have an id.
-    pub fn new(
-        mappings: Mappings,
-        id_of: impl Fn(&Utf8Path, Span) -> Option<RegionId> + Sync,
-    ) -> Self {
+    pub fn new(mappings: Mappings, id_of: impl Fn(&str, Span) -> Option<RegionId> + Sync) -> Self {
         let formulas = mappings
             .functions
             .into_par_iter()
@@ -247,7 +244,7 @@ mod tests {
         let expression = |id| Counter { kind: CounterType::Expression(ExprKind::Add), id };
         let function = |index: u32| MappedFunction {
             spans: (0..4)
-                .map(|region| (Utf8Path::new("a.rs").into(), Span::lines(4 * index + region, 9999)))
+                .map(|region| ("a.rs".into(), Span::lines(4 * index + region, 9999)))
                 .collect(),
             counters: vec![counter(0), counter(1), expression(1), expression(0)],
             // The first uses the second, so they cannot be evaluated in order.

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use serde::Deserialize;
 
 use super::mapping::FunctionSpans;
@@ -35,7 +35,7 @@ struct Data {
 
 #[derive(Deserialize)]
 struct Function {
-    filenames: Vec<Utf8PathBuf>,
+    filenames: Vec<String>,
     regions: Vec<Region>,
 }
 
@@ -67,7 +67,7 @@ pub fn export(
     let Document { data: [data] } = serde_json::from_slice(&json)
         .context(tool_failure!("cannot read the output of `llvm-cov export`"))?;
     let function = |function: Function| {
-        let files: Vec<Arc<Utf8Path>> = function.filenames.into_iter().map(Arc::from).collect();
+        let files: Vec<Arc<str>> = function.filenames.into_iter().map(Arc::from).collect();
         let code = function.regions.into_iter().filter(|region| region.7 == 0);
         code.filter_map(|(line, column, end_line, end_column, count, file, ..)| {
             // A count below zero comes out as the largest number.
@@ -88,7 +88,7 @@ impl Export {
     }
 
     /// Of the regions that have an id.
-    pub fn hits(&self, id_of: impl Fn(&Utf8Path, Span) -> Option<RegionId>) -> Hits {
+    pub fn hits(&self, id_of: impl Fn(&str, Span) -> Option<RegionId>) -> Hits {
         let counted = self
             .0
             .iter()

@@ -1,6 +1,5 @@
 //! A function's counter expressions, which give each region's count from its counters.
 
-use camino::Utf8Path;
 use llvm_profparser::coverage::{Counter, CounterType, ExprKind};
 
 use super::mapping::MappedFunction;
@@ -18,7 +17,7 @@ impl Formula {
     /// `None` if none of the function's regions has an id.
     pub fn new(
         function: MappedFunction,
-        id_of: impl Fn(&Utf8Path, Span) -> Option<RegionId>,
+        id_of: impl Fn(&str, Span) -> Option<RegionId>,
     ) -> Option<Self> {
         let mut regions = Vec::new();
         for ((file, span), counter) in function.spans.iter().zip(function.counters) {

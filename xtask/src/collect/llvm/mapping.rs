@@ -12,8 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::span::Span;
 
-/// The regions of one compiled function, each with its file as the compiler names it.
-pub type FunctionSpans = Vec<(Arc<Utf8Path>, Span)>;
+/// The regions of one compiled function, each with its file as the compiler names it. A path would be many times slower
+/// to hash and compare than that text.
+pub type FunctionSpans = Vec<(Arc<str>, Span)>;
 
 /// The functions of all binaries, each held once however many binaries link it.
 pub struct Mappings {
@@ -89,15 +90,15 @@ fn read_object(path: &Utf8Path, indices: &Indices) -> Option<Object> {
 }
 
 /// Each list of source files, by the id with which functions refer to it.
-fn file_lists(info: &CoverageMappingInfo) -> FxHashMap<u64, Vec<Arc<Utf8Path>>> {
+fn file_lists(info: &CoverageMappingInfo) -> FxHashMap<u64, Vec<Arc<str>>> {
     let list = |id: u64| {
         let files = info.get_files_from_id(id);
-        files.iter().map(|file| Utf8Path::new(&*file.to_string_lossy()).into()).collect()
+        files.iter().map(|file| file.to_string_lossy().into()).collect()
     };
     info.cov_map.keys().map(|&id| (id, list(id))).collect()
 }
 
-fn mapped_function(record: &FunctionRecordV3, files: &[Arc<Utf8Path>]) -> Option<MappedFunction> {
+fn mapped_function(record: &FunctionRecordV3, files: &[Arc<str>]) -> Option<MappedFunction> {
     let (mut spans, mut counters) = (Vec::new(), Vec::new());
     for region in record.regions.iter().filter(|region| region.kind == RegionKind::Code) {
         let at = &region.loc;

@@ -38,7 +38,7 @@ pub struct DoctestJob {
 
 /// Each region that ran: its file as the compiler names it, its two corners, and its count. `None` if a
 /// profile could not be read.
-pub type RanRegions = Option<Vec<(Utf8PathBuf, [u32; 4], u64)>>;
+pub type RanRegions = Option<Vec<(String, [u32; 4], u64)>>;
 
 impl DoctestJob {
     pub fn new(
@@ -98,7 +98,7 @@ fn decode(binary: &Utf8Path, scratch: &Path) -> RanRegions {
     let mappings = Mappings::read(&[binary]).ok()?;
     let places: Vec<_> =
         BTreeSet::from_iter(mappings.spans().flatten().cloned()).into_iter().collect();
-    let id_of = |file: &Utf8Path, span| {
+    let id_of = |file: &str, span| {
         places
             .binary_search_by_key(&(file, span), |(file, span)| (file, *span))
             .ok()
@@ -113,7 +113,7 @@ fn decode(binary: &Utf8Path, scratch: &Path) -> RanRegions {
     }
     let entry = |(id, count): (RegionId, u64)| {
         let (file, Span { start, end }) = &places[id as usize];
-        (file.to_path_buf(), [start.line, start.column, end.line, end.column], count)
+        (file.to_string(), [start.line, start.column, end.line, end.column], count)
     };
     Some(hits.into_iter().map(entry).collect())
 }

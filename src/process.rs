@@ -65,6 +65,7 @@ impl Captured {
         self.bytes.drain(..self.bytes.len().saturating_sub(limit));
         self
     }
+
     /// What was kept, less a first line that was cut, which could hold half of a secret.
     pub fn whole_lines(&self) -> &[u8] {
         let after_break = || {

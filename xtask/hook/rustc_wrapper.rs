@@ -8,78 +8,93 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-// `macro_profiles.rs` sets these three when it compiles this, since a test may clear the environment.
+// `macro_profiles.rs` sets these two when it compiles this, since a test may clear the environment.
 const NEXT_WRAPPER: Option<&str> = option_env!("GOLDCOV_NEXT_WRAPPER");
 const BUILD_FOLDER: Option<&str> = option_env!("GOLDCOV_BUILD_FOLDER");
-const STORE: Option<&str> = option_env!("GOLDCOV_STORE");
 
-const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
+const OWN_STORE: &str = "macro-profiles";
+const TESTS_STORE: &str = "macro-profiles-of-tests";
 
 /// One run of rustc.
 struct Unit {
-    /// Where its profiles are kept: the folder and stem of its outputs, in the store.
-    kept: PathBuf,
+    build: &'static Path,
+    /// The folder and stem of its outputs, from `build` on.
+    path: PathBuf,
+    store: &'static str,
     /// Where cargo's environment has profiles written. Under a test that runs cargo, that is the test's folder.
-    written: PathBuf,
-    /// What sets the names of its profiles apart there.
+    profiles: PathBuf,
+    /// What sets the names of its own profiles apart there.
     prefix: String,
     pattern: String,
 }
 
-pub fn main() -> io::Result<ExitCode> {
+pub fn main() -> ExitCode {
+    run_rustc().unwrap_or_else(|error| {
+        eprintln!("error: in goldcov's wrapper of rustc: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run_rustc() -> io::Result<ExitCode> {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let mut rustc = Command::new(NEXT_WRAPPER.unwrap_or_default());
-    let unit = Unit::of(&with_files_read(&arguments)?);
+    let unit = Unit::of(&with_files_read(&arguments));
     if let Some(unit) = &unit {
-        rustc.env(PROFILE_VARIABLE, unit.written.join(unit.prefix.clone() + &unit.pattern));
+        rustc.env("LLVM_PROFILE_FILE", unit.profiles.join(unit.prefix.clone() + &unit.pattern));
     }
     let status = rustc.args(arguments).status()?;
     if let Some(unit) = &unit {
         unit.keep_profiles()?;
     }
-    let code =
-        status.code().ok_or_else(|| io::Error::other(format!("rustc ended with {status}")))?;
+    let code = status.code().ok_or_else(|| io::Error::other(format!("it ended with {status}")))?;
     Ok(ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)))
 }
 
 /// Cargo passes a long command line as `@FILE`, with an argument on each line.
-fn with_files_read(arguments: &[OsString]) -> io::Result<Vec<String>> {
+fn with_files_read(arguments: &[OsString]) -> Vec<String> {
     let mut words = Vec::new();
     for argument in arguments {
         let argument = argument.to_string_lossy();
-        match argument.strip_prefix('@') {
-            Some(file) => words.extend(fs::read_to_string(file)?.lines().map(str::to_owned)),
-            None => words.push(argument.into_owned()),
+        match argument.strip_prefix('@').map(fs::read_to_string) {
+            Some(Ok(text)) => words.extend(text.lines().map(str::to_owned)),
+            _ => words.push(argument.into_owned()),
         }
     }
-    Ok(words)
+    words
 }
 
 impl Unit {
     /// `None` if rustc is only asked something, or writes to another build.
     fn of(words: &[String]) -> Option<Self> {
         let value_of = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
-        let folder = Path::new(value_of("--out-dir")?).strip_prefix(BUILD_FOLDER?).ok()?;
+        let build = Path::new(BUILD_FOLDER?);
+        let folder = Path::new(value_of("--out-dir")?).strip_prefix(build).ok()?;
         let suffix = words.iter().find_map(|word| word.strip_prefix("extra-filename="));
         let stem = value_of("--crate-name")?.clone() + suffix.unwrap_or_default();
-        let profile = PathBuf::from(env::var_os(PROFILE_VARIABLE)?);
+        let profile = PathBuf::from(env::var_os("LLVM_PROFILE_FILE")?);
+        let is_own = env::var_os("GOLDCOV_BUILD_PROFILE").is_some_and(|own| own == profile);
         Some(Self {
-            kept: Path::new(STORE?).join(folder).join(stem),
-            written: profile.parent()?.to_owned(),
+            build,
+            path: folder.join(stem),
+            store: if is_own { OWN_STORE } else { TESTS_STORE },
+            profiles: profile.parent()?.to_owned(),
             prefix: format!("rustc-{}-", std::process::id()),
             pattern: profile.file_name()?.to_str()?.to_owned(),
         })
     }
 
     fn keep_profiles(&self) -> io::Result<()> {
-        if self.kept.exists() {
-            fs::remove_dir_all(&self.kept)?;
+        let place_in = |store| self.build.join(store).join(&self.path);
+        for earlier in [OWN_STORE, TESTS_STORE].map(place_in) {
+            if earlier.exists() {
+                fs::remove_dir_all(earlier)?;
+            }
         }
-        for entry in self.written.read_dir().into_iter().flatten() {
+        for entry in self.profiles.read_dir().into_iter().flatten() {
             let entry = entry?;
             if let Some(name) = entry.file_name().to_string_lossy().strip_prefix(&self.prefix) {
-                fs::create_dir_all(&self.kept)?;
-                fs::copy(entry.path(), self.kept.join(name))?;
+                fs::create_dir_all(place_in(self.store))?;
+                fs::copy(entry.path(), place_in(self.store).join(name))?;
             }
         }
         Ok(())

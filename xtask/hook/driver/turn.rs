@@ -135,6 +135,7 @@ impl Turn {
             number: 1,
         }
     }
+
     fn file(&self, path: &Path) -> Option<&File> {
         if path == self.host.input {
             return Some(&self.server.input);

@@ -14,7 +14,7 @@ use goldcov::tool::protocol::TARGET_DIR_VAR;
 use super::binary::TestBinary;
 use super::launch::{LAUNCH_PREFIX, Launch, RUNNER_VAR, as_runner, runner_variable};
 use super::selection::{Doctests, Selection};
-use crate::support::exit::tool_failure;
+use crate::support::exit::{ToolFailure, tool_failure};
 use crate::support::terminal::spawn_cargo;
 use crate::workspace::project::Project;
 use crate::workspace::target_folder::clean_other_checkouts;
@@ -27,7 +27,7 @@ pub struct Build {
     pub others: Vec<Utf8PathBuf>,
     /// The workspace's proc macros.
     pub proc_macros: Vec<Utf8PathBuf>,
-    /// All that the workspace's crates were compiled to, in this run or an earlier one.
+    /// All that its crates and their dependencies were compiled to, in this run or an earlier one.
     pub files: Vec<Utf8PathBuf>,
 }
 
@@ -90,7 +90,10 @@ impl Builder<'_> {
         }
         let all = binaries.iter().map(|binary| &binary.artifact).chain(&artifacts);
         let files = all.flat_map(|artifact| artifact.filenames.clone()).collect();
-        artifacts.retain(|artifact| !artifact.target.is_custom_build());
+        artifacts.retain(|artifact| {
+            self.metadata.workspace_members.contains(&artifact.package_id)
+                && !artifact.target.is_custom_build()
+        });
         let (proc_macros, others) =
             artifacts.into_iter().partition(|artifact| artifact.target.is_proc_macro());
         Ok(Build {
@@ -114,6 +117,8 @@ impl Builder<'_> {
         let mut binaries = Vec::new();
         for mut launch in launches {
             let artifact = take_artifact(&mut artifacts, &launch)?;
+            let member = self.metadata.packages.iter().find(|each| each.id == artifact.package_id);
+            let member = member.with_context(|| not_of_workspace(&launch))?;
             match std::env::var_os(&runner_variable) {
                 Some(own) => launch.env.insert(runner_variable.clone().into(), own),
                 None => launch.env.remove(&OsString::from(&runner_variable)),
@@ -121,7 +126,7 @@ impl Builder<'_> {
             redirect_nested_cargo(&mut launch, self.work);
             name_binaries(&mut launch, &artifact, &artifacts);
             let path = artifact.executable.clone().expect("it was launched");
-            let package = self.metadata[&artifact.package_id].name.to_string();
+            let package = member.name.to_string();
             binaries.push(TestBinary { artifact, path, package, launch, runner: runner.clone() });
         }
         Ok((binaries, artifacts))
@@ -204,11 +209,7 @@ impl Builder<'_> {
                 continue;
             }
             match serde_json::from_slice(&line) {
-                Ok(Message::CompilerArtifact(artifact))
-                    if self.metadata.workspace_members.contains(&artifact.package_id) =>
-                {
-                    built.artifacts.push(artifact)
-                }
+                Ok(Message::CompilerArtifact(artifact)) => built.artifacts.push(artifact),
                 Ok(Message::CompilerMessage(said))
                     if said.message.level == DiagnosticLevel::Error =>
                 {
@@ -243,10 +244,12 @@ fn take_artifact(artifacts: &mut Vec<Artifact>, launch: &Launch) -> Result<Artif
             path.file_name().map(AsRef::as_ref) == launch.executable.file_name()
         })
     };
-    let index = artifacts.iter().position(is_launched).with_context(|| {
-        tool_failure!("{} is not a test of this workspace", launch.executable.display())
-    })?;
+    let index = artifacts.iter().position(is_launched).with_context(|| not_of_workspace(launch))?;
     Ok(artifacts.swap_remove(index))
+}
+
+fn not_of_workspace(launch: &Launch) -> ToolFailure {
+    tool_failure!("{} is not a test of this workspace", launch.executable.display())
 }
 
 /// A test that runs cargo passes the instrumentation on to it. That cargo must use this build, and

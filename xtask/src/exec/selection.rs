@@ -1,7 +1,8 @@
 //! The arguments that are passed on to `cargo test`.
 
-use cargo_metadata::Metadata;
+use cargo_metadata::{Metadata, Package};
 use clap::Args;
+use globset::Glob;
 
 /// What `cargo test` is asked to build and run.
 #[derive(Args, Default, Clone)]
@@ -92,6 +93,20 @@ impl Selection {
     /// Whether some of the workspace's packages are left out.
     pub fn is_of_some_packages(&self) -> bool {
         !self.exclude.is_empty() || !self.package.is_empty() && !self.workspace
+    }
+
+    /// Whether the flags choose this member, whether or not it has a test to run.
+    pub fn takes(&self, package: &Package) -> bool {
+        let names_it = |spec: &String| {
+            let name = spec.split(['@', ':']).next().unwrap_or_default();
+            *spec == package.id.repr
+                || Glob::new(name).is_ok_and(|glob| glob.compile_matcher().is_match(&*package.name))
+        };
+        if self.workspace || self.package.is_empty() {
+            !self.exclude.iter().any(names_it)
+        } else {
+            self.package.iter().any(names_it)
+        }
     }
 
     pub fn names_a_target(&self) -> bool {

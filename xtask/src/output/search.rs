@@ -57,7 +57,7 @@ pub fn finding_title(finding: &Finding) -> Line {
 pub fn finding_details(finding: &Finding) -> Vec<Labelled> {
     let subject = finding.in_place_of.as_ref().map_or(finding.suite.as_str(), |host| host.as_str());
     let again = format!("try {} {}", shell_word(subject), shell_word(finding.file.as_str()));
-    // Alone, that one only states the default.
+    // `--workspace` is the default, and is needed only with `--exclude`.
     let flags = finding.flags.iter().filter(|flag| {
         *flag != "--workspace" || finding.flags.iter().any(|flag| flag == "--exclude")
     });

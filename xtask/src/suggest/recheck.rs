@@ -10,6 +10,7 @@ use super::survey::Survey;
 use super::{findings, subject::Input};
 use crate::analysis::gaps;
 use crate::model::report::Suggestion;
+use crate::model::run::regions_hit;
 
 #[derive(Default)]
 pub struct Edit {
@@ -37,7 +38,7 @@ pub fn recheck(
     }
 
     let code = subjects.code;
-    let ran = crate::model::run::regions_hit(&trial.hits);
+    let ran = regions_hit(&trial.hits);
     // One that adds nothing to the coverage was made for what no golden test runs.
     let done =
         if ran.is_subset(&code.run.covered()) { code.run.golden() } else { code.run.covered() };

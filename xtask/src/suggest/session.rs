@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::findings::{self, Breakers};
 use super::run::{Subjects, WorkerPool};
 use super::search::{Budget, Clock};
-
 use super::subject::Input;
 use super::survey::Survey;
 use crate::model::report::Search;

@@ -6,7 +6,6 @@ use anyhow::Result;
 use goldcov::tool::protocol::PinnedOutput;
 
 use super::code::Code;
-
 use super::findings;
 use super::run::{Subjects, WorkerPool};
 use super::subject::Input;
@@ -14,7 +13,7 @@ use super::trial::TrialOutcome;
 use crate::analysis::revision::insta_body;
 use crate::analysis::{gaps, why};
 use crate::model::report::{Content, Tried, TryVerdict};
-use crate::model::run::Regions;
+use crate::model::run::regions_hit;
 
 pub fn try_input(subjects: &Subjects, input: &Input, timeout: Duration) -> Result<Tried> {
     let (Code { run, sources }, mut pool) = (subjects.code, WorkerPool::new(subjects, &[]));
@@ -25,7 +24,7 @@ pub fn try_input(subjects: &Subjects, input: &Input, timeout: Duration) -> Resul
         trial.outcome = pool.fresh().pin(input, None, timeout)?.outcome;
     }
     let message = findings::message(subjects.code, &trial).unwrap_or_default();
-    let mut ran: Regions = trial.hits.iter().map(|(id, _)| *id).collect();
+    let mut ran = regions_hit(&trial.hits);
     let verdict = match trial.outcome {
         TrialOutcome::Ran(mut outputs) if turn.is_some_and(|turn| !turn.goldens.are_written) => {
             outputs.pop().map(|complaint| TryVerdict::Complaint(Content(complaint.bytes)))
@@ -56,10 +55,8 @@ pub fn try_input(subjects: &Subjects, input: &Input, timeout: Duration) -> Resul
 fn verdict_on(outputs: Vec<PinnedOutput>) -> TryVerdict {
     let mut named = std::collections::BTreeMap::new();
     for PinnedOutput { name, bytes } in outputs {
-        match name {
-            Some(name) => drop(named.insert(name, Content(insta_body(&bytes).to_vec()))),
-            None => return TryVerdict::Output(Content(bytes)),
-        }
+        let Some(name) = name else { return TryVerdict::Output(Content(bytes)) };
+        named.insert(name, Content(insta_body(&bytes).to_vec()));
     }
     TryVerdict::Outputs(named)
 }

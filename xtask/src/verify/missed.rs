@@ -53,6 +53,7 @@ impl Verifier<'_> {
             format!("goldcov/verify/missed-{}.json", digest(self.project.root.as_str().as_bytes()));
         self.metadata.target_directory.join(name)
     }
+
     /// Builds those of `mutants` that are still in the code as they were, and lends that build to `work`.
     pub fn with_missed<T>(
         &self,
@@ -66,31 +67,17 @@ impl Verifier<'_> {
             &|file, _| mutants.iter().any(|mutant| mutant.file == file),
             None,
         )?;
-        let by_place: HashMap<_, _> = (mutants.iter())
-            .map(|mutant| {
-                (
-                    (
-                        &mutant.file,
-                        mutant.line,
-                        mutant.column,
-                        mutant.original.as_str(),
-                        &mutant.replacement,
-                    ),
-                    mutant,
-                )
-            })
-            .collect();
+        let mut by_edit = HashMap::new();
+        for mutant in mutants {
+            let Mutant { file, line, column, original, replacement, .. } = mutant;
+            by_edit.insert((file, *line, *column, original.as_str(), replacement), mutant);
+        }
         let (describer, mut missed) = (Describer::new(&plan, run), Vec::new());
         for planned in &plan.mutants {
             let (file, mutation) = (plan.file_of(planned), plan.mutation(planned));
             let (start, original) = (mutation.span.start, file.text.slice(mutation.span));
-            if let Some(&mutant) = by_place.get(&(
-                &file.path,
-                start.line,
-                start.column,
-                original,
-                &mutation.replacement,
-            )) {
+            let edit = (&file.path, start.line, start.column, original, &mutation.replacement);
+            if let Some(&mutant) = by_edit.get(&edit) {
                 let values = describer.values(planned).iter().filter_map(Term::bytes).collect();
                 missed.push(MissedMutant { mutant: mutant.clone(), switch: planned.site, values });
             }

@@ -23,30 +23,26 @@ impl WorkFolder {
     /// Takes the folder `name` in the folder `target`. Waits for other runs, and clears what a killed one left.
     pub fn claim(target: &Utf8Path, name: &str) -> Result<Self> {
         let path = target.join(name);
-        let claim =
-            || {
-                if !target.exists() {
-                    target_folder::create(target)?;
-                }
-                fs::create_dir_all(&path)?;
-                let elsewhere =
-                    path.as_str().contains('%').then(tempfile::tempdir).transpose()?.map(
-                        |folder| (folder.path().to_string_lossy().into_owned().into(), folder),
-                    );
-                let folder = Self {
-                    elsewhere,
-                    lender: None,
-                    _lock: lock(&path.join("lock"))?,
-                    path: path.clone(),
-                };
-                empty(&folder.scratch())?;
-                Ok::<_, std::io::Error>(folder)
-            };
-        claim().with_context(|| {
+        Self::lock_and_clear(target, path.clone()).with_context(|| {
             tool_failure!(
                 "cannot write to {path}. Set CARGO_TARGET_DIR to a folder that can be written"
             )
         })
+    }
+
+    fn lock_and_clear(target: &Utf8Path, path: Utf8PathBuf) -> std::io::Result<Self> {
+        if !target.exists() {
+            target_folder::create(target)?;
+        }
+        fs::create_dir_all(&path)?;
+        let mut elsewhere = None;
+        if path.as_str().contains('%') {
+            let folder = tempfile::tempdir()?;
+            elsewhere = Some((folder.path().to_string_lossy().into_owned().into(), folder));
+        }
+        let folder = Self { elsewhere, lender: None, _lock: lock(&path.join("lock"))?, path };
+        empty(&folder.scratch())?;
+        Ok(folder)
     }
 
     /// If `lender` has a build, this folder's will start as a copy of that.

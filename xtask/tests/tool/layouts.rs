@@ -114,50 +114,6 @@ fn proc_macros_generated_code_and_includes() {
 }
 
 #[test]
-fn what_proc_macros_ran_is_kept_for_each_crate_that_is_not_compiled_again() {
-    let arm = |number| format!("{number} => input,\n");
-    let macros = format!(
-        "#[proc_macro] pub fn at(input: proc_macro::TokenStream) -> proc_macro::TokenStream {{\n\
-         match input.to_string().parse().unwrap() {{\n{}}} }}",
-        ["1", "2", "3", "4", "_"].map(arm).concat()
-    );
-    let (library, test) =
-        ("pub const A: u8 = macros::at!(1);", "#[test] fn t() { macros::at!(3); }");
-    let sample = Sample::package(&[
-        ("macros/Cargo.toml", &manifest("macros", "[lib]\nproc-macro = true")),
-        ("macros/src/lib.rs", &macros),
-        ("src/lib.rs", library),
-        (
-            "src/bin/a-tool.rs",
-            "fn main() { macros::at!(2); #[cfg(feature = \"more\")] macros::at!(4); }",
-        ),
-        ("tests/it.rs", test),
-    ]);
-    let rest = "[features]\nmore = []\n[dependencies]\nmacros = { path = \"macros\" }\n[workspace]";
-    sample.write("Cargo.toml", manifest("sample", rest));
-    // How often each arm ran. The library and the program are compiled twice: as they are, and as tests.
-    let arms = || Vec::from_iter((3..=7).map(|line| sample.lines("macros/src/lib.rs")[&line]));
-
-    sample.run("coverage").exits(0);
-    assert_eq!(arms(), [2, 2, 1, 0, 0]);
-    sample.run("coverage").exits(0).never_says("Compiling");
-    assert_eq!(arms(), [2, 2, 1, 0, 0]);
-
-    sample.run("coverage --features more").exits(0);
-    assert_eq!(arms(), [2, 2, 1, 2, 0]);
-    sample.run("coverage").exits(0).never_says("Compiling");
-    assert_eq!(arms(), [2, 2, 1, 0, 0]);
-
-    // The library is compiled in a build that fails.
-    sample.write("src/lib.rs", library.replace('1', "5"));
-    sample.write("tests/it.rs", test.replace("t()", "t("));
-    sample.run("coverage").exits(3);
-    sample.write("tests/it.rs", "#[test] fn t() {}");
-    sample.run("coverage").exits(0).never_says("Compiling macros");
-    assert_eq!(arms(), [0, 2, 0, 0, 2]);
-}
-
-#[test]
 fn another_harness_runs_once_and_whole() {
     let own = "fn main() { assert_eq!(std::env::args().count(), 1); std::fs::File::create_new(\"ran\").unwrap(); sample::ran() }";
     let sample = Sample::package(&[

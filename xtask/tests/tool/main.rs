@@ -27,6 +27,7 @@ mod layouts;
 mod loops;
 mod measuring;
 mod outdated;
+mod proc_macros;
 mod real_edit;
 mod reviewing;
 mod sample;

@@ -43,8 +43,11 @@ async function testView(summary, test) {
     el(
       "p",
       "",
-      `It runs ${count(page.regions, "region")}, ${page.aloneCount || "none"} of which no other test runs. `,
-      el("span", "dim", `In ${page.binary}.`),
+      `It runs ${count(page.regions, "region")}, `,
+      page.aloneCount > 0
+        ? `${page.aloneCount} of which no other test runs. `
+        : "and other tests run each of them too. ",
+      el("span", "dim", `Its test binary is ${page.binary}.`),
     ),
     el(
       "div",

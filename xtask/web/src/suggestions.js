@@ -41,7 +41,10 @@ async function suggestionsView({ invocation }) {
     ],
     el("h2", "", "Suggestions"),
     page.suggestions.length === 0
-      ? [el("p", "", "None waits. To search for inputs that enter the gaps:"), commandLine(`${invocation} suggest`)]
+      ? [
+          el("p", "", "There are none to review. To search for inputs that enter the gaps:"),
+          commandLine(`${invocation} suggest`),
+        ]
       : [
           el("p", "", page.caution, " To accept, edit or reject each in turn:"),
           commandLine(`${invocation} review`),

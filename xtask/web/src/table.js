@@ -95,7 +95,7 @@ function compareRows(first, second, column) {
 
 /** @param {Row} row */
 function tableRow([name, target, cells]) {
-  const width = (/** @type {string} */ text, limit = 20) => (text.length < limit ? "short" : "");
+  const width = (/** @type {string} */ text, limit = 20) => (text.length < limit ? "short" : "long");
   const shown = cells.map((cell) =>
     el("td", typeof cell === "string" ? width(cell) : "figure", Array.isArray(cell) ? cell[1] : cell),
   );

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { browse, follow, open, sees } from "./browse.mjs";
-import { MARKUP, failing, imported, reworked, sizes, verified } from "./samples.mjs";
+import { MARKUP, failing, imported, reworked, sizes, verified, wordy } from "./samples.mjs";
 
 const [measured, lcov, mutated, changed, failed] = [sizes(), imported(), verified(), reworked(), failing()];
 
@@ -99,6 +99,14 @@ browse("tables sort and filter, and load the rest only when asked", lcov, async 
   await follow(page, "f14");
   await sees(page, "main", "The source is missing");
   await sees(page, "main", "Uncovered lines: 2");
+});
+
+browse("long names wrap, so that every column of a table is in view", wordy(), async (page) => {
+  for (const route of ["files", "functions", "gaps"]) {
+    await open(page, route);
+    await sees(page, "tbody", "a_long_name");
+    assert.equal(await page.locator(".scroll").evaluate((box) => box.scrollWidth - box.clientWidth), 0, route);
+  }
 });
 
 browse("markup in a path and in source stays text", lcov, async (page) => {

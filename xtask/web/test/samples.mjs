@@ -188,3 +188,11 @@ export function imported() {
   sample.tool("coverage", "--from", "in.info");
   return sample;
 }
+
+/** Imported LCOV, with a long path and a long name. */
+export function wordy() {
+  const [sample, name] = [new Sample(), "a_long_name".repeat(12)];
+  sample.write("in.info", `SF:${name}.c\nFN:1,${name}\nFNDA:0,${name}\nDA:1,0\nDA:2,0\nend_of_record\n`);
+  sample.tool("coverage", "--from", "in.info");
+  return sample;
+}

@@ -55,10 +55,16 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Instrumentation { mut env, stray_profiles, has_hooks } =
         instrumentation(project, metadata, tools, work, builder.target()?.triple())?;
     let (variable, file) = PROFILE_VARIABLE;
-    env.push((variable.to_owned(), work.scratch().join("build").join(file).into()));
+    let profile = work.scratch().join("build").join(file).into_string();
+    env.extend(
+        [variable, macro_profiles::BUILD_PROFILE_VAR]
+            .map(|name| (name.to_owned(), profile.clone())),
+    );
+    let failure = || tool_failure!("cannot use {}", work.build());
+    macro_profiles::discard_tests_builds(&work.build()).with_context(failure)?;
     let build = builder.build(&env)?;
-    let compile_time_profiles = macro_profiles::profiles_of(&build, &work.build())
-        .with_context(|| tool_failure!("cannot read {}", work.build()))?;
+    let compile_time_profiles =
+        macro_profiles::profiles_of(&build, &work.build()).with_context(failure)?;
     let readers = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), tools.version, tools.llvm.cov);
     let agreement = work.build().join(format!("llvm-cov-agrees-{}", digest(readers.as_bytes())));
     Ok(InstrumentedBuild {

@@ -3,7 +3,7 @@
 //! Cargo compiles only what has changed. So `hook/rustc_wrapper.rs` keeps the profiles of each crate in a store, under
 //! the folder and stem of that crate's outputs, and replaces them whenever it is compiled.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,15 +19,21 @@ use crate::support::subprocess::stdout;
 use crate::workspace::project::Project;
 
 pub const WRAPPER_SOURCE: &str = include_str!("../../../hook/rustc_wrapper.rs");
-const STORE: &str = "macro-profiles";
+/// Has the value of `LLVM_PROFILE_FILE` in goldcov's own builds. In a test's, that names the test's folder.
+pub const BUILD_PROFILE_VAR: &str = "GOLDCOV_BUILD_PROFILE";
+
+/// The stores for goldcov's own builds, and for those that tests start. The wrapper has these names too.
+const OWN_STORE: &str = "macro-profiles";
+const TESTS_STORE: &str = "macro-profiles-of-tests";
 
 /// What rustc may put before and after the stem of an output.
-const AFFIXES: [(&str, &str); 8] = [
+const AFFIXES: [(&str, &str); 9] = [
     ("", ""),
     ("", ".exe"),
     ("", ".dll"),
     ("", ".wasm"),
     ("lib", ".rlib"),
+    ("lib", ".rmeta"),
     ("lib", ".so"),
     ("lib", ".dylib"),
     ("lib", ".a"),
@@ -47,11 +53,7 @@ pub fn wrapper(
         fs::write(&source, WRAPPER_SOURCE)
             .with_context(|| tool_failure!("cannot write {source}"))?;
         let mut rustc = tools.rustc(project);
-        rustc.envs([
-            ("GOLDCOV_NEXT_WRAPPER", next),
-            ("GOLDCOV_BUILD_FOLDER", build.as_str()),
-            ("GOLDCOV_STORE", build.join(STORE).as_str()),
-        ]);
+        rustc.envs([("GOLDCOV_NEXT_WRAPPER", next), ("GOLDCOV_BUILD_FOLDER", build.as_str())]);
         if let Some(linker) = tools.cargo_config.linker(tools.cargo_config.host_triple()?)? {
             rustc.arg(format!("-Clinker={}", linker.display()));
         }
@@ -63,40 +65,57 @@ pub fn wrapper(
 
 /// Those of the crates of `build`, whose target folder is `folder`. The store also has those of other builds.
 pub fn profiles_of(build: &Build, folder: &Utf8Path) -> io::Result<Vec<PathBuf>> {
-    let store = folder.join(STORE);
-    if build.proc_macros.is_empty() || !store.exists() {
+    if build.proc_macros.is_empty() {
         return Ok(Vec::new());
     }
-    let mut by_length = HashMap::<_, Vec<_>>::new();
-    for file in &build.files {
-        by_length.entry(file.metadata()?.len()).or_default().push(file.as_std_path());
-    }
-    let is_of_build = |output: &Path| {
-        let alike = output.metadata().ok().and_then(|about| by_length.get(&about.len()));
-        alike.is_some_and(|files| files.iter().any(|file| is_copy_of(file, output)))
+    // Cargo reports a program by the name of a link that it has made, so paths cannot be compared.
+    let identity = |file: &Path| {
+        let about = file.metadata().ok()?;
+        Some((about.len(), about.modified().ok()?))
     };
-
+    let of_build: HashSet<_> =
+        build.files.iter().filter_map(|file| identity(file.as_ref())).collect();
     let mut profiles = Vec::new();
-    for entry in ignore::WalkBuilder::new(&store).standard_filters(false).build() {
-        let path = entry.map_err(io::Error::other)?.into_path();
-        if path.is_file()
-            && let Some(unit) = path.parent().and_then(|unit| unit.strip_prefix(&store).ok())
-            && outputs(&folder.as_std_path().join(unit)).iter().any(|output| is_of_build(output))
-        {
-            profiles.push(path);
+    for Kept { profile, outputs } in kept_in(folder, OWN_STORE)? {
+        if outputs.iter().filter_map(|output| identity(output)).any(|own| of_build.contains(&own)) {
+            profiles.push(profile);
         }
     }
     Ok(profiles)
 }
 
-/// The files that rustc may have written, given their path less the affixes.
-fn outputs(unit: &Path) -> [PathBuf; AFFIXES.len()] {
-    let stem = unit.file_name().unwrap_or_default().display();
-    AFFIXES.map(|(prefix, suffix)| unit.with_file_name(format!("{prefix}{stem}{suffix}")))
+/// What a macro runs in a build that a test starts counts with that test, so the next run must compile it again.
+pub fn discard_tests_builds(folder: &Utf8Path) -> io::Result<()> {
+    for Kept { profile, outputs } in kept_in(folder, TESTS_STORE)? {
+        for file in outputs.iter().chain([&profile]).filter(|file| file.is_file()) {
+            fs::remove_file(file)?;
+        }
+    }
+    Ok(())
 }
 
-/// For two files of one length. Cargo reports a program by the name of a link or a copy that it has made.
-fn is_copy_of(reported: &Path, output: &Path) -> bool {
-    let changed_at = |file: &Path| file.metadata().and_then(|about| about.modified()).ok();
-    changed_at(reported) == changed_at(output) || fs::read(reported).ok() == fs::read(output).ok()
+struct Kept {
+    profile: PathBuf,
+    /// The files that rustc may have written in the run that left it.
+    outputs: [PathBuf; AFFIXES.len()],
+}
+
+fn kept_in(folder: &Utf8Path, store: &str) -> io::Result<Vec<Kept>> {
+    let (store, mut kept) = (folder.join(store), Vec::new());
+    if !store.exists() {
+        return Ok(kept);
+    }
+    for entry in ignore::WalkBuilder::new(&store).standard_filters(false).build() {
+        let profile = entry.map_err(io::Error::other)?.into_path();
+        if profile.is_file()
+            && let Some(unit) = profile.parent().and_then(|unit| unit.strip_prefix(&store).ok())
+        {
+            let stem = unit.file_name().unwrap_or_default().display();
+            let outputs = AFFIXES.map(|(prefix, suffix)| {
+                folder.as_std_path().join(unit.with_file_name(format!("{prefix}{stem}{suffix}")))
+            });
+            kept.push(Kept { profile, outputs });
+        }
+    }
+    Ok(kept)
 }

@@ -184,8 +184,11 @@ impl<'a> Measurer<'a> {
         });
         let instrumented = instrumented?;
         if selection.is_of_some_packages() {
-            let manifests =
-                instrumented.build.binaries.iter().map(|binary| &binary.artifact.manifest_path);
+            let named = metadata.packages.iter().filter(|package| selection.takes(package));
+            // Cargo also takes some forms of a package's URL.
+            let tested = instrumented.build.binaries.iter();
+            let manifests = (named.map(|package| &package.manifest_path))
+                .chain(tested.map(|binary| &binary.artifact.manifest_path));
             snapshot.roles.restrict(project, manifests);
         }
         Ok((instrumented, snapshot))

@@ -43,6 +43,8 @@ pub fn run(
     let progress = ui::progress("Testing", total);
 
     let is_first_shard = shard.is_none_or(|shard| shard.takes(0));
+    // Before the tests, since one that runs cargo may replace those profiles.
+    let compile_time = if is_first_shard { reader.compile_time()? } else { Hits::new() };
     let mut results = Results { counts: reader.decoded.table.zeros(), ..Results::default() };
     for Listing { binary, own, others } in &listings {
         let runner = BinaryRunner::new(executor, reader, binary, own.len())?;
@@ -58,9 +60,7 @@ pub fn run(
         add_batch(&mut results, batch);
     }
     progress.finish_and_clear();
-    if is_first_shard {
-        add_compile_time(&mut results, reader.compile_time()?);
-    }
+    add_compile_time(&mut results, compile_time);
 
     // Over all shards, so that a test has the same label in each.
     let ambiguous = ambiguous_labels(listings.iter().flat_map(Listing::all));

@@ -26,7 +26,6 @@ pub struct Finds {
     /// The wanted regions that an input has run without ending in an error.
     entered_cleanly: Regions,
     refusals: BTreeMap<RegionId, u8>,
-
     pub all: Vec<Find>,
     /// Inputs that enter wanted code and break the suite's rules, with the reason.
     pub refused: Vec<(Input, String)>,

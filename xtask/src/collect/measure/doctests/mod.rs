@@ -19,7 +19,7 @@ use regex::Regex;
 
 use super::profile_reader::DecodedBuild;
 use super::results::{MeasuredTest, Results};
-use crate::collect::llvm::instrument::{InstrumentedBuild, PROFILE_VARIABLE};
+use crate::collect::llvm::instrument::InstrumentedBuild;
 use crate::exec::build::Builder;
 use crate::exec::events;
 use crate::exec::executor::{KEPT_OUTPUT, outcome_of, shown_output};
@@ -111,8 +111,7 @@ fn cargo_test(
     cargo
         .env("CARGO_ENCODED_RUSTDOCFLAGS", flags.encode()?)
         .env(JOB_VAR, serde_json::to_string(&job)?);
-    // What proc macros run has been counted once already.
-    cargo.env(PROFILE_VARIABLE.0, scratch.join(PROFILE_VARIABLE.1));
+
     cargo.env(EVENTS_VAR, scratch.join("events")).env(RUN_VAR, &options.run_id);
     cargo.envs(options.jobs.map(|jobs| ("RUST_TEST_THREADS", jobs.to_string())));
     options.writes.apply_to(&mut cargo);

@@ -5,6 +5,7 @@
 mod generated;
 mod harnesses;
 mod importing;
+mod layouts;
 mod loops;
 mod mutating;
 mod real;
@@ -17,6 +18,7 @@ fn main() {
     let groups: &[(&str, fn())] = &[
         ("agreement", whole_run::agreement),
         ("after-edit", whole_run::after_edit),
+        ("layouts", layouts::layouts),
         ("coverage", whole_run::coverage),
         ("base", whole_run::base),
         ("loops", loops::loops),

@@ -12,6 +12,7 @@ use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
 use super::binary::TestBinary;
+use super::examples;
 use super::launch::{LAUNCH_PREFIX, Launch, RUNNER_VAR, as_runner, runner_variable};
 use super::selection::{Doctests, Selection};
 use crate::support::exit::{ToolFailure, tool_failure};
@@ -132,12 +133,8 @@ impl Builder<'_> {
         Ok((binaries, artifacts))
     }
 
-    /// `cargo test` builds the examples, so a test can count on finding them. That can take as long as
-    /// the rest of the build, so it is done only where a test's source names their folder.
     fn tests_may_run_examples(&self, binaries: &[TestBinary]) -> bool {
-        let names_folder = |source: &String| {
-            ["examples\"", "\"examples", "/examples/{"].iter().any(|name| source.contains(name))
-        };
+        let names_folder = |source: &String| examples::names_their_folder(source);
         !self.selection.names_a_target()
             && self
                 .metadata

@@ -1,6 +1,7 @@
-//! The words of a source file that an input might have to contain.
+//! The literals of a source file, and the words that an input might have to contain.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use regex::bytes::Regex;
 
 use super::Term;
 use crate::model::span::{Pos, Text};
@@ -25,6 +26,15 @@ pub fn words(text: &Text) -> Vec<Word> {
         })
     });
     words
+}
+
+/// True also of a source that cannot be read as Rust.
+pub fn may_have_literal(source: &str, pattern: &Regex) -> bool {
+    let mut has_one = false;
+    let was_read = super::with_tokens(source, |tokens| {
+        collect(tokens, false, &mut |_, bytes| has_one |= pattern.is_match(&bytes))
+    });
+    has_one || was_read.is_none()
 }
 
 fn collect(tokens: TokenStream, with_names: bool, add: &mut dyn FnMut(proc_macro2::Span, Vec<u8>)) {

@@ -26,7 +26,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use crate::model::span::{Pos, Span, Text};
 pub use describe::describe;
 pub use hint::Hint;
-pub use literals::{Word, words};
+pub use literals::{Word, may_have_literal, words};
 pub use markers::{is_generated, marked_lines};
 pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
 pub use serial::SerialItems;

@@ -24,6 +24,7 @@ extern "C" {
     fn close(file: c_int) -> c_int;
     fn getenv(name: *const c_char) -> *const c_char;
     fn getpid() -> c_int;
+    fn memcmp(first: *const c_void, second: *const c_void, length: usize) -> c_int;
     fn pthread_self() -> usize;
     fn read(file: c_int, buffer: *mut c_void, length: usize) -> isize;
     fn readlink(path: *const c_char, buffer: *mut c_char, length: usize) -> isize;
@@ -40,6 +41,8 @@ extern "C" {
 const ACCESS_MODE: c_int = 3;
 const APPEND_AND_CLOSE_ON_EXEC: c_int = 0o1 | 0o100 | 0o2000 | 0o2000000;
 const PATH_WORDS: usize = 512;
+/// Most counters stand still, so they are compared this many at a time.
+const BLOCK_WORDS: usize = 256;
 const HEADER_WORDS: usize = 5;
 const WAS_WRITTEN: u64 = 1;
 const OTHER_THREADS: u64 = 2;
@@ -108,15 +111,22 @@ unsafe fn append_with_counters(log: *const c_char, short: *const u64, mut words:
     }
     let record = before.add(count);
     short.copy_to_nonoverlapping(record, words);
-    for index in 0..count {
-        let now = *counters.add(index);
-        if now != *before.add(index) {
-            *before.add(index) = now;
-            *record.add(words) = index as u64;
-            *record.add(words + 1) = now;
-            *record.add(4) += 1;
-            words += 2;
+    let mut start = 0;
+    while start < count {
+        let end = if count - start < BLOCK_WORDS { count } else { start + BLOCK_WORDS };
+        if memcmp(counters.add(start).cast(), before.add(start).cast(), 8 * (end - start)) != 0 {
+            for index in start..end {
+                let now = *counters.add(index);
+                if now != *before.add(index) {
+                    *before.add(index) = now;
+                    *record.add(words) = index as u64;
+                    *record.add(words + 1) = now;
+                    *record.add(4) += 1;
+                    words += 2;
+                }
+            }
         }
+        start = end;
     }
     append(log, record, words);
 }

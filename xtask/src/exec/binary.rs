@@ -100,7 +100,7 @@ impl TestBinary {
     }
 
     /// Whether the target lacks `harness = false`, which cargo's metadata does not say.
-    fn uses_libtest(&self) -> Result<bool> {
+    pub fn uses_libtest(&self) -> Result<bool> {
         let path = &self.artifact.manifest_path;
         let manifest: toml::Table = toml::from_str(&std::fs::read_to_string(path)?)
             .with_context(|| format!("cannot read {path}"))?;

@@ -13,7 +13,7 @@ use goldcov::tool::protocol::{
 use goldcov::tool::{Captured, Finished, Limits, ProcessGroup};
 use tempfile::TempDir;
 
-use super::binary::{Harness, TestBinary};
+use super::binary::TestBinary;
 use super::events;
 use super::libtest::{Ending, TestOutput};
 use super::options::RunOptions;
@@ -167,7 +167,7 @@ impl Executor<'_> {
     pub fn idle_command(&self, binary: &TestBinary, scratch: &Path) -> Result<Command> {
         let mut command = self.command(binary, &[], scratch);
         // Otherwise libtest reads the system's limits on cores for each test. It still gives the test a thread.
-        if binary.harness()? == Harness::Libtest {
+        if binary.uses_libtest()? {
             command.arg("--test-threads=1");
         }
         command.args(self.options.selection.ignored_args()).args(["--exact", "--", ""]);

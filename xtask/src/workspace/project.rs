@@ -35,19 +35,7 @@ impl Project {
             }
         };
         let root = match &manifest {
-            Some(manifest) => {
-                let mut locate = cargo(manifest.parent().unwrap_or(&here));
-                locate.args([
-                    "locate-project",
-                    "--workspace",
-                    "--message-format=plain",
-                    "--manifest-path",
-                    manifest.as_str(),
-                ]);
-                let root_manifest = stdout(&mut locate)
-                    .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))?;
-                Utf8Path::new(root_manifest.trim_end()).with_file_name("").real()?
-            }
+            Some(manifest) => workspace_root(manifest)?,
             None => here,
         };
         Ok(Self { config: Config::load(&root)?, root, manifest })
@@ -74,13 +62,13 @@ impl Project {
 
     /// The workspace's members.
     pub fn metadata(&self) -> Result<Metadata> {
-        if self.manifest.is_none() {
+        let Some(manifest) = &self.manifest else {
             bail!(
                 "there is no Cargo.toml in {} or above it. Run this in a Cargo project, or pass --manifest-path",
                 self.root
             );
-        }
-        let json = stdout(self.cargo().args(["metadata", "--no-deps", "--format-version=1"]))?;
+        };
+        let json = ask_cargo(manifest, &["metadata", "--no-deps", "--format-version=1"])?;
         MetadataCommand::parse(json)
             .context(tool_failure!("cannot read the output of `cargo metadata`"))
     }
@@ -141,4 +129,32 @@ impl Project {
             .ok()
             .filter(|real| real.starts_with(&self.root) && real.is_file())
     }
+}
+
+fn workspace_root(manifest: &Utf8Path) -> Result<Utf8PathBuf> {
+    // Starting cargo would be most of the time of a command such as `gaps`.
+    if is_surely_at_root(manifest) {
+        return Ok(manifest.with_file_name("").real()?);
+    }
+    let root = ask_cargo(manifest, &["locate-project", "--workspace", "--message-format=plain"])?;
+    Ok(Utf8Path::new(root.trim_end()).with_file_name("").real()?)
+}
+
+/// Whether it defines a workspace, or is of a package that names none and has none above it.
+fn is_surely_at_root(manifest: &Utf8Path) -> bool {
+    let text = std::fs::read_to_string(manifest).unwrap_or_default();
+    let Ok(table) = text.parse::<toml::Table>() else { return false };
+    let is_alone = |package: &toml::Value| {
+        package.get("workspace").is_none()
+            && !manifest.ancestors().skip(2).any(|folder| folder.join("Cargo.toml").exists())
+    };
+    manifest.ends_with("Cargo.toml")
+        && (table.contains_key("workspace") || table.get("package").is_some_and(is_alone))
+}
+
+/// A failure is taken for the manifest's fault.
+fn ask_cargo(manifest: &Utf8Path, arguments: &[&str]) -> Result<String> {
+    let mut cargo = cargo(&manifest.with_file_name(""));
+    stdout(cargo.args(arguments).args(["--manifest-path", manifest.as_str()]))
+        .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))
 }

@@ -114,6 +114,25 @@ fn proc_macros_generated_code_and_includes() {
 }
 
 #[test]
+fn a_member_that_names_its_workspace_is_measured_from_that_root() {
+    let sample = Sample::folder(&[
+        ("root/Cargo.toml", "[workspace]\nmembers = [\"../member\"]\nresolver = \"3\""),
+        ("member/Cargo.toml", &manifest("member", "workspace = \"../root\"")),
+        ("member/src/lib.rs", "#[test] fn t() {}"),
+    ]);
+    sample.run("coverage --manifest-path member/Cargo.toml").exits(0);
+    assert!(sample.exists("root/reports/coverage.json") && !sample.exists("member/reports"));
+}
+
+#[test]
+fn a_manifest_that_cargo_refuses_is_named() {
+    for manifest in ["[package", "[package]\nname = 1"] {
+        let sample = Sample::folder(&[("Cargo.toml", manifest)]);
+        sample.run("coverage").exits(2).says("cannot read").says("Cargo.toml");
+    }
+}
+
+#[test]
 fn another_harness_runs_once_and_whole() {
     let own = "fn main() { assert_eq!(std::env::args().count(), 1); std::fs::File::create_new(\"ran\").unwrap(); sample::ran() }";
     let sample = Sample::package(&[

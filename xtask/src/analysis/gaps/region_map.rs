@@ -36,9 +36,11 @@ impl<'a> RegionMap<'a> {
         let mut upcoming =
             scopes.iter().enumerate().filter(|(_, scope)| scope.kind != ScopeKind::Rest).peekable();
         let mut open: Vec<usize> = Vec::new();
-        let mut map = Self { scopes, points: Vec::new(), live_before: vec![0] };
+        let points = Vec::with_capacity(file.regions.len());
+        let mut map = Self { scopes, points, live_before: vec![0] };
+        let mut live_ids = live.range(file.regions.clone()).peekable();
         for (id, region) in file.regions.clone().zip(run.regions_of(file)) {
-            let (mut span, live) = (region.span, live.contains(id));
+            let (mut span, live) = (region.span, live_ids.next_if_eq(&id).is_some());
             let code = source.map_or("", |source| source.text.slice(span));
             if run.granularity == Granularity::Lines {
                 // Such a line belongs to two branches, so its count says nothing about either.

@@ -1,5 +1,7 @@
 //! `coverage`
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 
 use crate::base::Base;
@@ -21,10 +23,11 @@ use crate::support::ui;
 
 pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     let folder = context.reports().keeping(args.from.iter().chain(&args.base_from));
-    // A refusal should not cost a test run.
-    folder.check(write_reports::NAMES)?;
+    
     let mut comparison = BaseComparison::new(context, args)?;
     let mut head = if args.from.is_empty() {
+        // A refusal should not cost a test run.
+        folder.check(write_reports::NAMES)?;
         let measured = measure(context, args)?;
         comparison.read_changes()?;
         measured
@@ -48,13 +51,16 @@ pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
         ui::warn(format_args!("cannot open a browser: {error}"));
     }
     let exit = exit_code(&report, args);
+    // Freeing a large run piece by piece takes a while, and the process is about to end.
+    let (report, _head) = (ManuallyDrop::new(report), ManuallyDrop::new(head));
+    let report: &Report = &report;
     if args.all {
-        context.finish(exit, &report, || summary(&report, Detail::All))
+        context.finish(exit, report, || summary(report, Detail::All))
     } else if context.format == Format::Markdown {
         print(&comment)?;
         Ok(exit)
     } else {
-        context.finish(exit, &report, || summary(&report, Detail::Brief))
+        context.finish(exit, report, || summary(report, Detail::Brief))
     }
 }
 

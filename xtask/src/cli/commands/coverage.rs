@@ -23,7 +23,7 @@ use crate::support::ui;
 
 pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     let folder = context.reports().keeping(args.from.iter().chain(&args.base_from));
-    
+
     let mut comparison = BaseComparison::new(context, args)?;
     let mut head = if args.from.is_empty() {
         // A refusal should not cost a test run.

@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use super::gaps;
+use super::gaps::{self, GapWithRegions};
 use crate::model::report::{
     Coverage, FailedTest, FileRow, FixtureRow, FunctionPlace, FunctionRow, Report, Tally, Tests,
     VERSION,
@@ -17,8 +15,11 @@ use crate::workspace::sources::Sources;
 
 pub fn report(run: &Run, sources: &Sources) -> Report {
     let tallies = Tallies { run, covered: run.covered(), golden: run.golden() };
-    let (files, functions): (Vec<_>, Vec<_>) =
-        run.files.par_iter().map(|file| tallies.rows(file)).unzip();
+    let only_gaps = |found: Vec<GapWithRegions>| found.into_iter().map(|found| found.gap).collect();
+    let (gaps, (files, functions)) = rayon::join(
+        || only_gaps(gaps::outside(&tallies.covered, run, sources)),
+        || tallies.all_rows(),
+    );
     let fixtures = fixture_rows(run);
     let whole_tests = || run.tests.iter().filter(|test| test.part_of.is_none());
     let failed: Vec<_> = run
@@ -29,8 +30,6 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
             diff: test.golden_diff.clone(),
         })
         .collect();
-    let [gaps, unpinned] = [gaps::uncovered(run, sources), gaps::not_golden(run, sources)]
-        .map(|found| found.into_iter().map(|found| found.gap).collect());
     Report {
         version: VERSION,
         commit: run.info.commit.clone(),
@@ -65,10 +64,10 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
             })
             .collect(),
         files,
-        functions: functions.into_iter().flatten().collect(),
+        functions,
         fixtures,
         gaps,
-        unpinned,
+        unpinned: only_gaps(gaps::not_golden(run, sources)),
     }
 }
 
@@ -79,6 +78,18 @@ struct Tallies<'a> {
 }
 
 impl Tallies<'_> {
+    fn all_rows(&self) -> (Vec<FileRow>, Vec<FunctionRow>) {
+        let mut files = Vec::with_capacity(self.run.files.len());
+        let mut functions =
+            Vec::with_capacity(self.run.files.iter().map(|file| file.functions.len()).sum());
+        for file in &self.run.files {
+            let (row, function_rows) = self.rows(file);
+            files.push(row);
+            functions.extend(function_rows);
+        }
+        (files, functions)
+    }
+
     /// Of a file, and of each of its functions.
     fn rows(&self, file: &MeasuredFile) -> (FileRow, Vec<FunctionRow>) {
         let lines = self.run.lines(file);

@@ -17,6 +17,7 @@ use crate::model::run::{
     Run, RunInfo, Shard, SizedFile, Test, TestId, compact,
 };
 use crate::model::span::{Place, Pos, Span};
+use crate::support::streamed::Streamed;
 use crate::support::{redact, ui};
 
 pub const FILE_NAME: &str = "coverage.json";
@@ -25,14 +26,14 @@ const MAX_BYTES: u64 = 4 << 30;
 const MAX_LINES_SPANNED: u64 = 100_000_000;
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct Document<'a, Files> {
     #[serde(flatten)]
     report: &'a Report,
-    run: SavedRun,
+    run: SavedRun<Files>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct SavedRun {
+struct SavedRun<Files = Vec<SavedFile>> {
     commit: Option<String>,
     dirty: bool,
     flags: Vec<String>,
@@ -43,7 +44,7 @@ struct SavedRun {
     notes: Vec<String>,
     /// Whether the files have `lines` in place of `regions`.
     lines_only: bool,
-    files: Vec<SavedFile>,
+    files: Files,
     tests: Vec<SavedTest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     without_data: Vec<SavedFunction>,
@@ -132,7 +133,7 @@ pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Resul
         without_doctests,
         notes: run.notes.clone(),
         lines_only: run.granularity == Granularity::Lines,
-        files: run.files.iter().map(|file| SavedFile::of(run, file)).collect(),
+        files: Streamed(run.files.iter().map(|file| SavedFile::of(run, file))),
         tests: run.tests.iter().map(SavedTest::of).collect(),
         without_data: run.without_data.iter().map(SavedFunction::of).collect(),
         secret_files: run.secret_files.clone(),

@@ -1,21 +1,16 @@
 //! `lcov.info`: lines and functions.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
 use std::io::{self, Write};
 
-use crate::model::run::{LineCoverage, Regions, Run, tally_lines};
+use rustc_hash::FxHashSet;
+
+use crate::model::run::{Function, LineCoverage, Regions, Run, tally_lines};
 
 pub fn write(out: &mut impl Write, run: &Run) -> io::Result<()> {
-    let one_line = |text: &str| text.replace(['\n', '\r'], " ");
     for file in &run.files {
         writeln!(out, "SF:{}", one_line(file.path.as_str()))?;
-        // Readers match `FNDA` to `FN` by name, so no two may share one.
-        let mut taken = HashSet::new();
-        let unique = |function: &crate::model::run::Function| match one_line(&function.name) {
-            name if taken.insert(name.clone()) => name,
-            name => format!("{name}@{}", function.span.start.line),
-        };
-        let functions: Vec<_> = file.functions.iter().map(unique).zip(&file.functions).collect();
+        let functions: Vec<_> = unique_names(&file.functions).zip(&file.functions).collect();
         for (name, function) in &functions {
             writeln!(out, "FN:{},{name}", function.span.start.line)?;
         }
@@ -36,6 +31,26 @@ pub fn write(out: &mut impl Write, run: &Run) -> io::Result<()> {
         writeln!(out, "LF:{}\nLH:{}\nend_of_record", tally.total, tally.covered)?;
     }
     Ok(())
+}
+
+/// Readers match `FNDA` to `FN` by name, so no two may share one.
+fn unique_names(functions: &[Function]) -> impl Iterator<Item = Cow<'_, str>> {
+    let mut taken = FxHashSet::with_capacity_and_hasher(functions.len(), Default::default());
+    functions.iter().map(move |function| {
+        let name = one_line(&function.name);
+        if taken.insert(name.clone()) {
+            name
+        } else {
+            format!("{name}@{}", function.span.start.line).into()
+        }
+    })
+}
+
+fn one_line(text: &str) -> Cow<'_, str> {
+    match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+        Some(_) => text.replace(['\n', '\r'], " ").into(),
+        None => text.into(),
+    }
 }
 
 /// A line's number and count between three texts. There may be millions, and `write!` takes several times as long.

@@ -5,6 +5,7 @@ pub mod exit;
 pub mod parallel;
 pub mod paths;
 pub mod redact;
+pub mod streamed;
 pub mod subprocess;
 pub mod terminal;
 pub mod ui;

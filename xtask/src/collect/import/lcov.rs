@@ -9,7 +9,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use camino::Utf8PathBuf;
 use rayon::prelude::*;
 
-use super::section::{Section, Totals, split};
+use super::section::{Section, split};
+use super::totals::Totals;
 use crate::model::run::{Granularity, Region, Run};
 use crate::model::span::Span;
 

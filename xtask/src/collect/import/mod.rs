@@ -2,6 +2,7 @@
 
 pub mod lcov;
 mod section;
+mod totals;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};

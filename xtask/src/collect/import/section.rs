@@ -1,21 +1,20 @@
-//! The records of one LCOV section, and the sum of all sections for one source file.
+//! The records of one LCOV section.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::run::{Function, sum_functions};
 use crate::model::span::Span;
 
 const MAX_LINE_NUMBER: u64 = 1_000_000_000;
 
 /// Numbers and counts.
-type Lines = Vec<(u32, u64)>;
+pub type Lines = Vec<(u32, u64)>;
 
 /// It is used again for each section, so that a record costs no allocation.
 #[derive(Default)]
 pub struct Section {
-    lines: Lines,
+    pub lines: Lines,
     /// The names of the next two, end to end.
     names: Vec<u8>,
     declared: Vec<(Range<usize>, Span)>,
@@ -26,24 +25,10 @@ pub struct Section {
     lines_found: u64,
 }
 
-/// Its size follows the number of distinct lines and functions, not the number of sections.
-#[derive(Default)]
-pub struct Totals {
-    /// Sorted, and no line twice.
-    lines: Lines,
-    /// Those of later sections that have yet to be sorted in.
-    unsorted: Lines,
-    /// By name, each place with its calls.
-    functions: FxHashMap<Box<[u8]>, Vec<(Span, u64)>>,
-}
-
 impl Section {
     /// `None` if the record is malformed.
     pub fn record(&mut self, tag: &[u8], value: &[u8]) -> Option<()> {
-        let mut keep = |name: &[u8]| {
-            self.names.extend_from_slice(name);
-            self.names.len() - name.len()..self.names.len()
-        };
+        let mut keep = |name| append(&mut self.names, name);
         match tag {
             b"DA" => {
                 let (line, rest) = split(value, b',')?;
@@ -52,7 +37,9 @@ impl Section {
                     count(split(rest, b',').map_or(rest, |(count, _checksum)| count))?,
                 );
                 // Some tools put what belongs to no line on line 0.
-                self.lines.extend((line > 0).then_some((line, count)));
+                if line > 0 {
+                    self.lines.push((line, count));
+                }
             }
             b"FN" => {
                 let (start, rest) = split(value, b',')?;
@@ -103,7 +90,7 @@ impl Section {
 
     /// Each declared function with its calls. Where several share a name, their counts come in
     /// the same order, and any further counts are the last one's.
-    fn functions(&mut self) -> impl Iterator<Item = (&[u8], Span, u64)> {
+    pub fn functions(&mut self) -> impl Iterator<Item = (&[u8], Span, u64)> {
         let name = |range: &Range<usize>| &self.names[range.clone()];
         if !self
             .declared
@@ -128,90 +115,10 @@ impl Section {
     }
 }
 
-impl Totals {
-    pub fn add(&mut self, section: &mut Section) {
-        if self
-            .lines
-            .iter()
-            .map(|(number, _)| number)
-            .eq(section.lines.iter().map(|(number, _)| number))
-        {
-            self.lines
-                .iter_mut()
-                .zip(&section.lines)
-                .for_each(|((_, sum), (_, count))| *sum = sum.saturating_add(*count));
-        } else {
-            self.unsorted.extend_from_slice(&section.lines);
-            if self.unsorted.len() >= self.lines.len() {
-                self.sort_in();
-            }
-        }
-        self.functions.reserve(if self.functions.is_empty() { section.declared.len() } else { 0 });
-        for (name, span, calls) in section.functions() {
-            let Some(places) = self.functions.get_mut(name) else {
-                self.functions.insert(name.into(), vec![(span, calls)]);
-                continue;
-            };
-            match places.binary_search_by_key(&span, |(own, _)| *own) {
-                Ok(index) => places[index].1 = places[index].1.saturating_add(calls),
-                Err(index) => places.insert(index, (span, calls)),
-            }
-        }
-    }
-
-    fn sort_in(&mut self) {
-        self.lines.extend(std::mem::take(&mut self.unsorted));
-        self.lines.sort_by_key(|(number, _)| *number);
-        self.lines.dedup_by(|next, kept| {
-            let same = next.0 == kept.0;
-            kept.1 = kept.1.saturating_add(if same { next.1 } else { 0 });
-            same
-        });
-    }
-
-    pub fn finish(mut self) -> (Lines, Vec<Function>) {
-        self.sort_in();
-        let mut named: Vec<_> = self
-            .functions
-            .iter()
-            .flat_map(|(name, places)| places.iter().map(move |&(span, calls)| (span, name, calls)))
-            .collect();
-        // A closure's symbol starts with `_RNC`, and the function on its line should name them both.
-        named.sort_unstable_by_key(|&(span, name, _)| (span, name.starts_with(b"_RNC"), name));
-        let mut functions: Vec<Function> = Vec::new();
-        let mut after_symbol = false;
-        for (span, name, calls) in named {
-            // Rust's symbols at one place are instantiations of one function, and are listed as the first.
-            let is_symbol = name.starts_with(b"_R");
-            match functions.last_mut().filter(|last| is_symbol && after_symbol && last.span == span)
-            {
-                Some(last) if name.starts_with(b"_RNC") && !last.name.contains("{closure") => {}
-                Some(last) => last.calls = last.calls.saturating_add(calls),
-                None => {
-                    let name = String::from_utf8_lossy(name);
-                    functions.push(Function {
-                        name: rustc_demangle::try_demangle(&name)
-                            .map_or_else(|_| name.to_string(), |symbol| format!("{symbol:#}")),
-                        span,
-                        calls,
-                    });
-                }
-            }
-            after_symbol = is_symbol;
-        }
-        let mut functions = sum_functions(functions);
-        // Where no end is given, a function runs up to the next one.
-        let mut end = self.lines.last().map_or(0, |(number, _)| *number);
-        for same_line in functions.chunk_by_mut(|a, b| a.span.start == b.span.start).rev() {
-            let start = same_line[0].span.start.line;
-            same_line
-                .iter_mut()
-                .filter(|function| function.span.end.line == 0)
-                .for_each(|function| function.span = Span::lines(start, end.max(start)));
-            end = start.saturating_sub(1);
-        }
-        (self.lines, functions)
-    }
+/// Returns where in `names` it now is.
+pub fn append(names: &mut Vec<u8>, name: &[u8]) -> Range<usize> {
+    names.extend_from_slice(name);
+    names.len() - name.len()..names.len()
 }
 
 pub fn split(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {

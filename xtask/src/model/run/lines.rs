@@ -1,4 +1,4 @@
-//! LineCoverage coverage, derived from regions by the rule that `llvm-cov` uses.
+//! Line coverage, derived from regions by the rule that `llvm-cov` uses.
 
 use std::ops::Range;
 
@@ -47,7 +47,7 @@ impl Run {
     /// The lines of `file` that have code, in order.
     pub fn lines(&self, file: &MeasuredFile) -> Vec<LineCoverage> {
         let span = |id: RegionId| self.regions[id as usize].span;
-        let mut lines = Vec::new();
+        let mut lines = Vec::with_capacity(file.regions.len());
         let mut open: Vec<RegionId> = Vec::new();
         let (mut next, mut number) = (file.regions.start, 0u32);
         loop {

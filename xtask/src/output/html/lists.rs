@@ -14,6 +14,7 @@ use crate::model::report::{Delta, FunctionRow, Report, Tally, Verification};
 use crate::model::span::{QUOTE_LENGTH, shorten};
 use crate::output::tables::uncovered_heading;
 use crate::output::{gaps, mutants};
+use crate::support::streamed::Streamed;
 use crate::support::units::{HumanBytes, Percent};
 
 const FIRST_ROWS: usize = 100;
@@ -66,8 +67,8 @@ impl Writer<'_> {
         let report = self.site.report;
         let missed = |row: &FunctionRow| row.coverage().missed();
         let mut functions: Vec<_> = report.functions.iter().collect();
-        functions.sort_by_key(|row| Reverse(missed(row)));
-        let functions = functions.into_iter().map(|row| {
+        functions.sort_by_cached_key(|row| Reverse(missed(row)));
+        let functions = functions.iter().map(|row| {
             let cells = vec![
                 Cell::Text(row.file.as_str().into()),
                 Cell::Number(row.calls),
@@ -81,12 +82,12 @@ impl Writer<'_> {
             "functions",
             &["Function", "File", "Calls", "Lines", "Covered", uncovered_heading(report)],
             Order::Descending(5),
-            functions.collect(),
+            functions,
         )
     }
 
     fn gaps(&self) -> Result<()> {
-        let gaps = self.site.report.gaps.iter().zip(1..).map(|(gap, rank)| {
+        let gaps = self.site.report.gaps.iter().enumerate().map(|(index, gap)| {
             let guard = shorten(gap.guard.as_deref().unwrap_or_default(), QUOTE_LENGTH);
             let texts = [gap.function.as_deref().unwrap_or_default(), gaps::kind(gap.kind)];
             Row(
@@ -99,7 +100,7 @@ impl Writer<'_> {
                         Cell::Text(guard.into()),
                         Cell::Text(gaps::class_phrase(gap.class(), 1).into()),
                         Cell::Number(gap.gain),
-                        Cell::Number(rank),
+                        Cell::Number(index as u64 + 1),
                     ])
                     .collect(),
             )
@@ -108,14 +109,14 @@ impl Writer<'_> {
             "gaps",
             &["Gap", "Function", "Kind", "Condition", "Outlook", "Regions to gain", "Rank"],
             Order::Ascending(6),
-            gaps.collect(),
+            gaps,
         )
     }
 
     pub(super) fn mutant_list(&self, verification: &Verification) -> Result<()> {
         let mut mutants: Vec<_> = verification.mutants.iter().collect();
         mutants.sort_by_key(|mutant| (&mutant.file, mutant.line));
-        let rows = mutants.into_iter().map(|mutant| {
+        let rows = mutants.iter().map(|mutant| {
             let [before, after] = &mutant.diff;
             let texts = [
                 mutants::outcome(mutant),
@@ -133,7 +134,7 @@ impl Writer<'_> {
             "mutant-list",
             &["Mutant", "Outcome", "Caught by", "Kind", "Its line"],
             Order::Ascending(0),
-            rows.collect(),
+            rows,
         )
     }
 
@@ -146,7 +147,7 @@ impl Writer<'_> {
             .map(|test| (test, test.regions.intersection_len(&self.run_once)))
             .collect();
         tests.sort_by_key(|(test, alone)| (kind(test), Reverse((*alone, test.regions.len()))));
-        let tests = tests.into_iter().map(|(test, alone)| {
+        let tests = tests.iter().map(|&(test, alone)| {
             let size = test.size().map_or(Cell::Figure(-1.0, "-".to_owned()), |bytes| {
                 Cell::Figure(bytes as f64, HumanBytes(bytes).to_string())
             });
@@ -165,20 +166,25 @@ impl Writer<'_> {
             "fixtures",
             &["Test", "Kind", "Coverage", "Size", "Regions run", "Unique regions", "Masked values"],
             Order::Ascending(1),
-            tests.collect(),
+            tests,
         )
     }
 
-    fn list(&self, name: &str, columns: &[&str], order: Order, rows: Vec<Row>) -> Result<()> {
-        self.data(
-            name,
-            &List { columns, order, total: rows.len(), rows: &rows[..rows.len().min(FIRST_ROWS)] },
-        )?;
-        if rows.len() > FIRST_ROWS {
-            self.data(&format!("{name}-all"), &List { columns, order, total: rows.len(), rows })
-        } else {
-            Ok(())
+    fn list<'a>(
+        &self,
+        name: &str,
+        columns: &[&str],
+        order: Order,
+        rows: impl ExactSizeIterator<Item = Row<'a>> + Clone,
+    ) -> Result<()> {
+        let total = rows.len();
+        let first =
+            |count| List { columns, order, total, rows: Streamed(rows.clone().take(count)) };
+        self.data(name, &first(FIRST_ROWS))?;
+        if total > FIRST_ROWS {
+            self.data(&format!("{name}-all"), &first(total))?;
         }
+        Ok(())
     }
 }
 

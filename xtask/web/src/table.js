@@ -17,7 +17,8 @@ async function table(list, whole) {
       ? list.order
       : { column: chosen, direction: query.get("order") === "ascending" ? "ascending" : "descending" };
   let [rows, limit] = [list.rows, Number(query.get("rows")) || ROWS_AT_ONCE];
-  const isFigure = (/** @type {number} */ column) => column > 0 && typeof rows[0]?.[2][column - 1] !== "string";
+  const isFigure = (/** @type {number} */ column) =>
+    column > 0 && typeof sortKey(rows[0]?.[2][column - 1]) !== "string";
   const filter = filterBox(() => void refresh());
   const [status, body] = [el("span", { class: "dim", role: "status" }), el("tbody", "")];
   const more = button("Show more", () => {
@@ -43,7 +44,7 @@ async function table(list, whole) {
     const needsAll = filter.input.value !== "" || order !== list.order || limit > rows.length;
     if (whole && needsAll && rows.length < list.total) rows = /** @type {List} */ (await load(whole)).rows;
     const matching = rows.filter(([name, , cells]) =>
-      filter.matches([name, ...cells.filter((cell) => typeof cell === "string")].join("\n")),
+      filter.matches([name, ...cells.map(sortKey).filter((value) => typeof value === "string")].join("\n")),
     );
     const { column, direction } = order;
     matching.sort((a, b) => (direction === "ascending" ? compareRows(a, b, column) : compareRows(b, a, column)));
@@ -84,21 +85,26 @@ function someOfAll(some, all, noun) {
   return some === all ? count(all, noun) : `${some} of ${count(all, noun)}`;
 }
 
+/** What a cell sorts by. @param {Cell | undefined} cell */
+function sortKey(cell) {
+  if (typeof cell !== "object") return cell;
+  return Array.isArray(cell) ? cell[0] : cell.test;
+}
+
 /** @param {Row} first @param {Row} second @param {number} column */
 function compareRows(first, second, column) {
-  const [a, b] = [first, second].map(([name, , cells]) => {
-    const cell = cells[column - 1] ?? name;
-    return Array.isArray(cell) ? cell[0] : cell;
-  });
+  const [a, b] = [first, second].map(([name, , cells]) => sortKey(cells[column - 1]) ?? name);
   return typeof a === "number" && typeof b === "number" ? a - b : BY_TEXT.compare(String(a), String(b));
 }
 
 /** @param {Row} row */
 function tableRow([name, target, cells]) {
   const width = (/** @type {string} */ text, limit = 20) => (text.length < limit ? "short" : "long");
-  const shown = cells.map((cell) =>
-    el("td", typeof cell === "string" ? width(cell) : "figure", Array.isArray(cell) ? cell[1] : cell),
-  );
+  const shown = cells.map((cell) => {
+    if (typeof cell !== "object") return el("td", typeof cell === "string" ? width(cell) : "figure", cell);
+    if (Array.isArray(cell)) return el("td", "figure", cell[1]);
+    return el("td", width(cell.test), link(testAddress(cell.test), cell.test));
+  });
   return el(
     "tr",
     "",

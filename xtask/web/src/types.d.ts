@@ -91,8 +91,8 @@ interface MutantsPage {
   missed: Mutant[];
 }
 
-/** Text, a number, or what it sorts by and how it reads. */
-type Cell = string | number | [number, string | Node];
+/** Text, a test, a number, or what it sorts by and how it reads. */
+type Cell = string | { test: string } | number | [number, string | Node];
 /** A line of a file, a test, an address within the report, or nothing. */
 type Target = [string, number] | { test: string } | string | null;
 type Row = [name: string, Target, Cell[]];

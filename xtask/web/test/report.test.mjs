@@ -296,10 +296,13 @@ browse("both themes apply, and a narrow window does not scroll sideways", measur
 
 browse("mutants are listed, and a missed one is marked and shown beside its line", mutated, async (page) => {
   await follow(page, "Mutants");
-  await sees(page, "h1", "6 mutants: 5 missed, 1 in code that no test reaches.");
+  await sees(page, "h1", "6 mutants: 3 missed, 2 caught (0 by golden tests), 1 in code that no test reaches.");
   assert.equal(await page.locator("tbody tr").count(), 6);
   await sees(page, "article.mutant .added", `${MARKUP}X`);
   await follow(page, "src/lib.rs:2");
   await sees(page, "aside .mutant", "if n <= 9");
-  assert.deepEqual(await page.locator(".row .mark").allTextContents(), ["mutant", "mutant", "", "", "", "", ""]);
+  assert.deepEqual(await page.locator(".row .mark").allTextContents(), ["", "mutant", "", "", "", "", ""]);
+  await follow(page, "Mutants");
+  await follow(page, "runs");
+  await sees(page, "h1", "runs");
 });

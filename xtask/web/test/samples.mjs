@@ -164,13 +164,13 @@ export function failing() {
   return sample;
 }
 
-/** A package whose test asserts nothing, with its mutants tried. */
+/** A package whose test asserts next to nothing, with its mutants tried. */
 export function verified() {
   const sample = new Sample();
   sample.write("Cargo.toml", '[package]\nname = "web_mutants"\nedition = "2024"\n');
   sample.write(
     "src/lib.rs",
-    `pub fn tag(n: u8) -> &'static str {\n    if n < 9 { r#"${MARKUP}"# } else { "" }\n}\n#[test]\nfn runs() {\n    tag(1);\n}\n`,
+    `pub fn tag(n: u8) -> &'static str {\n    if n < 9 { r#"${MARKUP}"# } else { "" }\n}\n#[test]\nfn runs() {\n    assert!(!tag(1).is_empty());\n}\n`,
   );
   sample.tool("coverage", "--verify");
   return sample;

@@ -35,6 +35,10 @@ enum Target<'a> {
 #[serde(untagged)]
 enum Cell<'a> {
     Text(std::borrow::Cow<'a, str>),
+    /// A test that has a page.
+    Test {
+        test: &'a str,
+    },
     Number(u64),
     /// What it sorts by, and how it reads.
     Figure(f64, String),
@@ -118,16 +122,20 @@ impl Writer<'_> {
         mutants.sort_by_key(|mutant| (&mutant.file, mutant.line));
         let rows = mutants.iter().map(|mutant| {
             let [before, after] = &mutant.diff;
-            let texts = [
-                mutants::outcome(mutant),
-                mutant.by.as_deref().unwrap_or_default(),
-                mutants::kind(mutant),
-                if after.is_empty() { before } else { after },
+            let caught_by = match mutant.by.as_deref().unwrap_or_default() {
+                test if self.site.run.test(test).is_some() => Cell::Test { test },
+                other => Cell::Text(other.into()),
+            };
+            let cells = vec![
+                Cell::Text(mutants::outcome(mutant).into()),
+                caught_by,
+                Cell::Text(mutants::kind(mutant).into()),
+                Cell::Text(if after.is_empty() { before } else { after }.into()),
             ];
             Row(
                 format!("{}:{}", mutant.file, mutant.line),
                 Target::Line(&mutant.file, mutant.line),
-                texts.into_iter().map(|text| Cell::Text(text.into())).collect(),
+                cells,
             )
         });
         self.list(

@@ -1,6 +1,8 @@
 //! Cargo's rustc wrapper in a workspace that has proc macros. For each crate that is compiled, it keeps the profiles
 //! that they leave, so that a later run need not compile it again. `src/collect/llvm/macro_profiles.rs` reads them.
 
+mod wrapper_names;
+
 use std::env;
 use std::ffi::OsString;
 use std::fs;
@@ -8,12 +10,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use wrapper_names::{BUILD_PROFILE_VAR, OWN_STORE, TESTS_STORE};
+
 // `macro_profiles.rs` sets these two when it compiles this, since a test may clear the environment.
 const NEXT_WRAPPER: Option<&str> = option_env!("GOLDCOV_NEXT_WRAPPER");
 const BUILD_FOLDER: Option<&str> = option_env!("GOLDCOV_BUILD_FOLDER");
-
-const OWN_STORE: &str = "macro-profiles";
-const TESTS_STORE: &str = "macro-profiles-of-tests";
 
 /// One run of rustc.
 struct Unit {
@@ -72,7 +73,7 @@ impl Unit {
         let suffix = words.iter().find_map(|word| word.strip_prefix("extra-filename="));
         let stem = value_of("--crate-name")?.clone() + suffix.unwrap_or_default();
         let profile = PathBuf::from(env::var_os("LLVM_PROFILE_FILE")?);
-        let is_own = env::var_os("GOLDCOV_BUILD_PROFILE").is_some_and(|own| own == profile);
+        let is_own = env::var_os(BUILD_PROFILE_VAR).is_some_and(|own| own == profile);
         Some(Self {
             build,
             path: folder.join(stem),

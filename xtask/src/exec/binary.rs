@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::Artifact;
+use cargo_metadata::{Artifact, Target};
 use goldcov::tool::DepInfo;
 use memchr::memmem;
 
@@ -22,6 +22,8 @@ pub struct TestBinary {
     pub path: Utf8PathBuf,
     pub package: String,
     pub launch: Launch,
+    /// Whether its target lacks `harness = false`.
+    pub uses_libtest: bool,
     /// The target runner that the user has configured.
     pub runner: Option<cargo_config2::PathAndArgs>,
 }
@@ -47,6 +49,16 @@ pub enum Harness {
 }
 
 impl TargetKind {
+    fn of(target: &Target) -> Self {
+        match target {
+            _ if target.is_bin() => Self::Bin,
+            _ if target.is_test() => Self::Test,
+            _ if target.is_example() => Self::Example,
+            _ if target.is_bench() => Self::Bench,
+            _ if target.is_proc_macro() => Self::ProcMacro,
+            _ => Self::Lib,
+        }
+    }
     /// As cargo and nextest write it.
     pub fn name(self) -> &'static str {
         match self {
@@ -60,16 +72,26 @@ impl TargetKind {
     }
 }
 
+/// Reads it from the manifest, since cargo's metadata does not say.
+pub fn uses_libtest(artifact: &Artifact) -> Result<bool> {
+    let (path, target) = (&artifact.manifest_path, &artifact.target);
+    let manifest: toml::Table = toml::from_str(&std::fs::read_to_string(path)?)
+        .with_context(|| format!("cannot read {path}"))?;
+    let is_own = |entry: &&toml::Value| {
+        entry.get("name").and_then(toml::Value::as_str) == Some(&target.name)
+    };
+    let entry = match TargetKind::of(target) {
+        TargetKind::Lib | TargetKind::ProcMacro => manifest.get("lib"),
+        kind => {
+            manifest.get(kind.name()).and_then(|entries| entries.as_array()?.iter().find(is_own))
+        }
+    };
+    Ok(entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true))
+}
+
 impl TestBinary {
     pub fn kind(&self) -> TargetKind {
-        match &self.artifact.target {
-            target if target.is_bin() => TargetKind::Bin,
-            target if target.is_test() => TargetKind::Test,
-            target if target.is_example() => TargetKind::Example,
-            target if target.is_bench() => TargetKind::Bench,
-            target if target.is_proc_macro() => TargetKind::ProcMacro,
-            _ => TargetKind::Lib,
-        }
+        TargetKind::of(&self.artifact.target)
     }
 
     /// `package/target`, with the kind where a library and a program could share the name.
@@ -90,30 +112,13 @@ impl TestBinary {
     }
 
     pub fn harness(&self) -> Result<Harness> {
-        if self.uses_libtest()? {
+        if self.uses_libtest {
             Ok(Harness::Libtest)
         } else if memmem::find(&std::fs::read(&self.path)?, MIMIC_MARK).is_some() {
             Ok(Harness::Mimic)
         } else {
             Ok(Harness::Unknown)
         }
-    }
-
-    /// Whether the target lacks `harness = false`, which cargo's metadata does not say.
-    pub fn uses_libtest(&self) -> Result<bool> {
-        let path = &self.artifact.manifest_path;
-        let manifest: toml::Table = toml::from_str(&std::fs::read_to_string(path)?)
-            .with_context(|| format!("cannot read {path}"))?;
-        let is_own = |entry: &&toml::Value| {
-            entry.get("name").and_then(toml::Value::as_str) == Some(&self.artifact.target.name)
-        };
-        let entry = match self.kind() {
-            TargetKind::Lib | TargetKind::ProcMacro => manifest.get("lib"),
-            kind => manifest
-                .get(kind.name())
-                .and_then(|entries| entries.as_array()?.iter().find(is_own)),
-        };
-        Ok(entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true))
     }
 
     /// What a glob in `goldcov.toml` is matched against, for one of its tests.

@@ -11,7 +11,7 @@ use cargo_metadata::{Artifact, Message, Metadata, Target};
 use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
-use super::binary::TestBinary;
+use super::binary::{TestBinary, uses_libtest};
 use super::examples;
 use super::launch::{LAUNCH_PREFIX, Launch, RUNNER_VAR, as_runner, runner_variable};
 use super::selection::{Doctests, Selection};
@@ -127,8 +127,14 @@ impl Builder<'_> {
             redirect_nested_cargo(&mut launch, self.work);
             name_binaries(&mut launch, &artifact, &artifacts);
             let path = artifact.executable.clone().expect("it was launched");
-            let package = member.name.to_string();
-            binaries.push(TestBinary { artifact, path, package, launch, runner: runner.clone() });
+            binaries.push(TestBinary {
+                uses_libtest: uses_libtest(&artifact)?,
+                artifact,
+                path,
+                package: member.name.to_string(),
+                launch,
+                runner: runner.clone(),
+            });
         }
         Ok((binaries, artifacts))
     }

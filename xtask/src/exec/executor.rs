@@ -167,10 +167,10 @@ impl Executor<'_> {
     pub fn idle_command(&self, binary: &TestBinary, scratch: &Path) -> Result<Command> {
         let mut command = self.command(binary, &[], scratch);
         // Otherwise libtest reads the system's limits on cores for each test. It still gives the test a thread.
-        if binary.uses_libtest()? {
+        if binary.uses_libtest {
             command.arg("--test-threads=1");
         }
-        command.args(self.options.selection.ignored_args()).args(["--exact", "--", ""]);
+        command.args(self.options.selection.args_for_test(""));
         Ok(command)
     }
 
@@ -240,7 +240,7 @@ impl Executor<'_> {
         let (mut command, selection) =
             (self.command(binary, how.wrapper, scratch), &self.options.selection);
         match name {
-            Some(name) => command.args(selection.ignored_args()).args(["--exact", "--", name]),
+            Some(name) => command.args(selection.args_for_test(name)),
             None => command.args(&selection.test_args),
         };
         command.args(how.also.iter().map(TestId::short_label)).envs(how.env.iter().cloned());

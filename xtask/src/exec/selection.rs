@@ -95,18 +95,16 @@ impl Selection {
         !self.exclude.is_empty() || !self.package.is_empty() && !self.workspace
     }
 
-    /// Whether the flags choose this member, whether or not it has a test to run.
-    pub fn takes(&self, package: &Package) -> bool {
-        let names_it = |spec: &String| {
-            let name = spec.split(['@', ':']).next().unwrap_or_default();
-            *spec == package.id.repr
-                || Glob::new(name).is_ok_and(|glob| glob.compile_matcher().is_match(&*package.name))
+    /// The members that the flags choose, whether or not they have a test to run.
+    pub fn chosen<'a>(&self, members: &'a [Package]) -> Vec<&'a Package> {
+        let are_left_out = self.workspace || self.package.is_empty();
+        let specs = if are_left_out { &self.exclude } else { &self.package };
+        let names = specs.iter().filter_map(|spec| spec.split(['@', ':']).next());
+        let globs: Vec<_> = names.flat_map(Glob::new).map(|glob| glob.compile_matcher()).collect();
+        let is_named = |member: &Package| {
+            specs.contains(&member.id.repr) || globs.iter().any(|glob| glob.is_match(&*member.name))
         };
-        if self.workspace || self.package.is_empty() {
-            !self.exclude.iter().any(names_it)
-        } else {
-            self.package.iter().any(names_it)
-        }
+        members.iter().filter(|member| is_named(member) != are_left_out).collect()
     }
 
     pub fn names_a_target(&self) -> bool {
@@ -145,6 +143,11 @@ impl Selection {
         self.test_args
             .iter()
             .filter(|argument| ["--ignored", "--include-ignored"].contains(&argument.as_str()))
+    }
+
+    /// The arguments that make a binary run only this test. More names may follow them.
+    pub fn args_for_test<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.ignored_args().map(String::as_str).chain(["--exact", "--", name])
     }
 
     /// The arguments of `cargo test`, less those for the test binaries. Saved runs are compared by

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 
 use super::bisect::{Bisection, Sites};
@@ -130,14 +130,11 @@ fn compile_probe(
         .work
         .path
         .join(format!("probe-{}", digest([PROBE_SOURCE, &compiler, target].concat().as_bytes())));
-    let (source, library) =
-        (folder.join(format!("{PROBE}.rs")), folder.join(format!("lib{PROBE}.rlib")));
+    let library = folder.join(format!("lib{PROBE}.rlib"));
     if !library.exists() {
-        goldcov::tool::write_atomically(source.as_ref(), PROBE_SOURCE.as_bytes())
-            .with_context(|| tool_failure!("cannot write {source}"))?;
-        let mut rustc = tools.rustc(project);
-        rustc.args(["--edition=2021", "--crate-type=rlib", "-Copt-level=2", "--target", target]);
-        stdout(rustc.args(["--out-dir", folder.as_str(), source.as_str()]))?;
+        let source = format!("{PROBE}.rs");
+        let mut rustc = tools.rustc_for_hook(project, &[(&source, PROBE_SOURCE)], &library)?;
+        stdout(rustc.args(["--crate-type=rlib", "-Copt-level=2", "--target", target]))?;
     }
     Ok(library)
 }

@@ -56,6 +56,7 @@ pub fn build(
                 env: like.launch.env.clone(),
             },
             path,
+            uses_libtest: like.uses_libtest,
             artifact: like.artifact.clone(),
             package: like.package.clone(),
             runner: like.runner.clone(),

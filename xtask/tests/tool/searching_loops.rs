@@ -80,6 +80,20 @@ const EXPECTING: &str = r#"for path in entries("cases", "txt") {
 }"#;
 
 #[test]
+fn what_goldcov_compiles_for_itself_is_linked_by_the_projects_linker() {
+    // With a target folder of its own, where nothing has been compiled yet.
+    let sample = Sample::package(&BESIDE);
+    let body = r#"for path in entries("cases", "txt") {
+        assert_eq!(f(&read(&path)), read(path.with_extension("expect")));
+    }"#;
+    sample.write("src/lib.rs", format!("{PRELUDE}{LIBRARY}#[test] fn each() {{ {body} }}\n"));
+    let linker = sample.script("linker", "echo \"$@\" >> \"$0.log\"\nexec cc \"$@\"");
+    sample.write(".cargo/config.toml", format!("[target.'cfg(all())']\nlinker = '{linker}'\n"));
+    sample.run("suggest --seed 1 --runs 10").exits(0);
+    assert!(sample.read("linker.log").contains("libgoldcov_driver.so"));
+}
+
+#[test]
 fn a_loop_with_expect_test_is_searched_and_tried_as_it_is() {
     let sample = project("expecting", LIBRARY, EXPECTING, &BESIDE);
     let search = search(&sample, "");

@@ -1,7 +1,6 @@
 //! Building the workspace's crates with LLVM's counters in them.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -112,7 +111,7 @@ fn instrumentation(
     // Cargo does not see a rustc wrapper or the flags that it adds, so it would not rebuild for new ones.
     let (stamp, mut setup) = (work.build().join("goldcov-flags"), flags.clone());
     if has_macros {
-        setup += &digest(macro_profiles::WRAPPER_SOURCE.as_bytes());
+        setup += &macro_profiles::wrapper_version();
     }
     if work.lender.is_some() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(&setup) {
         let failure = || tool_failure!("cannot write to {}", work.build());
@@ -124,15 +123,11 @@ fn instrumentation(
             target_folder::copy_build(&lender.build(), &work.build()).with_context(failure)?;
         }
         if redirects {
-            compile(
-                tools.rustc(project),
-                &default_profile(&strays.join("default_%m.profraw")),
-                &object,
-            )?;
+            compile(project, tools, &default_profile(&strays.join("default_%m.profraw")), &object)?;
         }
         for (code, object) in &hooks {
             if has_hooks && !object.exists() {
-                compile(tools.rustc(project), code, object)?;
+                compile(project, tools, code, object)?;
             }
         }
         std::fs::write(&stamp, setup).with_context(failure)?;
@@ -172,18 +167,11 @@ fn default_profile(profile: &Utf8Path) -> String {
     )
 }
 
-fn compile(mut rustc: Command, code: &str, object: &Utf8Path) -> Result<()> {
-    let source = object.with_extension("rs");
-    std::fs::write(&source, code).with_context(|| tool_failure!("cannot write {source}"))?;
-    rustc.args(["--edition=2021", "--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
-    stdout(rustc.args([
-        "-Copt-level=2",
-        "-Cpanic=abort",
-        "-Ccodegen-units=1",
-        "-o",
-        object.as_str(),
-        source.as_str(),
-    ]))?;
+fn compile(project: &Project, tools: &Tools, code: &str, object: &Utf8Path) -> Result<()> {
+    let source = format!("{}.rs", object.file_stem().unwrap_or_default());
+    let mut rustc = tools.rustc_for_hook(project, &[(&source, code)], object)?;
+    rustc.args(["--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
+    stdout(rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Ccodegen-units=1"]))?;
     Ok(())
 }
 

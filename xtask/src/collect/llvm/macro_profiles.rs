@@ -3,28 +3,29 @@
 //! Cargo compiles only what has changed. So `hook/rustc_wrapper.rs` keeps the profiles of each crate in a store, under
 //! the folder and stem of that crate's outputs, and replaces them whenever it is compiled.
 
+#[path = "../../../hook/wrapper_names.rs"]
+mod names;
+
 use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::tools::Tools;
 use crate::exec::build::Build;
 use crate::support::digest::digest;
-use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 use crate::workspace::project::Project;
+pub use names::BUILD_PROFILE_VAR;
+use names::{OWN_STORE, TESTS_STORE};
 
-pub const WRAPPER_SOURCE: &str = include_str!("../../../hook/rustc_wrapper.rs");
-/// Has the value of `LLVM_PROFILE_FILE` in goldcov's own builds. In a test's, that names the test's folder.
-pub const BUILD_PROFILE_VAR: &str = "GOLDCOV_BUILD_PROFILE";
-
-/// The stores for goldcov's own builds, and for those that tests start. The wrapper has these names too.
-const OWN_STORE: &str = "macro-profiles";
-const TESTS_STORE: &str = "macro-profiles-of-tests";
+const SOURCES: [(&str, &str); 2] = [
+    ("rustc_wrapper.rs", include_str!("../../../hook/rustc_wrapper.rs")),
+    ("wrapper_names.rs", include_str!("../../../hook/wrapper_names.rs")),
+];
 
 /// What rustc may put before and after the stem of an output.
 const AFFIXES: [(&str, &str); 9] = [
@@ -39,6 +40,11 @@ const AFFIXES: [(&str, &str); 9] = [
     ("lib", ".a"),
 ];
 
+/// Changes with the wrapper's source.
+pub fn wrapper_version() -> String {
+    digest(SOURCES.map(|(_, code)| code).concat().as_bytes())
+}
+
 /// The wrapper for the target folder `build`, which calls the wrapper `next`. It is compiled once.
 pub fn wrapper(
     project: &Project,
@@ -46,19 +52,12 @@ pub fn wrapper(
     build: &Utf8Path,
     next: &str,
 ) -> Result<Utf8PathBuf> {
-    let name = digest([WRAPPER_SOURCE, build.as_str(), next].concat().as_bytes());
-    let source = build.join(format!("wrapper-{name}.rs"));
-    let program = source.with_extension(std::env::consts::EXE_EXTENSION);
+    let name = digest([&wrapper_version(), build.as_str(), next].concat().as_bytes());
+    let program = build.join(format!("wrapper-{name}{}", std::env::consts::EXE_SUFFIX));
     if !program.exists() {
-        fs::write(&source, WRAPPER_SOURCE)
-            .with_context(|| tool_failure!("cannot write {source}"))?;
-        let mut rustc = tools.rustc(project);
+        let mut rustc = tools.rustc_for_hook(project, &SOURCES, &program)?;
         rustc.envs([("GOLDCOV_NEXT_WRAPPER", next), ("GOLDCOV_BUILD_FOLDER", build.as_str())]);
-        if let Some(linker) = tools.cargo_config.linker(tools.cargo_config.host_triple()?)? {
-            rustc.arg(format!("-Clinker={}", linker.display()));
-        }
-        rustc.args(["--edition=2021", "--crate-name=goldcov_wrapper", "-Cstrip=debuginfo"]);
-        stdout(rustc.args(["-o", program.as_str(), source.as_str()]))?;
+        stdout(rustc.arg("-Cstrip=debuginfo"))?;
     }
     Ok(program)
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-
+use camino::Utf8Path;
 use cargo_config2::ResolveOptions;
+use goldcov::tool::write_atomically;
 
 use super::export::Llvm;
 use crate::support::exit::tool_failure;
@@ -91,6 +92,27 @@ impl Tools {
     /// The compiler that cargo uses for the project.
     pub fn rustc(&self, project: &Project) -> Command {
         rustc(self.cargo_config.build.rustc.as_deref(), project)
+    }
+
+    /// Writes `sources`, which are names and code, beside `output`. The command compiles the first of them to it.
+    pub fn rustc_for_hook(
+        &self,
+        project: &Project,
+        sources: &[(&str, &str)],
+        output: &Utf8Path,
+    ) -> Result<Command> {
+        for (name, code) in sources {
+            let path = output.with_file_name(name);
+            write_atomically(path.as_ref(), code.as_bytes())
+                .with_context(|| tool_failure!("cannot write {path}"))?;
+        }
+        let mut rustc = self.rustc(project);
+        rustc.arg(output.with_file_name(sources[0].0)).arg("-o").arg(output);
+        rustc.args(["--edition=2021", "--cap-lints=allow"]);
+        if let Some(linker) = self.cargo_config.linker(self.cargo_config.host_triple()?)? {
+            rustc.arg(format!("-Clinker={}", linker.display()));
+        }
+        Ok(rustc)
     }
 }
 

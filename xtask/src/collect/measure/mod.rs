@@ -184,7 +184,7 @@ impl<'a> Measurer<'a> {
         });
         let instrumented = instrumented?;
         if selection.is_of_some_packages() {
-            let named = metadata.packages.iter().filter(|package| selection.takes(package));
+            let named = selection.chosen(&metadata.packages).into_iter();
             // Cargo also takes some forms of a package's URL.
             let tested = instrumented.build.binaries.iter();
             let manifests = (named.map(|package| &package.manifest_path))

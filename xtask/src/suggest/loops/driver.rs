@@ -69,17 +69,11 @@ pub struct Driven {
 /// Its folder is named by all that it is made from, so it is built once.
 pub fn compile_driver(executor: &Executor, tools: &Tools) -> Result<Utf8PathBuf> {
     let version = digest(SOURCES.map(|(_, code)| code).concat().as_bytes());
-    let folder = executor.work.build().join(format!("driver-{version}"));
-    let library = folder.join(LIBRARY);
+    let library = executor.work.build().join(format!("driver-{version}/{LIBRARY}"));
     if !library.exists() {
-        for (name, code) in SOURCES {
-            write_atomically(folder.join(name).as_ref(), code.as_bytes())
-                .with_context(|| tool_failure!("cannot write to {folder}"))?;
-        }
-        let mut rustc = tools.rustc(executor.project);
-        rustc.args(["--edition=2021", "--crate-type=cdylib", "--crate-name=goldcov_driver"]);
-        rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Cstrip=debuginfo", "--cap-lints=allow"]);
-        stdout(rustc.args(["-o", library.as_str(), folder.join("lib.rs").as_str()]))?;
+        let mut rustc = tools.rustc_for_hook(executor.project, &SOURCES, &library)?;
+        rustc.args(["--crate-type=cdylib", "--crate-name=goldcov_driver"]);
+        stdout(rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Cstrip=debuginfo"]))?;
     }
     Ok(library)
 }
@@ -95,7 +89,7 @@ impl Driven {
 
         let mut command = launcher.command(binary, &folder);
         if let Some(name) = &test.name {
-            command.args(executor.options.selection.ignored_args()).args(["--exact", "--", name]);
+            command.args(executor.options.selection.args_for_test(name));
         }
         if !view.only_compares {
             command

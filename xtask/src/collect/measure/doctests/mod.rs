@@ -62,7 +62,6 @@ pub fn run(
         .context(tool_failure!("cannot run cargo"))?;
     // For the secrets that they declare.
     events::read(&scratch.path().join("events"))?;
-
     let reports = runner::reports_in(scratch.path())?;
     let mut hits = Hits::new();
     for (file, [line, column, end_line, end_column], count) in reports.iter().flatten().flatten() {
@@ -111,7 +110,6 @@ fn cargo_test(
     cargo
         .env("CARGO_ENCODED_RUSTDOCFLAGS", flags.encode()?)
         .env(JOB_VAR, serde_json::to_string(&job)?);
-
     cargo.env(EVENTS_VAR, scratch.join("events")).env(RUN_VAR, &options.run_id);
     cargo.envs(options.jobs.map(|jobs| ("RUST_TEST_THREADS", jobs.to_string())));
     options.writes.apply_to(&mut cargo);

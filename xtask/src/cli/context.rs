@@ -50,7 +50,6 @@ impl Context {
             format: global.format,
             project: Project::find(global.manifest_path.as_deref())?,
             out: global.out.map(|out| here.join(out)),
-
             metadata: OnceCell::new(),
             tools: OnceCell::new(),
         })
@@ -64,8 +63,12 @@ impl Context {
         get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Fail))
     }
 
-    /// Asks for the metadata and the tools side by side, for a command that will need both.
-    pub fn prepare(&self) -> Result<()> {
+    pub fn install_tools(&self) -> Result<&Tools> {
+        get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Install))
+    }
+
+    /// Measuring takes the tools too, so they are looked for while cargo gives the metadata.
+    pub fn work_folder(&self) -> Result<WorkFolder> {
         if self.metadata.get().is_none() && self.tools.get().is_none() {
             let project = &self.project;
             let (metadata, tools) =
@@ -73,14 +76,6 @@ impl Context {
             get_or_try(&self.metadata, || metadata)?;
             get_or_try(&self.tools, || tools)?;
         }
-        Ok(())
-    }
-
-    pub fn install_tools(&self) -> Result<&Tools> {
-        get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Install))
-    }
-
-    pub fn work_folder(&self) -> Result<WorkFolder> {
         WorkFolder::claim(&self.metadata()?.target_directory, "goldcov")
     }
 

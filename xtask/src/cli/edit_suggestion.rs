@@ -20,7 +20,6 @@ pub fn apply(context: &Context, stored: &StoredSuggestion, mut edit: Edit) -> Re
     let selection = args::parse_saved_flags(&old.flags)?.selection;
     let workers =
         args::Workers { memory: args::WORKER_MEMORY, running: args::Running::default(), selection };
-
     with_subjects(context, &workers, |subjects| {
         let provenance = subjects.provenance()?;
         let new = if old.mutants.is_empty() {

@@ -22,7 +22,6 @@ pub fn with_subjects<T>(
     args: &args::Workers,
     work: impl FnOnce(Subjects) -> Result<T>,
 ) -> Result<T> {
-    context.prepare()?;
     let (options, folder) =
         (context.options(&args.running, &args.selection, Writes::Nothing), context.work_folder()?);
     let measurer = context.measurer(&folder, &options)?;

@@ -152,9 +152,11 @@ fn is_surely_at_root(manifest: &Utf8Path) -> bool {
         && (table.contains_key("workspace") || table.get("package").is_some_and(is_alone))
 }
 
-/// A failure is taken for the manifest's fault.
+/// If cargo starts and then fails, that is taken for the manifest's fault.
 fn ask_cargo(manifest: &Utf8Path, arguments: &[&str]) -> Result<String> {
     let mut cargo = cargo(&manifest.with_file_name(""));
-    stdout(cargo.args(arguments).args(["--manifest-path", manifest.as_str()]))
-        .map_err(|error| anyhow::anyhow!("cannot read {manifest}: {error:#}"))
+    match stdout(cargo.args(arguments).args(["--manifest-path", manifest.as_str()])) {
+        Err(error) if !error.is::<std::io::Error>() => bail!("cannot read {manifest}: {error:#}"),
+        result => result,
+    }
 }

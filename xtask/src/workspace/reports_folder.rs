@@ -113,7 +113,6 @@ impl ReportsFolder {
     fn manifest(&self) -> Manifest {
         let mut manifest = Manifest::new();
         let text = fs::read_to_string(self.path.join(MANIFEST)).unwrap_or_default();
-
         for (digest, name) in text
             .lines()
             .filter_map(|line| line.split_once(' '))

@@ -23,6 +23,16 @@ fn a_compile_error_keeps_the_previous_reports() {
 }
 
 #[test]
+fn a_bad_manifest_is_bad_input_and_a_missing_cargo_is_a_tools_failure() {
+    let sample = Sample::package(&[("src/lib.rs", "")]);
+    run(sample.tool("coverage").env("CARGO", "no-such-cargo"))
+        .exits(3)
+        .says("cannot run `no-such-cargo metadata`");
+    sample.write("Cargo.toml", "[workspace]\nmembers = ['absent']\n");
+    sample.run("coverage").exits(2).says("cannot read").says("absent");
+}
+
+#[test]
 fn a_bad_configuration_names_the_file_and_the_place() {
     let cases = [
         ("\nexlude = []", "unknown field `exlude`, expected one of `exclude`"),

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sample::{Sample, run};
 
 #[test]
-fn cargo_can_clean_the_build_folder() {
+fn the_target_folders_are_tagged_as_caches() {
     let sample = Sample::package(&[("src/lib.rs", "#[test] fn t() {}")]);
     sample.run("coverage").exits(0);
     // From 1.97 on, `cargo clean --target-dir` refuses a folder that lacks this.

@@ -23,7 +23,6 @@ use crate::support::ui;
 
 pub fn run(context: &Context, args: &args::Coverage) -> Result<Exit> {
     let folder = context.reports().keeping(args.from.iter().chain(&args.base_from));
-
     let mut comparison = BaseComparison::new(context, args)?;
     let mut head = if args.from.is_empty() {
         // A refusal should not cost a test run.
@@ -76,7 +75,6 @@ fn exit_code(report: &Report, args: &args::Coverage) -> Exit {
 }
 
 fn measure(context: &Context, args: &args::Coverage) -> Result<Measurement> {
-    context.prepare()?;
     let options = MeasureOptions {
         include_tests: args.include_tests,
         shard: args.partition,

@@ -26,7 +26,11 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
     if must_install {
         context.install_tools()?;
     }
-    let decides = matches!(cli.command, Command::Accept(_) | Command::Reject(_));
+    let decides = match &cli.command {
+        Command::Accept(_) | Command::Reject(_) => true,
+        Command::Review(args) => review::is_edit(args) || review::is_interactive(&context),
+        _ => false,
+    };
     let exit = run(&context, cli.command);
     // Also after an error, which may have come when some were decided.
     if decides {

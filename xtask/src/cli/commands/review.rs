@@ -11,7 +11,6 @@ use crate::cli::edit_suggestion;
 use crate::cli::review_dialogue::converse;
 use crate::cli::search_setup::read_input;
 use crate::cli::stdout::{print, terminal_width};
-use crate::cli::write_reports::update_pending;
 use crate::output::review::{decisions, left_out, listing};
 use crate::output::{Detail, Doc};
 use crate::review::pending;
@@ -21,21 +20,12 @@ use crate::support::exit::Exit;
 use crate::support::ui;
 
 pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
-    let which = if args.name.is_some() || args.input.is_some() {
-        vec![edit(context, args)?]
-    } else {
-        args.which.clone()
-    };
+    let which = if is_edit(args) { vec![edit(context, args)?] } else { args.which.clone() };
     let found = pending::find(&context.project, &context.reports().path)?;
     let chosen = select(&context.project, &found.waiting, &which)?;
     let groups = groups(&chosen);
-    let interactive = context.format == Format::Table
-        && std::io::stdin().is_terminal()
-        && std::io::stdout().is_terminal();
-    if interactive && !groups.is_empty() {
-        let exit = in_dialogue(context, &groups);
-        update_pending(&context.project, &context.reports());
-        let exit = exit?;
+    if is_interactive(context) && !groups.is_empty() {
+        let exit = in_dialogue(context, &groups)?;
         let mut doc = Doc::default();
         left_out(&mut doc, &chosen, found.insta);
         return print(&doc.to_terminal(terminal_width())).map(|()| exit);
@@ -47,6 +37,16 @@ pub fn review(context: &Context, args: &args::Review) -> Result<Exit> {
     context.finish(Exit::Done, &json!({ "groups": edits, "outdated": outdated }), || {
         listing(&chosen, &groups, found.insta, detail)
     })
+}
+
+pub fn is_edit(args: &args::Review) -> bool {
+    args.name.is_some() || args.input.is_some()
+}
+
+pub fn is_interactive(context: &Context) -> bool {
+    context.format == Format::Table
+        && std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
 }
 
 /// Returns the path of the edited suggestion.
@@ -62,9 +62,7 @@ fn edit(context: &Context, args: &args::Review) -> Result<String> {
     };
     let edit =
         Edit { name: args.name.clone(), input: args.input.as_deref().map(read_input).transpose()? };
-    let edited = edit_suggestion::apply(context, stored, edit)?;
-    update_pending(&context.project, &context.reports());
-    Ok(edited.fixture.into())
+    Ok(edit_suggestion::apply(context, stored, edit)?.fixture.into())
 }
 
 fn in_dialogue(context: &Context, shown: &[ReviewGroup]) -> Result<Exit> {

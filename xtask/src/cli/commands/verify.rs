@@ -14,7 +14,6 @@ use crate::support::units::count;
 
 pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let base = named_changes(context, args.base.as_deref())?;
-    context.prepare()?;
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
     let run = context.measurer(&context.work_folder()?, &options)?.measure()?.run;
     let failed: Vec<_> = run.failed().map(|test| &test.id).collect();

@@ -90,14 +90,14 @@ fn workspace(crates: usize, binaries: Binaries) -> PathBuf {
     root
 }
 
-/// Wall time, the tool's own CPU time, its peak memory in MiB, and the most profiles seen at once. Linux only.
+/// Wall time, the tool's own CPU time, its peak memory in MiB, and the most scratch files seen at once. Linux only.
 pub fn watch(root: &Path) -> [f64; 4] {
     let (started, mut child) = (
         std::time::Instant::now(),
         tool(root, "coverage").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
     );
     let about = |name| std::fs::read_to_string(format!("/proc/{}/{name}", child.id())).unwrap();
-    let (mut memory, mut profiles) = (0.0, 0);
+    let (mut memory, mut files) = (0.0, 0);
     let cpu = loop {
         let stat = about("stat");
         let fields: Vec<_> = stat.rsplit(") ").next().unwrap().split(' ').collect();
@@ -110,20 +110,13 @@ pub fn watch(root: &Path) -> [f64; 4] {
                 line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok()
             })
             .map_or(memory, |peak| peak / 1024.0);
-        let files =
+        let entries =
             walkdir::WalkDir::new(root.join("target/goldcov/scratch")).into_iter().flatten();
-        profiles = profiles.max(
-            files
-                .filter(|entry| {
-                    entry.path().extension().is_some_and(|extension| extension == "profraw")
-                        && !entry.path().parent().unwrap().ends_with("build")
-                })
-                .count(),
-        );
+        files = files.max(entries.filter(|entry| entry.file_type().is_file()).count());
         std::thread::sleep(Duration::from_millis(20));
     };
     assert!(child.wait().unwrap().success());
-    [started.elapsed().as_secs_f64(), cpu, memory, profiles as f64]
+    [started.elapsed().as_secs_f64(), cpu, memory, files as f64]
 }
 
 pub fn scale() {
@@ -142,7 +135,7 @@ fn growth(binaries: Binaries) -> [PathBuf; 2] {
         "wall time, s",
         "goldcov's own CPU time, s",
         "its peak memory, MiB",
-        "most profiles on disk at once",
+        "most scratch files at once",
     ]
     .iter()
     .enumerate()

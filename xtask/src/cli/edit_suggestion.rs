@@ -9,7 +9,7 @@ use super::context::Context;
 use super::search_setup::{with_mutants, with_subjects};
 use crate::model::report::Suggestion;
 use crate::review::suggestions::{self, StoredSuggestion};
-use crate::suggest::{Edit, recheck};
+use crate::suggest::{Code, Edit, recheck};
 use crate::support::exit::tool_failure;
 
 /// Checks the edited suggestion as a search would have, and puts it in the old one's place. If it cannot be a
@@ -20,7 +20,8 @@ pub fn apply(context: &Context, stored: &StoredSuggestion, mut edit: Edit) -> Re
     let selection = args::parse_saved_flags(&old.flags)?.selection;
     let workers =
         args::Workers { memory: args::WORKER_MEMORY, running: args::Running::default(), selection };
-    with_subjects(context, &workers, |subjects| {
+    let preferred = |_: Code| Ok(vec![old.beside.clone()]);
+    with_subjects(context, &workers, preferred, |subjects| {
         let provenance = subjects.provenance()?;
         let new = if old.mutants.is_empty() {
             recheck(&subjects, old, &edit, None)?

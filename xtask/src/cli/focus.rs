@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use super::path_filter::PathFilter;
 use crate::analysis::delta::NewLines;
 use crate::base::Base;
-use crate::model::report::Gap;
+use crate::model::report::{Gap, Mutant};
 use crate::model::run::Run;
 use crate::workspace::project::Project;
 
@@ -34,6 +34,10 @@ impl Focus {
     pub fn has(&self, gap: &Gap) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.holds(gap))
             && self.is_new(&gap.file, &gap.lines())
+    }
+
+    pub fn has_mutant(&self, mutant: &Mutant) -> bool {
+        self.touches(&mutant.file, &(mutant.line..=mutant.line))
     }
 
     pub fn touches(&self, file: &Utf8Path, lines: &RangeInclusive<u32>) -> bool {

@@ -1,7 +1,7 @@
 //! What `suggest`, `try` and an edit of a suggestion start from: a fresh run, and what inputs can be given to.
 
 use anyhow::{Context as _, Result, bail};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::args;
 use super::context::Context;
@@ -16,10 +16,12 @@ use crate::support::units::count;
 /// A larger file is not tried as an input.
 const MAX_TRIED_BYTES: u64 = 64 << 20;
 
-/// Measures the project as it is now, and lends its suites and loops to `work`.
+/// Measures the project as it is now, and lends its suites and loops to `work`. `preferred` gives the fixtures or
+/// folders that must be among them.
 pub fn with_subjects<T>(
     context: &Context,
     args: &args::Workers,
+    preferred: impl FnOnce(Code) -> Result<Vec<Utf8PathBuf>>,
     work: impl FnOnce(Subjects) -> Result<T>,
 ) -> Result<T> {
     let (options, folder) =
@@ -37,7 +39,8 @@ pub fn with_subjects<T>(
         driver: None,
         env: Vec::new(),
     };
-    let subjects = Subjects::find(launcher, Code { run: &run, sources: &sources }, measurer.tools)?;
+    let code = Code { run: &run, sources: &sources };
+    let subjects = Subjects::find(launcher, code, measurer.tools, &preferred(code)?)?;
     let failed = run.failed().count() as u64;
     if failed > 0 {
         ui::warn(format_args!(

@@ -94,6 +94,33 @@ fn what_goldcov_compiles_for_itself_is_linked_by_the_projects_linker() {
 }
 
 #[test]
+fn past_the_limit_of_folders_the_named_ones_come_first_and_the_rest_are_counted() {
+    let library = r#"pub fn g(folder: &str, text: &str) -> String {
+    if folder == "last" {
+        if text.contains("bold") {
+            return "<b>".to_owned();
+        }
+    }
+    text.to_uppercase()
+}"#;
+    let body = r#"for folder in entries("cases", "") { for path in entries(folder.to_str().unwrap(), "txt") {
+        let output = g(folder.file_name().unwrap().to_str().unwrap(), &read(&path));
+        expect_test::expect_file![path.with_extension("expect")].assert_eq(&output);
+    }}"#;
+    let sample = project("many_folders", library, body, &[]);
+    let crowded = (0..64).flat_map(|n| [format!("cases/f{n}/a"), format!("cases/f{n}/b")]);
+    for stem in crowded.chain(["cases/last/only".to_owned()]) {
+        sample.write(format!("{stem}.txt"), "word");
+        sample.write(format!("{stem}.expect"), "WORD");
+    }
+    sample.write("idea", "bold");
+    sample.run("suggest --seed 1 --runs 10").exits(0).says("left out 1 fixture,");
+    sample.run("try cases/last/only.txt idea").exits(0).says("<b>");
+    let search = sample.json("suggest src/lib.rs:4 --seed 1 --runs 1500");
+    assert_eq!(column(&search["suggestions"], "fixture"), json!(["cases/last/bold.txt"]));
+}
+
+#[test]
 fn a_loop_with_expect_test_is_searched_and_tried_as_it_is() {
     let sample = project("expecting", LIBRARY, EXPECTING, &BESIDE);
     let search = search(&sample, "");

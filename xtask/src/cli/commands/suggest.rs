@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use camino::Utf8PathBuf;
 
 use crate::analysis::gaps::{self, Evidence};
 use crate::cli::args;
@@ -16,6 +17,7 @@ use crate::cli::search_setup::{exit_code, why_undrivable, with_mutants, with_sub
 use crate::cli::write_reports;
 use crate::exec::options::Writes;
 use crate::model::report::{Mutant, Search, Suggestion};
+use crate::model::run::{Regions, Run};
 use crate::output;
 use crate::review::{evidence, findings, suggestions};
 use crate::suggest::{Budget, Code, Gaps, Input, Progress, Session, Subjects};
@@ -36,7 +38,15 @@ struct Command<'a> {
 pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
     let (base, reports) = (named_changes(context, args.base.as_deref())?, context.reports());
     let missed = if args.mutants { Some(last_missed(context, args)?) } else { None };
-    with_subjects(context, &args.workers, |subjects| {
+    let focus_in =
+        |run: &Run| Focus::new(&context.project, args.place.as_deref(), base.as_ref(), run);
+    let preferred = |code: Code| {
+        if args.place.is_none() && base.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(nearest_fixtures(code, args, &focus_in(code.run)?, missed.as_deref()))
+    };
+    with_subjects(context, &args.workers, preferred, |subjects| {
         // Before the search, so that an edit during it outdates what it finds.
         let provenance = subjects.provenance()?;
         if !subjects.all.iter().any(|subject| subject.is_searchable()) {
@@ -44,8 +54,7 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
                 "no suite may be searched. Add `.searchable(true)` to a suite of commands if its program is safe to run on any stdin and input files"
             );
         }
-        let focus =
-            Focus::new(&context.project, args.place.as_deref(), base.as_ref(), subjects.code.run)?;
+        let focus = focus_in(subjects.code.run)?;
         let rejected = suggestions::load_rejected(&context.project, &reports.path);
         let rejected = rejected.iter().filter_map(|old| subjects.input_of(old));
         let rejected =
@@ -53,11 +62,12 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
         let command = Command { context, args, subjects: &subjects, focus, rejected };
 
         let mut evidence = evidence::load(&reports.path);
-        let mut search = match missed {
-            Some(missed) => command.search_for_mutants(missed)?,
+        let mut search = match &missed {
+            Some(missed) => command.search_for_mutants(missed.clone())?,
             None => command.search_for_gaps(&mut evidence)?,
         };
         search.notes.extend(why_undrivable(&subjects));
+        search.notes.extend(subjects.left_out());
         if subjects.all.iter().any(|subject| subject.is_searchable() && subject.runs_commands()) {
             search.notes.push("Only a case's stdin and files are varied, so code that needs a flag is not reached.".to_owned());
         }
@@ -83,6 +93,26 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
     })
 }
 
+/// Of the `missed` mutants in `focus` or, with none, of its gaps.
+fn nearest_fixtures(
+    Code { run, sources }: Code,
+    args: &args::Suggest,
+    focus: &Focus,
+    missed: Option<&[Mutant]>,
+) -> Vec<Utf8PathBuf> {
+    if let Some(missed) = missed {
+        let aimed_at = missed.iter().filter(|mutant| focus.has_mutant(mutant));
+        return aimed_at.flat_map(|mutant| mutant.inputs.clone()).collect();
+    }
+    let gaps = gaps::outside(&done_in(run, args), run, sources).into_iter();
+    gaps.filter(|found| focus.has(&found.gap)).flat_map(|found| found.gap.inputs).collect()
+}
+
+/// The regions that need no input.
+fn done_in(run: &Run, args: &args::Suggest) -> Regions {
+    if args.golden { run.golden() } else { run.covered() }
+}
+
 fn last_missed(context: &Context, args: &args::Suggest) -> Result<Vec<Mutant>> {
     let options = context.options(&args.workers.running, &args.workers.selection, Writes::Nothing);
     let missed =
@@ -98,7 +128,7 @@ fn last_missed(context: &Context, args: &args::Suggest) -> Result<Vec<Mutant>> {
 impl Command<'_> {
     fn search_for_gaps(&self, evidence: &mut Evidence) -> Result<Search> {
         let Code { run, sources } = self.subjects.code;
-        let done = if self.args.golden { run.golden() } else { run.covered() };
+        let done = done_in(run, self.args);
         let mut aimed_at = gaps::outside(&done, run, sources);
         aimed_at.retain(|found| self.focus.has(&found.gap));
         let are_named = self.focus.filter.as_ref().is_some_and(|filter| filter.lines.is_some());
@@ -119,7 +149,7 @@ impl Command<'_> {
     }
 
     fn search_for_mutants(&self, mut missed: Vec<Mutant>) -> Result<Search> {
-        missed.retain(|mutant| self.has(mutant));
+        missed.retain(|mutant| self.focus.has_mutant(mutant));
         if missed.is_empty() {
             let there =
                 if self.args.place.is_some() || self.args.base.is_some() { " there" } else { "" };
@@ -172,7 +202,7 @@ impl Command<'_> {
     /// A search replaces the waiting suggestions for what it aimed at.
     fn discard_replaced(&self) -> std::io::Result<()> {
         let is_replaced = |old: &Suggestion| match old.mutants.first() {
-            Some(mutant) => self.args.mutants && self.has(mutant),
+            Some(mutant) => self.args.mutants && self.focus.has_mutant(mutant),
             None => !self.args.mutants && old.gaps.first().is_none_or(|gap| self.focus.has(gap)),
         };
         for old in suggestions::load(&self.context.project, &self.context.reports().path) {
@@ -181,10 +211,6 @@ impl Command<'_> {
             }
         }
         Ok(())
-    }
-
-    fn has(&self, mutant: &Mutant) -> bool {
-        self.focus.touches(&mutant.file, &(mutant.line..=mutant.line))
     }
 }
 

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::protocol::{SuiteKind, WORKER_INPUT_VAR};
 
 use crate::cli::args;
 use crate::cli::context::Context;
 use crate::cli::search_setup::{exit_code, read_input, why_undrivable, with_subjects};
-use crate::suggest::{Input, Subjects};
+use crate::suggest::{Code, Input, Subjects};
 use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
 use crate::{output, suggest};
@@ -19,12 +19,21 @@ const TRY_TIME: Duration = Duration::from_secs(10);
 
 pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
     let (bytes, here) = (read_input(&args.file)?, current_dir()?);
-    with_subjects(context, &args.workers, |mut subjects| {
-        let file = here.join(&args.file);
+    let (project, file) = (&context.project, here.join(&args.file));
+    // What the first argument names, if it is a path.
+    let paths = [project.relative(&here.join(&args.suite)), args.suite.as_str().into()];
+    let own_path = project.relative(&file);
+    let preferred = |code: Code| {
+        let inputs =
+            code.run.tests.iter().filter_map(|test| Some(&test.fixture.as_ref()?.input.path));
+        let neighbours = inputs.filter(|input| input.parent() == own_path.parent());
+        Ok(paths.iter().chain(neighbours).cloned().collect())
+    };
+    with_subjects(context, &args.workers, preferred, |mut subjects| {
         if args.file != "-" {
             subjects.launcher = subjects.launcher.with_variable(WORKER_INPUT_VAR, &file);
         }
-        let subject = find_subject(&subjects, &args.suite, &here, &file)?;
+        let subject = find_subject(&subjects, &args.suite, &paths, &own_path)?;
         let takes_text =
             subjects.all[subject].suite().is_some_and(|info| info.kind != SuiteKind::Bytes);
         if takes_text && str::from_utf8(&bytes).is_err() {
@@ -37,18 +46,15 @@ pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
     })
 }
 
-/// By its name, or by the path of a fixture or its folder. `file` is the input's own path.
+/// By its name, or by one of the `paths` of a fixture or its folder. `file` is the input's own path.
 fn find_subject(
     subjects: &Subjects,
     name: &str,
-    here: &Utf8Path,
+    paths: &[Utf8PathBuf],
     file: &Utf8Path,
 ) -> Result<usize> {
-    let project = subjects.project();
-    let by_path = || {
-        [project.relative(&here.join(name)), name.into()].iter().find_map(|path| subjects.at(path))
-    };
-    if let Some(subject) = subjects.named(name, &project.relative(file)).or_else(by_path) {
+    let by_path = || paths.iter().find_map(|path| subjects.at(path));
+    if let Some(subject) = subjects.named(name, file).or_else(by_path) {
         return Ok(subject);
     }
     let mut names: Vec<_> = subjects.all.iter().map(|subject| subject.name.as_str()).collect();

@@ -8,8 +8,15 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::host::{CaseName, Host};
 use crate::model::run::{Fixture, Run, Test, TestId};
 
-/// Each host is a process for each core. The largest groups of fixtures get one.
-const MAX_HOSTS: usize = 64;
+/// Each host is a process for each core. The preferred groups of fixtures get one, and then the largest.
+pub const MAX_HOSTS: usize = 64;
+
+#[derive(Default)]
+pub struct FoundLoops {
+    pub loops: Vec<Loop>,
+    /// How many fixtures are in groups that got no host.
+    pub without_host: usize,
+}
 
 /// One start of a test.
 #[derive(Clone)]
@@ -44,7 +51,8 @@ struct Family<'a> {
     inputs_by_suffix: HashMap<&'a str, usize>,
 }
 
-pub fn find(run: &Run) -> Vec<Loop> {
+/// `preferred` are fixtures, or folders that hold some.
+pub fn find(run: &Run, preferred: &[Utf8PathBuf]) -> FoundLoops {
     let mut families = BTreeMap::<TestId, Vec<_>>::new();
     for test in run.tests.iter().filter(|test| test.golden && test.suite().is_none()) {
         if let (Some(fixture), Some(process)) = (&test.fixture, run.test_with_id(test.process())) {
@@ -55,17 +63,25 @@ pub fn find(run: &Run) -> Vec<Loop> {
                 .push((process, fixture));
         }
     }
-    let mut loops = Vec::new();
+    let preferred: HashSet<_> = preferred.iter().map(Utf8PathBuf::as_path).collect();
+    let is_preferred =
+        |case: &&Case| case.host.input.ancestors().any(|path| preferred.contains(path));
+    let mut found = FoundLoops::default();
     for (id, fixtures) in families {
         let name = run.test_with_id(&id).map_or(&id.binary, |test| &test.label);
-        add_loops(&mut loops, name, &Family::new(fixtures));
+        let cases = Family::new(fixtures).cases();
+        let mut groups = treated_alike(&cases);
+        groups.sort_by_cached_key(|group| Reverse((group.iter().any(is_preferred), group.len())));
+        found.without_host += groups.iter().skip(MAX_HOSTS).map(Vec::len).sum::<usize>();
+        groups.truncate(MAX_HOSTS);
+        // The first host is the one that `try` takes where nothing else decides.
+        groups.sort_by_key(|group| Reverse(group.len()));
+        add_loops(&mut found.loops, name, &cases, &groups);
     }
-    loops
+    found
 }
 
-fn add_loops(loops: &mut Vec<Loop>, name: &str, family: &Family) {
-    let cases = family.cases();
-    let groups = treated_alike(&cases);
+fn add_loops(loops: &mut Vec<Loop>, name: &str, cases: &[Case], groups: &[Vec<&Case>]) {
     let mut add = |test: &Test, groups: &[Vec<&Case>], shown: &[&Case]| {
         let own = || cases.iter().filter(|case| case.test.id == test.id);
         let needed: HashSet<_> = shown.iter().flat_map(|case| case.host.files()).collect();
@@ -87,12 +103,12 @@ fn add_loops(loops: &mut Vec<Loop>, name: &str, family: &Family) {
             only_compares: false,
         });
     };
-    if takes_turns(&cases) {
+    if takes_turns(cases) {
         // The turn before a host's sets up what is set up on first use, so that no trial has to.
         let shown: Vec<_> = groups.iter().flat_map(|group| group.iter().take(2).copied()).collect();
-        add(cases[0].test, &groups, &shown);
+        add(cases[0].test, groups, &shown);
     } else {
-        for group in &groups {
+        for group in groups {
             add(hosting(group).test, std::slice::from_ref(group), &[hosting(group)]);
         }
     }
@@ -126,10 +142,7 @@ fn treated_alike<'a>(cases: &'a [Case]) -> Vec<Vec<&'a Case<'a>>> {
         let Host { input, name, options, .. } = &case.host;
         groups.entry((name.rename(input, ""), options)).or_default().push(case);
     }
-    let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|group| Reverse(group.len()));
-    groups.truncate(MAX_HOSTS);
-    groups
+    groups.into_values().collect()
 }
 
 impl<'a> Family<'a> {

@@ -13,7 +13,7 @@ mod rehearsal;
 pub use answer::GoldenUse;
 pub use calibrate::{Verdict, calibrate};
 pub use driver::compile_driver;
-pub use find::{Loop, find};
+pub use find::{FoundLoops, Loop, MAX_HOSTS, find};
 pub use host::Host;
 pub use process::LoopProcess;
 pub use rehearsal::{NewFixture, rehearse};

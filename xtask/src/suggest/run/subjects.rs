@@ -14,10 +14,11 @@ use crate::model::report::Suggestion;
 use crate::suggest::code::Code;
 use crate::suggest::errors::is_named_failing;
 use crate::suggest::launcher::Launcher;
-use crate::suggest::loops::{self, Loop};
+use crate::suggest::loops::{self, FoundLoops, Loop, MAX_HOSTS};
 use crate::suggest::seeds;
 use crate::suggest::subject::{Input, Subject, SubjectKind, Turn};
 use crate::support::parallel;
+use crate::support::units::count;
 use crate::workspace::project::Project;
 
 /// The subjects, and all that it takes to run them.
@@ -28,6 +29,8 @@ pub struct Subjects<'a> {
     /// The fixtures of those that may be searched.
     pub seeds: Vec<Input>,
     pub undrivable: Vec<Undrivable>,
+    /// How many fixtures are in the folders of a loop that are past [`MAX_HOSTS`].
+    without_host: usize,
     /// How many inputs run at once.
     pub jobs: usize,
 }
@@ -41,7 +44,14 @@ pub struct Undrivable {
 }
 
 impl<'a> Subjects<'a> {
-    pub fn find(launcher: Launcher<'a>, code: Code<'a>, tools: &Tools) -> Result<Self> {
+    /// Of a loop with too many folders, those of the `preferred` fixtures or folders are taken first.
+    pub fn find(
+        launcher: Launcher<'a>,
+        code: Code<'a>,
+        tools: &Tools,
+        preferred: &[Utf8PathBuf],
+    ) -> Result<Self> {
+        let FoundLoops { loops, without_host } = loops::find(code.run, preferred);
         let jobs = launcher.executor.options.jobs.map_or_else(parallel::cores, usize::from);
         let mut subjects = Self {
             launcher,
@@ -49,10 +59,11 @@ impl<'a> Subjects<'a> {
             all: Vec::new(),
             seeds: Vec::new(),
             undrivable: Vec::new(),
+            without_host,
             jobs,
         };
         subjects.add_suites()?;
-        subjects.add_loops(tools)?;
+        subjects.add_loops(&loops, tools)?;
         subjects.limit_jobs()?;
         subjects.seeds = seeds::load(subjects.project(), code.run, &subjects.all)?;
         Ok(subjects)
@@ -60,6 +71,18 @@ impl<'a> Subjects<'a> {
 
     pub fn project(&self) -> &'a Project {
         self.launcher.executor.project
+    }
+
+    /// A note for a search, if it cannot start from every fixture.
+    pub fn left_out(&self) -> Option<String> {
+        if self.without_host == 0 {
+            return None;
+        }
+        Some(format!(
+            "The search left out {}, since it takes at most {MAX_HOSTS} folders of a loop. Given a FILE:LINE, it \
+             first takes those of the fixtures that come nearest.",
+            count(self.without_host as u64, "fixture")
+        ))
     }
 
     /// What the binary of a suite or a loop was built from.
@@ -115,13 +138,12 @@ impl<'a> Subjects<'a> {
         Ok(())
     }
 
-    fn add_loops(&mut self, tools: &Tools) -> Result<()> {
-        let found = loops::find(self.code.run);
+    fn add_loops(&mut self, found: &[Loop], tools: &Tools) -> Result<()> {
         if found.is_empty() {
             return Ok(());
         }
         self.launcher.driver = Some(loops::compile_driver(&self.launcher.executor, tools)?);
-        let tried = parallel::map(&found, self.jobs, |_, each| {
+        let tried = parallel::map(found, self.jobs, |_, each| {
             loops::calibrate(&self.launcher, self.code, each.clone())
         })?;
         for (each, verdicts) in tried {

@@ -68,7 +68,7 @@ pub unsafe extern "C" fn __wrap_open64(path: *const c_char, flags: c_int, mode: 
 
 unsafe fn note(file: c_int, flags: u64) {
     let (log, root) = (getenv(c"GOLDCOV_OPEN_LOG".as_ptr()), getenv(c"GOLDCOV_ROOT".as_ptr()));
-    if log.is_null() || root.is_null() {
+    if log.is_null() || *log == 0 || root.is_null() {
         return;
     }
     // A record with no counters. The kernel knows the file's real path, whatever the current folder.

@@ -11,7 +11,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::model::run::Regions;
 
-/// The variable that names the log, and its name in a test's scratch folder.
+/// The variable that names the log, and its name in a test's scratch folder. If it is empty, nothing is logged.
 pub const LOG_FILE: (&str, &str) = ("GOLDCOV_OPEN_LOG", "opens");
 
 const WAS_WRITTEN: u64 = 1;

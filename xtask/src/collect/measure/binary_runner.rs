@@ -1,5 +1,7 @@
 //! Measuring the tests of one binary: each profile is read as soon as its test has ended.
 
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -11,6 +13,7 @@ use super::goldens::describe_test;
 use super::profile_reader::ProfileReader;
 use super::results::MeasuredTest;
 use super::stray_profiles::Strays;
+use crate::collect::loops::LOG_FILE;
 use crate::exec::binary::TestBinary;
 use crate::exec::executor::{Executor, Purpose, Start, TestResult};
 use crate::exec::forks::{Forks, Leaves};
@@ -27,6 +30,8 @@ pub struct BinaryRunner<'a> {
     strays: Strays,
     /// `None` where each test is started anew.
     forks: Option<Forks>,
+    /// The goldcov suites of the tests so far.
+    suites: Mutex<HashSet<String>>,
 }
 
 /// Some tests of one binary. Only those that did not pass still have their hits.
@@ -51,6 +56,7 @@ impl<'a> BinaryRunner<'a> {
             binary,
             strays: Strays::watch(&reader.decoded.instrumented, binary)?,
             forks: if can_fork { Some(Forks::default()) } else { None },
+            suites: Mutex::default(),
         })
     }
 
@@ -112,6 +118,9 @@ impl<'a> BinaryRunner<'a> {
     }
 
     fn run(&self, test: &TestId, how: &Start, group: &mut ProcessGroup) -> Result<TestResult> {
+        // Logging a file takes a pass over all counters, and a suite's test names its fixture itself.
+        let no_log = [(LOG_FILE.0, OsString::new())];
+        let how = if self.is_of_a_suite(test) { &Start { env: &no_log, ..*how } } else { how };
         if let Some(forks) = &self.forks {
             let leaves = if self.reader.takes_counters_of(self.binary) {
                 Leaves::Counters
@@ -123,6 +132,11 @@ impl<'a> BinaryRunner<'a> {
             }
         }
         self.executor.run_with(self.binary, test, how, group)
+    }
+
+    fn is_of_a_suite(&self, test: &TestId) -> bool {
+        let prefix = test.name.as_deref().and_then(|name| name.split_once("::"));
+        prefix.is_some_and(|(suite, _)| self.suites.lock().unwrap().contains(suite))
     }
 
     /// A golden does not check the code that only a validator ran. A second run without validators
@@ -148,6 +162,9 @@ impl<'a> BinaryRunner<'a> {
 
     fn read(&self, result: TestResult) -> Result<MeasuredTest> {
         let test = describe_test(self.executor.project, self.binary, &result);
+        if let Some(suite) = test.suite() {
+            self.suites.lock().unwrap().insert(suite.to_owned());
+        }
         let mut measured = MeasuredTest {
             output: result.output,
             comparisons: result.comparisons,

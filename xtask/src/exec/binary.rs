@@ -59,6 +59,7 @@ impl TargetKind {
             _ => Self::Lib,
         }
     }
+
     /// As cargo and nextest write it.
     pub fn name(self) -> &'static str {
         match self {

@@ -63,7 +63,7 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
 
         let mut evidence = evidence::load(&reports.path);
         let mut search = match &missed {
-            Some(missed) => command.search_for_mutants(missed.clone())?,
+            Some(missed) => command.search_for_mutants(missed)?,
             None => command.search_for_gaps(&mut evidence)?,
         };
         search.notes.extend(why_undrivable(&subjects));
@@ -148,8 +148,9 @@ impl Command<'_> {
         Ok(search)
     }
 
-    fn search_for_mutants(&self, mut missed: Vec<Mutant>) -> Result<Search> {
-        missed.retain(|mutant| self.focus.has_mutant(mutant));
+    fn search_for_mutants(&self, missed: &[Mutant]) -> Result<Search> {
+        let missed: Vec<_> =
+            missed.iter().filter(|mutant| self.focus.has_mutant(mutant)).cloned().collect();
         if missed.is_empty() {
             let there =
                 if self.args.place.is_some() || self.args.base.is_some() { " there" } else { "" };

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::tools::Tools;
+use super::tools::{Tools, hook_version};
 use crate::exec::build::Build;
 use crate::support::digest::digest;
 use crate::support::subprocess::stdout;
@@ -42,7 +42,7 @@ const AFFIXES: [(&str, &str); 9] = [
 
 /// Changes with the wrapper's source.
 pub fn wrapper_version() -> String {
-    digest(SOURCES.map(|(_, code)| code).concat().as_bytes())
+    hook_version(&SOURCES)
 }
 
 /// The wrapper for the target folder `build`, which calls the wrapper `next`. It is compiled once.

@@ -9,6 +9,7 @@ use cargo_config2::ResolveOptions;
 use goldcov::tool::write_atomically;
 
 use super::export::Llvm;
+use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 use crate::support::ui;
@@ -114,6 +115,11 @@ impl Tools {
         }
         Ok(rustc)
     }
+}
+
+/// Changes with the code of a hook's `sources`.
+pub fn hook_version(sources: &[(&str, &str)]) -> String {
+    digest(sources.iter().map(|(_, code)| *code).collect::<String>().as_bytes())
 }
 
 impl WantedLlvm {

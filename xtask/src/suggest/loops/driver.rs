@@ -17,12 +17,11 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::host::Host;
-use crate::collect::llvm::tools::Tools;
+use crate::collect::llvm::tools::{Tools, hook_version};
 use crate::exec::binary::TestBinary;
 use crate::exec::executor::Executor;
 use crate::model::run::TestId;
 use crate::suggest::launcher::Launcher;
-use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 
@@ -68,7 +67,7 @@ pub struct Driven {
 
 /// Its folder is named by all that it is made from, so it is built once.
 pub fn compile_driver(executor: &Executor, tools: &Tools) -> Result<Utf8PathBuf> {
-    let version = digest(SOURCES.map(|(_, code)| code).concat().as_bytes());
+    let version = hook_version(&SOURCES);
     let library = executor.work.build().join(format!("driver-{version}/{LIBRARY}"));
     if !library.exists() {
         let mut rustc = tools.rustc_for_hook(executor.project, &SOURCES, &library)?;

@@ -1,5 +1,6 @@
 //! The commit that a change is compared with. This reads what `delta` and `goldens` then compare.
 
+mod cache;
 mod coverage;
 mod file_kinds;
 mod unsteady;
@@ -21,7 +22,7 @@ use crate::workspace::git::{self, conversion};
 use crate::workspace::project::Project;
 use crate::workspace::roles::{Role, SourceRoles};
 use crate::workspace::sources::{MAX_SOURCE_BYTES, Sources};
-pub use coverage::{keep_as_base, load_or_measure};
+pub use cache::{keep_as_base, load_or_measure};
 use file_kinds::FileKinds;
 pub use unsteady::Suspects;
 

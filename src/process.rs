@@ -17,7 +17,12 @@ pub struct ProcessGroup {
     leader: Option<Child>,
     #[cfg(windows)]
     job: Option<win32job::Job>,
+    /// What starts its members, where that is not [`Command::spawn`].
+    pub spawner: Option<Spawner>,
 }
+
+/// Starts a command, and may put limits on the process.
+pub type Spawner = Arc<dyn Fn(&mut Command) -> io::Result<Child> + Send + Sync>;
 
 /// What a process may use before it is ended.
 #[derive(Clone, Copy)]
@@ -87,13 +92,15 @@ impl ProcessGroup {
         if self.leader.as_mut().is_none_or(|leader| !matches!(leader.try_wait(), Ok(None))) {
             self.leader = Some(start_leader()?);
         }
-        command.process_group(self.leader.as_ref().map_or(0, Child::id) as i32).spawn()
+        command.process_group(self.leader.as_ref().map_or(0, Child::id) as i32);
+        self.start(command)
     }
 
     /// Starts `command` as a member of the group.
     #[cfg(windows)]
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
         use std::os::windows::io::AsRawHandle;
+        let mut child = self.start(command)?;
         let job = match &mut self.job {
             Some(job) => job,
             none => {
@@ -103,7 +110,6 @@ impl ProcessGroup {
                 )?)
             }
         };
-        let mut child = command.spawn()?;
         // A process that has already ended cannot join, and need not.
         match job.assign_process(child.as_raw_handle() as isize) {
             Err(error) if child.try_wait()?.is_none() => {
@@ -111,6 +117,13 @@ impl ProcessGroup {
                 Err(error.into())
             }
             _ => Ok(child),
+        }
+    }
+
+    fn start(&self, command: &mut Command) -> io::Result<Child> {
+        match &self.spawner {
+            Some(spawner) => spawner(command),
+            None => command.spawn(),
         }
     }
 

@@ -8,7 +8,6 @@
 //! asks its folder for that next one, it is given the host again, which saves the next trial its fork.
 
 mod calls;
-mod confine;
 mod plan;
 mod server;
 mod turn;

@@ -10,6 +10,7 @@ use crate::exec::options::Writes;
 use crate::model::report::Mutant;
 use crate::suggest::{Code, Launcher, Mutants, Subjects, Undrivable};
 use crate::support::exit::{Exit, tool_failure};
+use crate::support::memory::MemoryLimit;
 use crate::support::ui;
 use crate::support::units::count;
 
@@ -35,7 +36,7 @@ pub fn with_subjects<T>(
         executor: measurer.executor(),
         binaries: &decoded.instrumented.build.binaries,
         decoder: Some(&decoded.decoder),
-        memory_bytes: u64::from(args.memory) << 20,
+        memory: MemoryLimit::new(u64::from(args.memory) << 20),
         driver: None,
         env: Vec::new(),
     };

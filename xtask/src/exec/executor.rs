@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -19,7 +21,9 @@ use super::libtest::{Ending, TestOutput};
 use super::options::RunOptions;
 use crate::model::run::{Outcome, TestId};
 use crate::support::exit::tool_failure;
+use crate::support::memory::MemoryLimit;
 use crate::support::{parallel, redact};
+use crate::workspace::guard::set_temporary_folder;
 use crate::workspace::project::Project;
 use crate::workspace::work_folder::WorkFolder;
 
@@ -73,8 +77,10 @@ pub struct Start<'a> {
     pub timeout: Duration,
     /// More tests of the same binary, for a harness that takes several names.
     pub also: &'a [TestId],
-    /// The words that go before its command.
-    pub wrapper: &'a [String],
+    /// A process that passes it ends as if it had timed out.
+    pub memory: Option<&'a MemoryLimit>,
+    /// Where it makes its temporary files, if not in the usual place.
+    pub temporary_folder: Option<&'a Path>,
     pub env: &'a [(&'a str, OsString)],
     /// Is asked now and then. Once it holds, the process ends as if it had timed out.
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -82,7 +88,15 @@ pub struct Start<'a> {
 
 impl Start<'_> {
     pub fn plain(purpose: Purpose, timeout: Duration) -> Self {
-        Start { purpose, timeout, also: &[], wrapper: &[], env: &[], is_cancelled: &|| false }
+        Start {
+            purpose,
+            timeout,
+            also: &[],
+            memory: None,
+            temporary_folder: None,
+            env: &[],
+            is_cancelled: &|| false,
+        }
     }
 }
 
@@ -111,6 +125,9 @@ impl Executor<'_> {
         if !binary.launch.env.contains_key(OsStr::new(INSTA_ROOT_VAR)) {
             command.env(INSTA_ROOT_VAR, &self.project.root);
         }
+        if let Some(guard) = &self.project.guard {
+            set_temporary_folder(&mut command, guard.temporary_folder());
+        }
         self.options.writes.apply_to(&mut command);
         command
     }
@@ -128,6 +145,7 @@ impl Executor<'_> {
             output_bytes: MAX_LISTING,
             stop_on_overflow: true,
         };
+        group.spawner = self.project.spawner();
         let finished = group
             .run(self.command(binary, &[], scratch.path()).args(arguments), &[], limits)
             .with_context(|| tool_failure!("cannot run {}", binary.path))?;
@@ -158,8 +176,15 @@ impl Executor<'_> {
         how: &Start,
         group: &mut ProcessGroup,
     ) -> Result<TestResult> {
+        let was_exceeded = Arc::new(AtomicBool::new(false));
+        group.spawner = self.project.spawner();
+        if let Some(memory) = how.memory {
+            memory.apply_to(group, Arc::clone(&was_exceeded));
+        }
         self.run_by(binary, id, how, |command, _, limits| {
-            group.run_until(command, &[], limits, how.is_cancelled)
+            let mut finished = group.run_until(command, &[], limits, how.is_cancelled)?;
+            finished.status.take_if(|_| was_exceeded.load(Ordering::Relaxed));
+            Ok(finished)
         })
     }
 
@@ -203,6 +228,7 @@ impl Executor<'_> {
             (printed, finished) = start(Some(bare))?;
         }
 
+        self.project.check_guard()?;
         let events = events::read(&scratch.path().join(EVENTS_FILE))?;
         let comparisons: Vec<_> = events::comparisons(&events).cloned().collect();
         let mut outcome = outcome_of(&finished);
@@ -238,12 +264,15 @@ impl Executor<'_> {
         scratch: &Path,
     ) -> Command {
         let (mut command, selection) =
-            (self.command(binary, how.wrapper, scratch), &self.options.selection);
+            (self.command(binary, &[], scratch), &self.options.selection);
         match name {
             Some(name) => command.args(selection.args_for_test(name)),
             None => command.args(&selection.test_args),
         };
         command.args(how.also.iter().map(TestId::short_label)).envs(how.env.iter().cloned());
+        if let Some(folder) = how.temporary_folder {
+            set_temporary_folder(&mut command, folder);
+        }
         if how.purpose != Purpose::Result {
             command.env(NO_PENDING_VAR, "1");
         }
@@ -251,17 +280,6 @@ impl Executor<'_> {
             command.env(NO_VALIDATORS_VAR, "1");
         }
         command
-    }
-}
-
-/// The words to put before a command so that it can allocate only `bytes`, and dumps no core.
-/// None where the system has no such limit.
-pub fn memory_limiter(bytes: u64) -> Vec<String> {
-    let script = format!("ulimit -c 0; ulimit -d {}; exec \"$@\"", bytes / 1024);
-    if cfg!(unix) {
-        vec!["/bin/sh".to_owned(), "-c".to_owned(), script, "sh".to_owned()]
-    } else {
-        Vec::new()
     }
 }
 

@@ -17,6 +17,9 @@ use std::time::{Duration, Instant};
 use goldcov::tool::{Captured, Finished, LINGER, Limits, ProcessGroup};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use crate::workspace::guard::Guard;
+use crate::workspace::project::Project;
+
 const READY: i32 = 0x676f_6c64;
 const MAX_REQUEST: usize = 4096;
 
@@ -24,6 +27,8 @@ pub struct ForkServer {
     group: ProcessGroup,
     process: Child,
     env: HashMap<OsString, Option<OsString>>,
+    /// The id under which the server finds this process's pipes in `/proc`.
+    own_id: u32,
 }
 
 /// One of a test's output streams.
@@ -35,7 +40,7 @@ struct Stream {
 
 impl ForkServer {
     /// The last argument of `command` must name no test, since a binary without the hook just runs.
-    pub fn start(command: &mut Command, timeout: Duration) -> io::Result<Self> {
+    pub fn start(project: &Project, command: &mut Command, timeout: Duration) -> io::Result<Self> {
         let env = command
             .get_envs()
             .map(|(name, value)| (name.to_owned(), value.map(OsString::from)))
@@ -45,8 +50,10 @@ impl ForkServer {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut group = ProcessGroup::default();
-        let mut server = Self { process: group.spawn(command)?, group, env };
+        let mut group = project.process_group();
+        let id_in_proc = project.guard.as_deref().and_then(Guard::id_in_proc);
+        let own_id = id_in_proc.unwrap_or_else(std::process::id);
+        let mut server = Self { process: group.spawn(command)?, group, env, own_id };
         let answer = server.wait(&mut [], timeout, 0)?;
         // A shared library may have started a thread, which a fork would lack.
         let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.id()))?.count();
@@ -66,9 +73,10 @@ impl ForkServer {
         limits: Limits,
     ) -> io::Result<Finished> {
         let ((stdout, to_stdout), (stderr, to_stderr)) = (io::pipe()?, io::pipe()?);
-        let mut fields = Vec::from([&to_stdout, &to_stderr].map(|pipe| {
-            OsString::from(format!("/proc/{}/fd/{}", std::process::id(), pipe.as_raw_fd()))
-        }));
+        let mut fields =
+            Vec::from([&to_stdout, &to_stderr].map(|pipe| {
+                OsString::from(format!("/proc/{}/fd/{}", self.own_id, pipe.as_raw_fd()))
+            }));
         fields.push(counters.unwrap_or(Path::new("")).into());
         fields.extend(command.get_args().last().map(OsString::from));
         for (name, value) in command.get_envs() {

@@ -59,6 +59,7 @@ impl Forks {
 fn start(executor: &Executor, binary: &TestBinary) -> Result<ForkServer> {
     let scratch = executor.work.temporary()?;
     Ok(ForkServer::start(
+        executor.project,
         &mut executor.idle_command(binary, scratch.path())?,
         executor.options.timeout,
     )?)

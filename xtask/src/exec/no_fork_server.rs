@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use goldcov::tool::{Finished, Limits};
 
+use crate::workspace::project::Project;
+
 pub enum ForkServer {}
 
 impl ForkServer {
-    pub fn start(_: &mut Command, _: Duration) -> io::Result<Self> {
+    pub fn start(_: &Project, _: &mut Command, _: Duration) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 

@@ -8,6 +8,8 @@ use crate::model::report::FindingKind;
 use crate::model::run::Hits;
 
 const MAX_MESSAGE_LENGTH: usize = 300;
+/// How goldcov, or the system, ends a process that holds too much memory.
+const KILLED: &str = "signal 9";
 
 #[derive(Clone)]
 pub struct Trial {
@@ -64,6 +66,8 @@ impl TrialOutcome {
         let status = report.lines().next().unwrap_or_default();
         if let Some(line) = report.lines().rfind(|line| line.starts_with("memory allocation of")) {
             Self::Broke(FindingKind::OutOfMemory, line.to_owned())
+        } else if status == KILLED {
+            Self::Broke(FindingKind::OutOfMemory, "it passed the limit on memory".to_owned())
         } else if report.contains("has overflowed its stack") {
             Self::Broke(FindingKind::StackOverflow, "the stack overflowed".to_owned())
         } else {

@@ -2,6 +2,7 @@
 
 pub mod digest;
 pub mod exit;
+pub mod memory;
 pub mod parallel;
 pub mod paths;
 pub mod redact;

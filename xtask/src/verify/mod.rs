@@ -29,11 +29,12 @@ use cargo_metadata::Metadata;
 
 use crate::collect::llvm::tools::Tools;
 use crate::exec::build::{Builder, Errors};
-use crate::exec::executor::{Executor, memory_limiter};
+use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
 use crate::model::report::Verification;
 use crate::model::run::{Run, Shard};
 use crate::support::exit::tool_failure;
+use crate::support::memory::MemoryLimit;
 use crate::support::units::count;
 use crate::support::{parallel, ui};
 use crate::workspace::project::Project;
@@ -136,7 +137,7 @@ impl Verifier<'_> {
                 scratch_variables: &[probe_log::LOG_FILE],
             },
             sites: plan.sites.len(),
-            wrapper: memory_limiter(self.memory_bytes),
+            memory: MemoryLimit::new(self.memory_bytes),
             env: vec![
                 // Nobody reads a failure here, and for each one insta would start rustfmt.
                 ("RUST_BACKTRACE", "0".into()),

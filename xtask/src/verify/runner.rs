@@ -16,6 +16,7 @@ use super::turns::{Sharing, Turns};
 use crate::exec::binary::{Harness, TestBinary};
 use crate::exec::executor::{Executor, Purpose, Start};
 use crate::model::run::{Outcome, TestId};
+use crate::support::memory::MemoryLimit;
 
 /// What ends the trials early.
 #[derive(Clone, Copy)]
@@ -74,8 +75,7 @@ pub struct Runner<'a> {
     pub executor: Executor<'a>,
     /// How many switches there are.
     pub sites: usize,
-    /// The words that go before each test's command.
-    pub wrapper: Vec<String>,
+    pub memory: MemoryLimit,
     pub env: Vec<(&'static str, OsString)>,
     pub turns: Turns,
 }
@@ -136,7 +136,8 @@ impl Runner<'_> {
             purpose: Purpose::Repeat,
             timeout,
             also: &ids[1..],
-            wrapper: &self.wrapper,
+            memory: Some(&self.memory),
+            temporary_folder: None,
             env: &env,
             is_cancelled: &is_cancelled,
         };

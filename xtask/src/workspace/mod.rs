@@ -2,9 +2,11 @@
 
 pub mod config;
 pub mod git;
+pub mod guard;
 pub mod project;
 pub mod reports_folder;
 pub mod roles;
 pub mod sources;
 pub mod target_folder;
+pub mod watch;
 pub mod work_folder;

@@ -1,16 +1,19 @@
 //! Where the project is, and which files are in it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::{Metadata, MetadataCommand};
+use goldcov::tool::{ProcessGroup, Spawner};
 use ignore::{WalkBuilder, WalkState};
 
 use super::config::Config;
 use super::git;
+use super::guard::Guard;
 use crate::support::exit::tool_failure;
 use crate::support::paths::{RealPath, current_dir, normalize};
 use crate::support::subprocess::{cargo, stdout};
@@ -21,6 +24,10 @@ pub struct Project {
     /// The manifest that the user named or is nearest to.
     manifest: Option<Utf8PathBuf>,
     pub config: Config,
+    /// In a copy of the user's project, what keeps its tests away from the original.
+    pub guard: Option<Arc<Guard>>,
+    /// The variables that cargo gets with another value here than in the user's shell, or with none.
+    pub env: Vec<(OsString, Option<OsString>)>,
 }
 
 impl Project {
@@ -38,12 +45,37 @@ impl Project {
             Some(manifest) => workspace_root(manifest)?,
             None => here,
         };
-        Ok(Self { config: Config::load(&root)?, root, manifest })
+        Ok(Self { config: Config::load(&root)?, root, manifest, guard: None, env: Vec::new() })
     }
 
     /// The same project, with the same configuration, in another checkout.
     pub fn moved_to(&self, root: Utf8PathBuf) -> Self {
-        Self { manifest: Some(root.join("Cargo.toml")), root, config: self.config.clone() }
+        let folder = root.join(self.folder().strip_prefix(&self.root).unwrap_or("".into()));
+        let manifest = [&folder, &root].map(|folder| folder.join("Cargo.toml"));
+        Self {
+            manifest: manifest.into_iter().find(|manifest| manifest.is_file()),
+            root,
+            config: self.config.clone(),
+            guard: None,
+            env: Vec::new(),
+        }
+    }
+
+    /// A group for processes that run the project's tests. In a copy, they are guarded.
+    pub fn process_group(&self) -> ProcessGroup {
+        let mut group = ProcessGroup::default();
+        group.spawner = self.spawner();
+        group
+    }
+
+    /// What any other group needs to be such a one.
+    pub fn spawner(&self) -> Option<Spawner> {
+        self.guard.as_deref().and_then(Guard::spawner)
+    }
+
+    /// Fails if this is a copy, and its guard has seen the original change.
+    pub fn check_guard(&self) -> Result<()> {
+        self.guard.as_deref().map_or(Ok(()), Guard::check)
     }
 
     pub fn manifest(&self) -> Option<&Utf8Path> {
@@ -52,7 +84,15 @@ impl Project {
 
     /// Cargo, to be run as if from the folder of the manifest.
     pub fn cargo(&self) -> Command {
-        cargo(self.folder())
+        let mut cargo = cargo(self.folder());
+        for (name, value) in &self.env {
+            let is_removed = cargo.get_envs().any(|change| change == (name.as_os_str(), None));
+            match value {
+                Some(value) if !is_removed => cargo.env(name, value),
+                _ => cargo.env_remove(name),
+            };
+        }
+        cargo
     }
 
     /// Where cargo finds its configuration and rustup its toolchain.

@@ -26,9 +26,8 @@ use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 
 const LIBRARY: &str = "libgoldcov_driver.so";
-const SOURCES: [(&str, &str); 7] = [
+const SOURCES: [(&str, &str); 6] = [
     ("lib.rs", include_str!("../../../hook/driver/lib.rs")),
-    ("confine.rs", include_str!("../../../hook/driver/confine.rs")),
     ("calls.rs", include_str!("../../../hook/driver/calls.rs")),
     ("plan.rs", include_str!("../../../hook/driver/plan.rs")),
     ("server.rs", include_str!("../../../hook/driver/server.rs")),
@@ -116,7 +115,7 @@ impl Driven {
         let log = File::create(folder.join("stderr")).with_context(failure)?;
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
 
-        let (mut group, started) = (ProcessGroup::default(), Instant::now());
+        let (mut group, started) = (launcher.process_group(), Instant::now());
         let mut child = group.spawn(&mut command).with_context(failure)?;
         while child.try_wait()?.is_none() && started.elapsed() < executor.options.timeout {
             std::thread::sleep(Duration::from_millis(2));
@@ -125,6 +124,7 @@ impl Driven {
         if status.is_none() {
             group.end(&mut child);
         }
+        executor.project.check_guard()?;
         Ok(Self { status, root, _group: group, scratch })
     }
 

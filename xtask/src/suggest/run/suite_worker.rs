@@ -43,7 +43,7 @@ impl<'a> SuiteWorker<'a> {
         let (binary, folder) =
             (launcher.binary(&suite.binary)?, launcher.executor.work.temporary()?);
         let (mut command, mut group) =
-            (launcher.command(binary, folder.path()), ProcessGroup::default());
+            (launcher.command(binary, folder.path()), launcher.process_group());
         command.env(WORKER_VAR, &suite.name);
         let mut child = group
             .spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
+use goldcov::tool::Limits;
 use goldcov::tool::protocol::{EVENTS_VAR, RUN_VAR};
-use goldcov::tool::{Limits, ProcessGroup};
 use regex::Regex;
 
 use super::profile_reader::DecodedBuild;
@@ -28,6 +28,7 @@ use crate::model::run::{Hits, Outcome, Test, TestId, add_hits, compact, regions_
 use crate::model::span::Span;
 use crate::support::exit::tool_failure;
 use crate::support::ui;
+use crate::workspace::guard::set_temporary_folder;
 use crate::workspace::sources::Sources;
 pub use runner::{JOB_VAR, run_doctest};
 
@@ -57,9 +58,12 @@ pub fn run(
     let scratch = builder.work.temporary()?;
     let limits = Limits { time: Duration::MAX, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
     let mut cargo = cargo_test(builder, options, &decoded.instrumented, scratch.path())?;
-    let finished = ProcessGroup::default()
+    let finished = builder
+        .project
+        .process_group()
         .run(&mut cargo, &[], limits)
         .context(tool_failure!("cannot run cargo"))?;
+    builder.project.check_guard()?;
     // For the secrets that they declare.
     events::read(&scratch.path().join("events"))?;
     let reports = runner::reports_in(scratch.path())?;
@@ -112,6 +116,9 @@ fn cargo_test(
         .env(JOB_VAR, serde_json::to_string(&job)?);
     cargo.env(EVENTS_VAR, scratch.join("events")).env(RUN_VAR, &options.run_id);
     cargo.envs(options.jobs.map(|jobs| ("RUST_TEST_THREADS", jobs.to_string())));
+    if let Some(guard) = &builder.project.guard {
+        set_temporary_folder(&mut cargo, guard.temporary_folder());
+    }
     options.writes.apply_to(&mut cargo);
     Ok(cargo)
 }

@@ -54,10 +54,15 @@ static SERVE: unsafe extern "C" fn(c_int, *mut *mut c_char) = serve;
 /// Returns only in a test's process.
 unsafe extern "C" fn serve(count: c_int, arguments: *mut *mut c_char) {
     let variable = c"GOLDCOV_FORK_SERVER".as_ptr();
-    if getenv(variable).is_null() || !is_in_program() {
+    if getenv(variable).is_null() {
         return;
     }
     unsetenv(variable);
+    // A library of the workspace comes here before the program does, and goes on to choose its profile's path. Forks
+    // would all share that path, so with the variable gone the program does not serve.
+    if !is_in_program() {
+        return;
+    }
     let request: *mut c_char = calloc(MAX_REQUEST + 1, 1).cast();
     let mut status = READY;
     loop {
@@ -83,7 +88,6 @@ unsafe extern "C" fn serve(count: c_int, arguments: *mut *mut c_char) {
     }
 }
 
-/// A library of the workspace has this code too, and counters of its own.
 unsafe fn is_in_program() -> bool {
     let header = (&raw const __ehdr_start).cast::<u64>();
     header as c_ulong + *header.add(4) as c_ulong == getauxval(AT_PHDR)

@@ -13,7 +13,7 @@
 
 use core::ffi::{c_char, c_int, c_long, c_uint, c_void};
 use core::ptr::null_mut;
-use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 extern "C" {
     fn __real_open64(path: *const c_char, flags: c_int, ...) -> c_int;
@@ -22,7 +22,7 @@ extern "C" {
     fn __errno_location() -> *mut c_int;
     fn calloc(count: usize, size: usize) -> *mut c_void;
     fn close(file: c_int) -> c_int;
-    fn getenv(name: *const c_char) -> *const c_char;
+    fn getenv(name: *const c_char) -> *mut c_char;
     fn getpid() -> c_int;
     fn memcmp(first: *const c_void, second: *const c_void, length: usize) -> c_int;
     fn pthread_self() -> usize;
@@ -39,7 +39,8 @@ extern "C" {
 }
 
 const ACCESS_MODE: c_int = 3;
-const APPEND_AND_CLOSE_ON_EXEC: c_int = 0o1 | 0o100 | 0o2000 | 0o2000000;
+const CLOSE_ON_EXEC: c_int = 0o2000000;
+const APPEND_AND_CLOSE_ON_EXEC: c_int = 0o1 | 0o100 | 0o2000 | CLOSE_ON_EXEC;
 const PATH_WORDS: usize = 512;
 /// Most counters stand still, so they are compared this many at a time.
 const BLOCK_WORDS: usize = 256;
@@ -47,10 +48,38 @@ const HEADER_WORDS: usize = 5;
 const WAS_WRITTEN: u64 = 1;
 const OTHER_THREADS: u64 = 2;
 
+const THREAD_ID_FIELD: u32 = 1;
+const THREAD_COUNT_FIELD: u32 = 20;
+
+/// The path of the log, and that of the project. Null if nothing is to be logged.
+static LOG: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
+static ROOT: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
+/// The main thread, and any that an emulator or a preloaded library has started. Those run none of the project's code.
+static FIRST_THREADS: AtomicU32 = AtomicU32::new(1);
 static BUSY: AtomicBool = AtomicBool::new(false);
 static HAS_SEEN_THREADS: AtomicBool = AtomicBool::new(false);
 /// The counters as they were at the last record, and then room for one record.
 static STATE: AtomicPtr<u64> = AtomicPtr::new(null_mut());
+
+/// After `fork_hook.rs` has given a test its environment, and before the program's own constructors.
+#[used]
+#[link_section = ".init_array.00001"]
+static START: unsafe extern "C" fn() = start;
+
+/// Later, `getenv` could race with a test's `set_var`, whose lock is std's own. The strings that it gives now last.
+unsafe extern "C" fn start() {
+    let log = getenv(c"GOLDCOV_OPEN_LOG".as_ptr());
+    let root = getenv(c"GOLDCOV_ROOT".as_ptr());
+    if log.is_null() || *log == 0 || root.is_null() {
+        return;
+    }
+    ROOT.store(root, Ordering::Relaxed);
+    LOG.store(log, Ordering::Relaxed);
+    // A library may be loaded when the tests' threads are there already.
+    if stat_field(THREAD_ID_FIELD) == getpid() as c_long {
+        FIRST_THREADS.store(stat_field(THREAD_COUNT_FIELD) as u32, Ordering::Relaxed);
+    }
+}
 
 /// # Safety
 ///
@@ -67,8 +96,9 @@ pub unsafe extern "C" fn __wrap_open64(path: *const c_char, flags: c_int, mode: 
 }
 
 unsafe fn note(file: c_int, flags: u64) {
-    let (log, root) = (getenv(c"GOLDCOV_OPEN_LOG".as_ptr()), getenv(c"GOLDCOV_ROOT".as_ptr()));
-    if log.is_null() || *log == 0 || root.is_null() {
+    let log = LOG.load(Ordering::Relaxed);
+    let root = ROOT.load(Ordering::Relaxed);
+    if log.is_null() {
         return;
     }
     // A record with no counters. The kernel knows the file's real path, whatever the current folder.
@@ -140,12 +170,13 @@ unsafe fn append(log: *const c_char, record: *const u64, words: usize) {
     }
 }
 
-/// Whether there is a thread besides this one and libtest's main thread, which only waits.
+/// Whether there is a thread besides this one and the first ones. libtest's main thread only waits.
 unsafe fn has_other_threads() -> bool {
-    let is_main = stat_field(c"/proc/thread-self/stat".as_ptr(), 1) == getpid() as c_long;
+    let is_main = stat_field(THREAD_ID_FIELD) == getpid() as c_long;
+    let expected = FIRST_THREADS.load(Ordering::Relaxed) + if is_main { 0 } else { 1 };
     // A thread that has just been joined is still listed for a moment.
     for _ in 0..50 {
-        if stat_field(c"/proc/self/stat".as_ptr(), 20) == if is_main { 1 } else { 2 } {
+        if stat_field(THREAD_COUNT_FIELD) == expected as c_long {
             return false;
         }
         usleep(500);
@@ -153,9 +184,10 @@ unsafe fn has_other_threads() -> bool {
     true
 }
 
-/// The number in a field of a `stat` file, counted as in `proc(5)`. 0 if it cannot be read.
-unsafe fn stat_field(path: *const c_char, field: u32) -> c_long {
-    let (mut text, file) = ([0 as c_char; 512], __real_open64(path, 0o2000000));
+/// The number in a field of this thread's `stat` file, counted as in `proc(5)`. 0 if it cannot be read.
+unsafe fn stat_field(field: u32) -> c_long {
+    let mut text = [0 as c_char; 512];
+    let file = __real_open64(c"/proc/thread-self/stat".as_ptr(), CLOSE_ON_EXEC);
     read(file, text.as_mut_ptr().cast(), 511);
     close(file);
     // The second field is the program's name in brackets, which may hold anything.

@@ -20,3 +20,4 @@ pub mod schedule;
 pub mod selection;
 pub mod serial;
 pub mod shared_state;
+mod symbols;

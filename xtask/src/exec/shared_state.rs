@@ -1,47 +1,101 @@
 //! Noticing tests that pass in processes of their own and fail in the one that `cargo test` gives them.
 //!
-//! That takes a second run of every test, so it is done only where the source shows state that a
-//! process's tests would share.
+//! That takes a second run of every test, so it is done only where a binary has state that its tests would share.
 
-use std::sync::LazyLock;
+use std::collections::HashSet;
 
-use regex::Regex;
+use camino::Utf8Path;
+use cargo_metadata::Metadata;
 
 use super::binary::TestBinary;
+use super::build::Build;
 use super::nextest;
+use super::symbols::{StateSymbols, Static, StaticName};
 use crate::workspace::project::Project;
 use crate::workspace::sources::Sources;
 
-/// A static that can change, or a call that sets something for the whole process.
-static SHARED_STATE: LazyLock<Regex> = LazyLock::new(|| {
-    let statics = r"static +(mut +|(ref +)?[A-Z0-9_]+ *:[^=]*(Mutex|RwLock|Atomic|Cell|OnceLock))";
-    let calls =
-        r"set_var|remove_var|set_current_dir|set_hook|set_logger|set_global_default|[.:]init\(\)";
-    Regex::new(&format!("{statics}|{calls}")).expect("valid")
-});
+/// libtest calls this too, so only the source can tell whether the project does.
+const SETS_PANIC_HOOK: &str = "set_hook";
+/// Its statics are made to be shared by tests.
+const HARNESS: &str = "goldcov";
 
 pub struct SharedState<'a> {
     project: &'a Project,
-    in_product: bool,
+    sources: &'a Sources,
+    /// The workspace's libraries and its path dependencies. Most other libraries have statics too, as caches.
+    own_crates: HashSet<String>,
+    /// The workspace's dynamic libraries, which any test may load.
+    libraries: Vec<&'a Utf8Path>,
 }
 
 impl<'a> SharedState<'a> {
-    pub fn of(project: &'a Project, sources: &Sources) -> Self {
-        Self {
-            project,
-            in_product: sources
-                .iter()
-                .any(|(_, source)| SHARED_STATE.is_match(source.text.as_str())),
+    pub fn of(
+        project: &'a Project,
+        metadata: &Metadata,
+        build: &'a Build,
+        sources: &'a Sources,
+    ) -> Self {
+        let mut own_crates = HashSet::new();
+        for package in &metadata.packages {
+            let libraries = package.targets.iter().filter(|target| {
+                target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib()
+            });
+            own_crates.extend(libraries.map(|target| crate_name(&target.name)));
+            let by_path = (package.dependencies.iter())
+                .filter(|dependency| dependency.path.is_some() && dependency.name != HARNESS);
+            own_crates.extend(by_path.map(|dependency| crate_name(&dependency.name)));
         }
+        let libraries = (build.others.iter().map(AsRef::as_ref))
+            .filter(|path: &&Utf8Path| path.extension() == Some(std::env::consts::DLL_EXTENSION))
+            .collect();
+        Self { project, sources, own_crates, libraries }
     }
 
-    /// A project that is set up for nextest may rely on a process for each test.
     pub fn may_affect(&self, binary: &TestBinary) -> bool {
-        !self.project.root.join(nextest::CONFIG_PATH).exists()
-            && (self.in_product
-                || binary
-                    .sources(&self.project.root)
-                    .iter()
-                    .any(|source| SHARED_STATE.is_match(source)))
+        // A project that is set up for nextest may rely on a process for each test.
+        if self.project.root.join(nextest::CONFIG_PATH).exists() {
+            return false;
+        }
+        let of_tests = binary.sources(&self.project.root);
+        let of_product = self.sources.iter().map(|(_, source)| source.text.as_str());
+        let texts: Vec<_> = of_product.chain(of_tests.iter().map(String::as_str)).collect();
+        if texts.iter().any(|text| text.contains(SETS_PANIC_HOOK)) {
+            return true;
+        }
+        let mut files = self.libraries.iter().copied().chain([binary.path.as_path()]);
+        files.any(|file| {
+            StateSymbols::read(file).is_none_or(|symbols| {
+                symbols.has_process_setter
+                    || symbols.statics.iter().any(|each| self.is_shared(each, binary, &texts))
+            })
+        })
     }
+
+    /// Whether it is the project's, and several tests of `binary` get the same one. `texts` are the project's sources.
+    fn is_shared(&self, variable: &Static, binary: &TestBinary, texts: &[&str]) -> bool {
+        // libtest gives each test a thread of its own.
+        if variable.is_thread_local && binary.uses_libtest {
+            return false;
+        }
+        match &variable.name {
+            StaticName::Path(path) => {
+                let of_tests = crate_name(&binary.artifact.target.name);
+                crates_in(path).any(|name| name == of_tests || self.own_crates.contains(name))
+            }
+            // Such a symbol does not say which crate it is from.
+            StaticName::Bare(name) => [format!("static {name}:"), format!("static mut {name}:")]
+                .iter()
+                .any(|declaration| texts.iter().any(|text| text.contains(declaration))),
+        }
+    }
+}
+
+fn crate_name(target: &str) -> String {
+    target.replace('-', "_")
+}
+
+/// The first part of each path in a demangled name.
+fn crates_in(name: &str) -> impl Iterator<Item = &str> {
+    let paths = name.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+    paths.filter_map(|path| Some(path.split_once("::")?.0))
 }

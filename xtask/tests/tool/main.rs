@@ -23,6 +23,7 @@ mod import;
 mod init;
 mod insta;
 mod layouts;
+mod linking;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod loops;
 mod measuring;

@@ -133,7 +133,7 @@ fn a_child_process_belongs_to_its_test_and_a_stranger_is_named() {
 #[test] fn runs_child() { assert!(Command::new(env!("CARGO_BIN_EXE_sample")).status().unwrap().success()); }
 #[test] fn idle() {}
 #[test] fn builds_elsewhere() {
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     std::fs::write(folder.join("other.rs"), "fn main() {}").unwrap();
     assert!(Command::new("rustc").args(["-Cinstrument-coverage", "other.rs"]).current_dir(folder).status().unwrap().success());
     assert!(Command::new(folder.join("other")).status().unwrap().success());

@@ -74,3 +74,55 @@ fn a_project_that_pins_the_oldest_rust_is_tested_measured_and_searched() {
     tool("accept --suggestions").exits(0);
     tool("test").exits(0);
 }
+
+/// The tool takes this machine for an aarch64 one, since rustc says so and compiles all for that, and qemu runs it.
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "scripts/check-aarch64 runs it, with a toolchain for that target in AARCH64_RUST"]
+fn the_hooks_work_on_aarch64_linux() {
+    const TARGET: &str = "aarch64-unknown-linux-gnu";
+    const QEMU: [&str; 3] = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"];
+    let toolchain = std::path::PathBuf::from(std::env::var("AARCH64_RUST").unwrap());
+    let sample = crate::linking::project_with_a_loop();
+    let real = toolchain.join("bin/rustc");
+    let rustc = sample.script(
+        "rustc",
+        &format!(
+            r#"case " $* " in
+                " -vV ") {real:?} -vV | sed 's/^host: .*/host: {TARGET}/' ;;
+                *" --target "*) exec {real:?} "$@" ;;
+                *) exec {real:?} --target {TARGET} "$@" ;;
+            esac"#
+        ),
+    );
+    let config = format!("[target.{TARGET}]\nlinker = 'aarch64-linux-gnu-gcc'\nrunner = {QEMU:?}");
+    sample.write(".cargo/config.toml", format!("build.rustc = {rustc:?}\n{config}"));
+    let mut coverage = sample.tool("coverage --test it");
+    for outer in ["RUSTC", "LLVM_COV", "LLVM_PROFDATA", "LD_LIBRARY_PATH"] {
+        coverage.env_remove(outer);
+    }
+    let path = std::env::var_os("PATH").unwrap();
+    let path = std::env::split_paths(&path).chain([toolchain.join("bin")]);
+    run(coverage.env("PATH", std::env::join_paths(path).unwrap())).exits(0).never_says("warning");
+    assert_eq!(sample.json("why src/lib.rs:3")["tests"], json!(["each::cases/2.in", "t2"]));
+
+    // The tool forks no binary that has a runner, so this asks the hook itself for one test.
+    let named = |folder: &str, is_wanted: fn(&str) -> bool| {
+        let entries = walkdir::WalkDir::new(sample.root.join(folder)).into_iter().flatten();
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .find(|entry| is_wanted(entry.file_name().to_str().unwrap()))
+            .map(walkdir::DirEntry::into_path)
+            .unwrap()
+    };
+    let binary = named("target", |name| name.starts_with("it-") && !name.contains('.'));
+    sample.write("forked/stdout", "");
+    sample.write("request", "forked/stdout\0/dev/null\0forked\0t2\0");
+    let mut server = sample.command(QEMU[0]);
+    server.args(&QEMU[1..]).arg(binary).args(["--exact", "none"]).env("GOLDCOV_FORK_SERVER", "1");
+    run(server.stdin(std::fs::File::open(sample.root.join("request")).unwrap())).exits(0);
+    assert!(sample.read("forked/stdout").contains("test t2 ... ok"));
+    let counters = named("forked", |name| name.ends_with(".counters"));
+    // More than the one word that says how many counters there are.
+    assert!(counters.metadata().unwrap().len() > 8);
+}

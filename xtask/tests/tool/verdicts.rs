@@ -72,6 +72,34 @@ fn tests_that_fail_only_in_one_process_fail_unless_the_project_is_for_nextest() 
     sample.run("coverage").exits(0);
 }
 
+#[test]
+fn a_binary_is_run_whole_only_if_it_has_state_that_its_tests_share() {
+    let wrapped = "struct Ids(std::sync::atomic::AtomicU8);\nstatic IDS: Ids = Ids(std::sync::atomic::AtomicU8::new(0));\n\
+        pub fn next() -> u8 { IDS.0.fetch_add(1, std::sync::atomic::Ordering::SeqCst) }";
+    let exported = "#[unsafe(no_mangle)] static mut NEXT: u8 = 0;\npub fn next() -> u8 { unsafe { NEXT += 1; NEXT - 1 } }";
+    let variable = "use std::env::set_var as put;\n\
+        pub fn next() -> u8 { let was_set = std::env::var_os(\"SEEN\").is_some(); unsafe { put(\"SEEN\", \"1\") }; was_set.into() }";
+    let fixed = "// No static X: Mutex<u8> here.\nstatic NAMES: [&str; 1] = [\"\"];\n\
+        thread_local!(static OWN: std::cell::Cell<u8> = const { std::cell::Cell::new(0) });\n\
+        pub fn next() -> u8 { OWN.replace(1) + std::hint::black_box(&NAMES)[0].len() as u8 }";
+    let tests = r#"fn check() {
+            let mut log = std::fs::File::options().append(true).open("runs").unwrap();
+            std::io::Write::write_all(&mut log, b".").unwrap();
+            assert_eq!(sample::next(), 0)
+        }
+        #[test] fn a() { check() }
+        #[test] fn b() { check() }"#;
+    let sample = Sample::package(&[("tests/test.rs", tests)]);
+    for (library, code, runs) in
+        [(wrapped, 1, 4), (exported, 1, 4), (variable, 1, 4), (fixed, 0, 2)]
+    {
+        sample.write("src/lib.rs", library);
+        sample.write("runs", "");
+        run(sample.tool("coverage --test test").env("RUST_TEST_THREADS", "1")).exits(code);
+        assert_eq!(sample.read("runs").len(), runs, "{library}");
+    }
+}
+
 /// Two tests that fail if they overlap, each with `attribute` and starting with `first`.
 fn rivals(attribute: &str, first: &str) -> String {
     let body = r#"std::fs::create_dir("busy").unwrap(); std::thread::sleep(std::time::Duration::from_millis(300)); std::fs::remove_dir("busy").unwrap();"#;

@@ -1,5 +1,6 @@
 //! From the counters in a profile to the regions that ran.
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -132,6 +133,16 @@ impl Decoder {
             .ok_or(Unreadable::Foreign))
     }
 
+    /// All that ran, by the profile at `path`. `None` if that cannot be read with these binaries.
+    pub fn hits_in_file(&self, path: &Path) -> io::Result<Option<Hits>> {
+        let Ok(mut profile) = self.open(path)? else { return Ok(None) };
+        let mut counters = Vec::new();
+        profile.read(&mut counters)?;
+        let mut hits = Hits::new();
+        self.hits(&profile, None, &counters, &mut hits);
+        Ok(Some(hits))
+    }
+
     /// That of the profiles of `binary`, if one has been opened and has its counters as in memory.
     pub fn layout_of(&self, binary: &Utf8Path) -> Option<Arc<CounterLayout>> {
         let layouts = self.layouts.lock().unwrap();
@@ -162,10 +173,11 @@ impl Decoder {
 
     /// `None` if no known binary wrote the profile.
     fn layout(&self, profile: &Profile) -> Option<Arc<CounterLayout>> {
-        let fitting = self.objects.iter().filter(|object| {
-            profile.records.iter().all(|record| object.names.contains(&record.key.0))
-        });
-        let object = fitting.min_by_key(|object| object.names.len())?;
+        let keys: Vec<_> = profile.records.iter().map(|record| record.key).collect();
+        let fitting = self.objects.iter().filter_map(|object| Some((object.fit(&keys)?, object)));
+        // Of those that explain as much of it, the others have more code besides.
+        let (_, object) =
+            fitting.min_by_key(|(mapped, object)| (Reverse(*mapped), object.names.len()))?;
         let mut functions = Vec::new();
         for record in &profile.records {
             if let Some(&index) = object.functions.get(&record.key)

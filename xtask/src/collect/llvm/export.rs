@@ -9,6 +9,7 @@ use camino::Utf8Path;
 use serde::Deserialize;
 
 use super::mapping::FunctionSpans;
+use super::source_names::SourceNames;
 use crate::model::run::{Hits, RegionId};
 use crate::model::span::Span;
 use crate::support::exit::tool_failure;
@@ -46,6 +47,7 @@ type Region = (u32, u32, u32, u32, i128, usize, usize, u32);
 pub fn export(
     llvm: &Llvm,
     objects: &[&Utf8Path],
+    names: &SourceNames,
     profiles: &[PathBuf],
     folder: &Path,
 ) -> Result<Export> {
@@ -62,12 +64,18 @@ pub fn export(
     )?;
     let mut command = Command::new(&llvm.cov);
     command.args(["export", "-skip-expansions", "-num-threads=1", "-instr-profile"]).arg(&merged);
+    // Otherwise it puts a remapped folder before names that already have it.
+    command.args(["-compilation-dir", names.root.as_str()]);
     let json =
         stdout_bytes(command.args(objects.iter().flat_map(|object| ["-object", object.as_str()])))?;
     let Document { data: [data] } = serde_json::from_slice(&json)
         .context(tool_failure!("cannot read the output of `llvm-cov export`"))?;
+    let path_of = |file: &String| {
+        let file = Utf8Path::new(file);
+        names.path(&names.root, file.strip_prefix(&names.root).unwrap_or(file))
+    };
     let function = |function: Function| {
-        let files: Vec<Arc<str>> = function.filenames.into_iter().map(Arc::from).collect();
+        let files: Vec<Arc<str>> = function.filenames.iter().map(path_of).collect();
         let code = function.regions.into_iter().filter(|region| region.7 == 0);
         code.filter_map(|(line, column, end_line, end_column, count, file, ..)| {
             // A count below zero comes out as the largest number.

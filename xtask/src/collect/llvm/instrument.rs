@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use cargo_metadata::{Metadata, Target};
 
+use super::hooks::Hooks;
 use super::macro_profiles;
 use super::show_env::llvm_cov_env;
+use super::source_names::SourceNames;
 use super::tools::Tools;
 use crate::exec::build::{Build, Builder};
 use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
-use crate::support::subprocess::stdout;
 use crate::workspace::project::Project;
 use crate::workspace::target_folder;
 use crate::workspace::work_folder::{WorkFolder, empty};
@@ -24,11 +25,11 @@ const FLAGS_VAR: &str = "__CARGO_LLVM_COV_RUSTC_WRAPPER_RUSTFLAGS";
 /// many a test starts. Not `%c`: a program that was built without it would complain and write nothing.
 pub const PROFILE_VARIABLE: (&str, &str) = ("LLVM_PROFILE_FILE", "%m.profraw");
 
-const HOOKS: [&str; 2] =
-    [include_str!("../../../hook/open_hook.rs"), include_str!("../../../hook/fork_hook.rs")];
-
 pub struct InstrumentedBuild {
     pub build: Build,
+    /// Its target folder.
+    pub folder: Utf8PathBuf,
+    pub source_names: SourceNames,
     /// What cargo needs in its environment to go on with this build.
     pub env: Vec<(String, String)>,
     /// Those that proc macros left while they ran in the compiler.
@@ -51,8 +52,9 @@ struct Instrumentation {
 
 pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Builder { project, metadata, work, .. } = builder;
+    let target = builder.target()?;
     let Instrumentation { mut env, stray_profiles, has_hooks } =
-        instrumentation(project, metadata, tools, work, builder.target()?.triple())?;
+        instrumentation(project, metadata, tools, work, target.triple())?;
     let (variable, file) = PROFILE_VARIABLE;
     let profile = work.scratch().join("build").join(file).into_string();
     env.extend(
@@ -66,8 +68,11 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
         macro_profiles::profiles_of(&build, &work.build()).with_context(failure)?;
     let readers = format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), tools.version, tools.llvm.cov);
     let agreement = work.build().join(format!("llvm-cov-agrees-{}", digest(readers.as_bytes())));
+    let rustflags = tools.cargo_config.rustflags(&target)?.unwrap_or_default();
     Ok(InstrumentedBuild {
         build,
+        folder: work.build(),
+        source_names: SourceNames::new(&project.root, &rustflags.flags),
         env,
         compile_time_profiles,
         agreement,
@@ -85,25 +90,13 @@ fn instrumentation(
     target: &str,
 ) -> Result<Instrumentation> {
     let mut env = llvm_cov_env(project, metadata, tools, work)?;
-    let (object, strays) = (work.build().join("default-profile.o"), work.path.join("strays"));
-    // The object is for the host, `--wrap` is for ELF, and LLVM reads a `%` as a pattern.
-    let takes_objects = target.contains("-linux-") && target == tools.cargo_config.host_triple()?;
-    let redirects = takes_objects && !strays.as_str().contains('%');
-    let has_hooks = takes_objects && target.ends_with("-gnu") && cfg!(target_pointer_width = "64");
-    // Named by their content, so that a new version changes the flags.
-    let hooks =
-        HOOKS.map(|code| (code, work.build().join(format!("hook-{}.o", digest(code.as_bytes())))));
-    let mut linker_flags = page_alignment(target);
-    if has_hooks {
-        linker_flags.extend(hooks.iter().map(|(_, object)| object.to_string()));
-        linker_flags.extend(["-Wl,--wrap=open64", "-lc"].map(str::to_owned));
+    let hooks = Hooks::of(target, tools.cargo_config.host_triple()?, work);
+    if hooks.watch_and_fork {
         env.push(("GOLDCOV_ROOT".to_owned(), project.root.join("").into()));
     }
-    if redirects {
-        linker_flags.extend([object.to_string(), "-Wl,--wrap=__llvm_profile_filename".to_owned()]);
-    }
     let flags = value_of(FLAGS_VAR, &mut env)?;
-    flags.extend(linker_flags.iter().map(|flag| format!("\x1f-Clink-arg={flag}")));
+    add_linker_flags(flags, &page_alignment(target));
+    add_linker_flags(flags, &hooks.linker_flags);
 
     let has_macros =
         metadata.packages.iter().flat_map(|package| &package.targets).any(Target::is_proc_macro);
@@ -122,21 +115,24 @@ fn instrumentation(
         if let Some(lender) = &work.lender {
             target_folder::copy_build(&lender.build(), &work.build()).with_context(failure)?;
         }
-        if redirects {
-            compile(project, tools, &default_profile(&strays.join("default_%m.profraw")), &object)?;
-        }
-        for (code, object) in &hooks {
-            if has_hooks && !object.exists() {
-                compile(project, tools, code, object)?;
-            }
-        }
+        hooks.compile(project, tools)?;
         std::fs::write(&stamp, setup).with_context(failure)?;
     }
+    // These follow from the compiled hooks, so the stamp need not have them.
+    add_linker_flags(flags, &hooks.flags_for_imports()?);
     if has_macros {
         let wrapper = value_of("RUSTC_WRAPPER", &mut env)?;
         *wrapper = macro_profiles::wrapper(project, tools, &work.build(), wrapper)?.into();
     }
-    Ok(Instrumentation { env, stray_profiles: redirects.then_some(strays), has_hooks })
+    Ok(Instrumentation {
+        env,
+        stray_profiles: hooks.stray_profiles,
+        has_hooks: hooks.watch_and_fork,
+    })
+}
+
+fn add_linker_flags(rustflags: &mut String, linker_flags: &[String]) {
+    rustflags.extend(linker_flags.iter().map(|flag| format!("\x1f-Clink-arg={flag}")));
 }
 
 /// That of a variable that cargo-llvm-cov sets.
@@ -155,24 +151,6 @@ fn page_alignment(target: &str) -> Vec<String> {
     ["cnts", "bits", "data"]
         .map(|section| format!("-Wl,-sectalign,__DATA,__llvm_prf_{section},0x4000"))
         .into()
-}
-
-/// Source that replaces the path to which LLVM's runtime writes when it has no `LLVM_PROFILE_FILE`.
-/// rustc has no flag for that, and its own is in the program's current folder.
-fn default_profile(profile: &Utf8Path) -> String {
-    let bytes = format!("{profile}\0").into_bytes();
-    format!(
-        "#![no_std]\n#[no_mangle]\npub static __wrap___llvm_profile_filename: [u8; {}] = {bytes:?};\n",
-        bytes.len()
-    )
-}
-
-fn compile(project: &Project, tools: &Tools, code: &str, object: &Utf8Path) -> Result<()> {
-    let source = format!("{}.rs", object.file_stem().unwrap_or_default());
-    let mut rustc = tools.rustc_for_hook(project, &[(&source, code)], object)?;
-    rustc.args(["--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
-    stdout(rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Ccodegen-units=1"]))?;
-    Ok(())
 }
 
 #[cfg(test)]

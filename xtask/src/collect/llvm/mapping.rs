@@ -1,5 +1,6 @@
 //! The binaries' coverage mappings, decoded once: which counters give which region's count.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,9 +11,10 @@ use llvm_profparser::coverage::{
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::source_names::SourceNames;
 use crate::model::span::Span;
 
-/// The regions of one compiled function, each with its file as the compiler names it. A path would be many times slower
+/// The regions of one compiled function, each with the absolute path of its file. A `Path` would be many times slower
 /// to hash and compare than that text.
 pub type FunctionSpans = Vec<(Arc<str>, Span)>;
 
@@ -40,14 +42,30 @@ pub struct Object {
     pub functions: FxHashMap<(u64, u64), usize>,
 }
 
+impl Object {
+    /// For how many of a profile's functions, given by their keys, it has the mapping. `None` if it cannot have
+    /// written that profile.
+    pub fn fit(&self, keys: &[(u64, u64)]) -> Option<usize> {
+        if !keys.iter().all(|(name, _)| self.names.contains(name)) {
+            return None;
+        }
+        let mapped = keys.iter().filter(|key| self.functions.contains_key(key)).count();
+        // A `#[no_mangle]` function has one name in every build of its crate, and only its structure's hash differs.
+        let has_namesake =
+            || self.functions.keys().any(|(own, _)| keys.iter().any(|(name, _)| name == own));
+        if mapped == 0 && has_namesake() { None } else { Some(mapped) }
+    }
+}
+
 /// The index of each distinct function.
 type Indices = Mutex<FxHashMap<MappedFunction, usize>>;
 
 impl Mappings {
     /// Fails with the path of a binary that `llvm_profparser` cannot read.
-    pub fn read(paths: &[&Utf8Path]) -> Result<Self, Utf8PathBuf> {
+    pub fn read(paths: &[&Utf8Path], names: &SourceNames) -> Result<Self, Utf8PathBuf> {
         let indices = Indices::default();
-        let read = |&path: &&Utf8Path| read_object(path, &indices).ok_or_else(|| path.to_owned());
+        let read =
+            |&path: &&Utf8Path| read_object(path, names, &indices).ok_or_else(|| path.to_owned());
         let objects = paths.par_iter().map(read).collect::<Result<_, _>>()?;
         let mut functions: Vec<_> = indices.into_inner().unwrap().into_iter().collect();
         functions.sort_unstable_by_key(|(_, index)| *index);
@@ -62,7 +80,7 @@ impl Mappings {
     }
 }
 
-fn read_object(path: &Utf8Path, indices: &Indices) -> Option<Object> {
+fn read_object(path: &Utf8Path, names: &SourceNames, indices: &Indices) -> Option<Object> {
     let mut object = Object { path: path.to_owned(), ..Object::default() };
     // It panics on what it does not expect, and a new rustc must not end the run.
     let info = match std::panic::catch_unwind(|| read_object_file(path.as_std_path(), 10)).ok()? {
@@ -73,7 +91,7 @@ fn read_object(path: &Utf8Path, indices: &Indices) -> Option<Object> {
         }
         Err(_) => return None,
     };
-    let files = file_lists(&info);
+    let files = file_lists(&info, names)?;
     for record in &info.cov_fun {
         let function = mapped_function(
             record,
@@ -90,12 +108,20 @@ fn read_object(path: &Utf8Path, indices: &Indices) -> Option<Object> {
 }
 
 /// Each list of source files, by the id with which functions refer to it.
-fn file_lists(info: &CoverageMappingInfo) -> FxHashMap<u64, Vec<Arc<str>>> {
-    let list = |id: u64| {
-        let files = info.get_files_from_id(id);
-        files.iter().map(|file| file.to_string_lossy().into()).collect()
-    };
-    info.cov_map.keys().map(|&id| (id, list(id))).collect()
+fn file_lists(
+    info: &CoverageMappingInfo,
+    names: &SourceNames,
+) -> Option<FxHashMap<u64, Vec<Arc<str>>>> {
+    let mut lists = FxHashMap::default();
+    for (&id, files) in &info.cov_map {
+        // A list starts with the folder in which the compiler ran.
+        let folder = files.first()?.to_string_lossy();
+        let path = |file: &PathBuf| {
+            names.path(Utf8Path::new(&folder), Utf8Path::new(&file.to_string_lossy()))
+        };
+        lists.insert(id, files.iter().map(path).collect());
+    }
+    Some(lists)
 }
 
 fn mapped_function(record: &FunctionRecordV3, files: &[Arc<str>]) -> Option<MappedFunction> {

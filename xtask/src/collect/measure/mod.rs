@@ -6,6 +6,7 @@ mod found_fixtures;
 mod golden_diff;
 mod goldens;
 mod neighbours;
+mod nested_builds;
 mod per_binary;
 mod per_test;
 mod profile_reader;
@@ -27,7 +28,7 @@ use super::llvm::mapping::Mappings;
 use super::llvm::tools::Tools;
 use super::loops::LOG_FILE;
 use super::region_table::RegionTable;
-use crate::exec::build::{Build, Builder, Errors};
+use crate::exec::build::{Builder, Errors};
 use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
 use crate::exec::selection::{Doctests, Selection};
@@ -117,13 +118,18 @@ impl<'a> Measurer<'a> {
 
     pub fn measure(&self) -> Result<Measurement> {
         let (instrumented, mut snapshot) = self.build()?;
-        let (decoder, table) = match self.decode(&instrumented.build, &mut snapshot) {
+        let (decoder, table) = match self.decode(&instrumented, &mut snapshot) {
             Ok(decoded) => decoded,
             Err(reason) => return self.measure_per_binary(&instrumented, snapshot, &reason),
         };
         let decoded = DecodedBuild { instrumented, decoder, table };
         let reader = ProfileReader::new(&decoded, &self.tools.llvm);
-        let shared_state = SharedState::of(self.project, &snapshot.sources);
+        let shared_state = SharedState::of(
+            self.project,
+            self.metadata,
+            &decoded.instrumented.build,
+            &snapshot.sources,
+        );
         match per_test::run(&self.executor(), &reader, self.options.shard, &shared_state) {
             Ok(mut results) => {
                 let runs_doctests = self.options.run.selection.runs_doctests();
@@ -153,7 +159,7 @@ impl<'a> Measurer<'a> {
     /// Builds the tests, and runs none. `None` where goldcov cannot read their profiles itself.
     pub fn build_only(&self) -> Result<Option<DecodedBuild>> {
         let (instrumented, mut snapshot) = self.build()?;
-        let decoded = self.decode(&instrumented.build, &mut snapshot).ok();
+        let decoded = self.decode(&instrumented, &mut snapshot).ok();
         Ok(decoded.map(|(decoder, table)| DecodedBuild { instrumented, decoder, table }))
     }
 
@@ -196,13 +202,15 @@ impl<'a> Measurer<'a> {
 
     fn decode(
         &self,
-        build: &Build,
+        instrumented: &InstrumentedBuild,
         snapshot: &mut Snapshot,
     ) -> Result<(Decoder, RegionTable), UnsupportedToolchain> {
+        let InstrumentedBuild { build, source_names, .. } = instrumented;
         let tests = build.binaries.iter().map(|binary| &binary.path);
         let objects: Vec<&Utf8Path> =
             tests.chain(&build.others).chain(&build.proc_macros).map(AsRef::as_ref).collect();
-        let mappings = Mappings::read(&objects).map_err(UnsupportedToolchain::Mapping)?;
+        let mappings =
+            Mappings::read(&objects, source_names).map_err(UnsupportedToolchain::Mapping)?;
         let table = RegionTable::new(
             self.project,
             &snapshot.roles,

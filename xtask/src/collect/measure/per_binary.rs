@@ -61,7 +61,13 @@ fn run_whole(
         .chain(&instrumented.build.others)
         .map(AsRef::as_ref)
         .collect();
-    let exported = export::export(llvm, &objects, &profiles_in(scratch)?, scratch)?;
+    let exported = export::export(
+        llvm,
+        &objects,
+        &instrumented.source_names,
+        &profiles_in(scratch)?,
+        scratch,
+    )?;
 
     let mut test = describe_test(executor.project, binary, &result);
     // Only in a binary of suites without validators is all the code known to be checked by goldens.

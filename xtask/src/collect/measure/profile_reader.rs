@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::found_fixtures::add_fixtures;
+use super::nested_builds::NestedBuilds;
 use super::results::{MeasuredTest, ProfileProblem};
 use crate::collect::llvm::decoder::{Decoder, OpenProfile};
 use crate::collect::llvm::export::{self, Llvm};
@@ -50,13 +51,15 @@ pub struct DecodedBuild {
 pub struct ProfileReader<'a> {
     pub decoded: &'a DecodedBuild,
     llvm: &'a Llvm,
+    nested_builds: NestedBuilds<'a>,
     /// Whether a profile has been held to what `llvm-cov` makes of it.
     is_checked: AtomicBool,
 }
 
 impl<'a> ProfileReader<'a> {
     pub fn new(decoded: &'a DecodedBuild, llvm: &'a Llvm) -> Self {
-        Self { decoded, llvm, is_checked: AtomicBool::new(false) }
+        let nested_builds = NestedBuilds::new(&decoded.instrumented, &decoded.table);
+        Self { decoded, llvm, nested_builds, is_checked: AtomicBool::new(false) }
     }
 
     /// What the workspace's proc macros ran during the build.
@@ -109,9 +112,14 @@ impl<'a> ProfileReader<'a> {
                 Err(Unreadable::UnknownFormat) if !self.is_checked() => {
                     bail!(UnsupportedToolchain::ProfileFormat)
                 }
-                Err(Unreadable::Foreign | Unreadable::UnknownFormat) => {
-                    problems.push(ProfileProblem::Foreign)
-                }
+                Err(Unreadable::UnknownFormat) => problems.push(ProfileProblem::Foreign),
+                Err(Unreadable::Foreign) => match self.nested_builds.hits(&path)? {
+                    Some(hits) => {
+                        ran_programs |= !hits.is_empty();
+                        measured.hits.extend(hits);
+                    }
+                    None => problems.push(ProfileProblem::Foreign),
+                },
             }
         }
         for path in counters {
@@ -202,7 +210,8 @@ impl<'a> ProfileReader<'a> {
         if agreement.exists() {
             return Ok(());
         }
-        let exported = export::export(self.llvm, &[binary], &[profile], scratch)?;
+        let names = &self.decoded.instrumented.source_names;
+        let exported = export::export(self.llvm, &[binary], names, &[profile], scratch)?;
         if sum_hits(exported.hits(|file, span| self.decoded.table.id(file, span)))
             != sum_hits(hits.clone())
         {

@@ -32,6 +32,9 @@ use crate::workspace::guard::set_temporary_folder;
 use crate::workspace::sources::Sources;
 pub use runner::{JOB_VAR, run_doctest};
 
+/// How long rustdoc may compile without running a doctest.
+const COMPILE_TIME: Duration = Duration::from_secs(30 * 60);
+
 /// Such as a doctest needs: a fence, an indented line in a doc comment, or documentation from elsewhere.
 static CODE_IN_DOCS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"```|~~~|//[/!](     |\t)|/\*[*!]|\bdoc\s*=").expect("valid"));
@@ -56,12 +59,18 @@ pub fn run(
 ) -> Result<()> {
     ui::status("Running", "the doctests");
     let scratch = builder.work.temporary()?;
+    // Each doctest has its own time limit, and nobody knows how many there are. Each one that ends leaves a file.
+    let has_stalled = || {
+        let last_change = scratch.path().metadata().and_then(|about| about.modified());
+        let quiet = last_change.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default();
+        quiet > options.timeout.saturating_add(COMPILE_TIME)
+    };
     let limits = Limits { time: Duration::MAX, output_bytes: KEPT_OUTPUT, stop_on_overflow: false };
     let mut cargo = cargo_test(builder, options, &decoded.instrumented, scratch.path())?;
     let finished = builder
         .project
         .process_group()
-        .run(&mut cargo, &[], limits)
+        .run_until(&mut cargo, &[], limits, &has_stalled)
         .context(tool_failure!("cannot run cargo"))?;
     builder.project.check_guard()?;
     // For the secrets that they declare.
@@ -109,7 +118,8 @@ fn cargo_test(
     let (target, config) = (builder.target()?, builder.cargo_config);
     let mut flags = config.rustdocflags(&target)?.unwrap_or_default();
     flags.push("-Cinstrument-coverage");
-    let job = runner::DoctestJob::new(scratch, options.timeout, config.runner(&target)?);
+    let job =
+        runner::DoctestJob::new(scratch, instrumented, options.timeout, config.runner(&target)?);
     let mut cargo = builder.cargo_doctests(&instrumented.env)?;
     cargo
         .env("CARGO_ENCODED_RUSTDOCFLAGS", flags.encode()?)

@@ -13,9 +13,10 @@ use goldcov::tool::{Limits, ProcessGroup};
 use serde::{Deserialize, Serialize};
 
 use crate::collect::llvm::decoder::Decoder;
-use crate::collect::llvm::instrument::PROFILE_VARIABLE;
+use crate::collect::llvm::instrument::{InstrumentedBuild, PROFILE_VARIABLE};
 use crate::collect::llvm::mapping::Mappings;
 use crate::collect::llvm::profile::profiles_in;
+use crate::collect::llvm::source_names::SourceNames;
 use crate::exec::launch::runner_arguments;
 use crate::model::run::{Hits, RegionId};
 use crate::model::span::Span;
@@ -34,15 +35,19 @@ pub struct DoctestJob {
     runner: Vec<OsString>,
     /// How many of this tool's arguments come before the binary.
     own_arguments: usize,
+    /// The workspace's programs and dynamic libraries, which a doctest may start or load.
+    others: Vec<Utf8PathBuf>,
+    source_names: SourceNames,
 }
 
-/// Each region that ran: its file as the compiler names it, its two corners, and its count. `None` if a
+/// Each region that ran: the path of its file, its two corners, and its count. `None` if a
 /// profile could not be read.
 pub type RanRegions = Option<Vec<(String, [u32; 4], u64)>>;
 
 impl DoctestJob {
     pub fn new(
         folder: &Path,
+        instrumented: &InstrumentedBuild,
         timeout: Duration,
         runner: Option<cargo_config2::PathAndArgs>,
     ) -> Self {
@@ -54,6 +59,8 @@ impl DoctestJob {
             timeout,
             runner: runner.collect(),
             own_arguments: runner_arguments().count(),
+            others: instrumented.build.others.clone(),
+            source_names: instrumented.source_names.clone(),
         }
     }
 }
@@ -77,7 +84,7 @@ pub fn run_doctest(job: &str) -> Result<ExitCode> {
         arguments.first().context("the runner was given no binary")?,
     ))?;
     let scratch = tempfile::tempdir_in(&job.folder)?;
-    let words = [job.runner, arguments].concat();
+    let words = [job.runner.clone(), arguments].concat();
     let mut command = Command::new(&words[0]);
     command
         .args(&words[1..])
@@ -88,14 +95,18 @@ pub fn run_doctest(job: &str) -> Result<ExitCode> {
     std::io::stdout().write_all(&finished.stdout.bytes)?;
     std::io::stderr().write_all(&finished.stderr.bytes)?;
 
-    let report = decode(&binary, scratch.path());
+    // Most doctests leave only their own profile, and the other binaries take long to read.
+    let report = decode(&[&binary], &job.source_names, scratch.path()).or_else(|| {
+        let all: Vec<_> = job.others.iter().chain([&binary]).map(Utf8PathBuf::as_path).collect();
+        decode(&all, &job.source_names, scratch.path())
+    });
     std::fs::write(scratch.path().with_added_extension("json"), serde_json::to_vec(&report)?)?;
     let Some(status) = finished.status else { bail!("the doctest timed out") };
     Ok(ExitCode::from(status.code().map_or(101, |code| code as u8)))
 }
 
-fn decode(binary: &Utf8Path, scratch: &Path) -> RanRegions {
-    let mappings = Mappings::read(&[binary]).ok()?;
+fn decode(binaries: &[&Utf8Path], names: &SourceNames, scratch: &Path) -> RanRegions {
+    let mappings = Mappings::read(binaries, names).ok()?;
     let places: Vec<_> =
         BTreeSet::from_iter(mappings.spans().flatten().cloned()).into_iter().collect();
     let id_of = |file: &str, span| {
@@ -104,12 +115,10 @@ fn decode(binary: &Utf8Path, scratch: &Path) -> RanRegions {
             .ok()
             .map(|id| id as RegionId)
     };
-    let (decoder, mut hits, mut counters) =
-        (Decoder::new(mappings, id_of), Hits::new(), Vec::new());
+    let decoder = Decoder::new(mappings, id_of);
+    let mut hits = Hits::new();
     for path in profiles_in(scratch).ok()? {
-        let mut profile = decoder.open(&path).ok()?.ok()?;
-        profile.read(&mut counters).ok()?;
-        decoder.hits(&profile, None, &counters, &mut hits);
+        hits.extend(decoder.hits_in_file(&path).ok()??);
     }
     let entry = |(id, count): (RegionId, u64)| {
         let (file, Span { start, end }) = &places[id as usize];

@@ -63,7 +63,8 @@ pub use suite::Suite;
 /// Compares a value with the golden file at a path, which is relative to the package.
 ///
 /// The value is text (`AsRef<str>`), bytes (`AsRef<[u8]>`), an [`Output`], or anything else that is
-/// `Serialize`, which is compared as JSON with sorted keys. A third argument gives [`Rules`].
+/// `Serialize`, which is compared as JSON with sorted keys. A third argument gives [`Rules`]. It is
+/// evaluated before the value, so that its secrets are hidden if computing the value panics.
 ///
 /// ```
 /// use std::collections::HashMap;
@@ -87,8 +88,8 @@ macro_rules! assert_golden {
         use $crate::macro_support::{ViaBytes as _, ViaJson as _, ViaOutput as _, ViaText as _};
         $crate::macro_support::assert(
             &::std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(&$path),
-            (&&&&$crate::macro_support::Actual(&$actual)).goldcov_output(),
             &$rules,
+            (&&&&$crate::macro_support::Actual(&$actual)).goldcov_output(),
         )
     }};
 }

@@ -12,7 +12,7 @@ use crate::protocol;
 use crate::{Output, Rules};
 
 #[track_caller]
-pub fn assert(golden: &Path, output: Output, rules: &Rules) {
+pub fn assert(golden: &Path, rules: &Rules, output: Output) {
     let thread = std::thread::current();
     let subject = Subject {
         golden,

@@ -13,14 +13,18 @@ thread_local! {
     static MESSAGE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`. A panic gives `panicked at PLACE:`, its message, and a backtrace if those are on.
-pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+/// From now on, no panic of this process prints a declared secret.
+pub fn hide_secrets() {
     static HOOK: Once = Once::new();
+    // The hook cannot be changed during a panic.
+    if std::thread::panicking() {
+        return;
+    }
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
             if MESSAGE.try_with(|message| message.borrow().is_none()).unwrap_or(true) {
-                // The code under test may panic on a thread of its own.
+                // Outside `catch`: in a `#[test]`, or on a thread that the code under test started.
                 return match secrets::hide_text(&info.to_string()) {
                     Cow::Borrowed(_) => usual(info),
                     Cow::Owned(hidden) => eprintln!("a thread {hidden}"),
@@ -31,6 +35,11 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
             MESSAGE.set(Some(trace.map_or(info.to_string(), |trace| format!("{info}\n{trace}"))));
         }));
     });
+}
+
+/// Runs `work`. A panic gives `panicked at PLACE:`, its message, and a backtrace if those are on.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    hide_secrets();
     let outer = MESSAGE.replace(Some("panicked".to_owned()));
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     let message = MESSAGE.replace(outer);

@@ -12,7 +12,7 @@ use crate::mask::Masker;
 use crate::output::Content;
 use crate::protocol::NO_VALIDATORS_VAR;
 use crate::secrets::{self, Secret};
-use crate::{Mask, Output, settings};
+use crate::{Mask, Output, panics, settings};
 
 /// Masks, secrets, requirements and validators for [`assert_golden!`](crate::assert_golden).
 /// A [`Suite`](crate::Suite) has the same methods.
@@ -137,7 +137,10 @@ impl Rules {
 
     pub(crate) fn add_secret(&mut self, name: &str, value: &str) {
         match secrets::declare_to_tool(value) {
-            Ok(secret) => self.secrets.push(secret),
+            Ok(secret) => {
+                panics::hide_secrets();
+                self.secrets.push(secret);
+            }
             Err(_) if value.is_empty() => {}
             Err(error) => self.errors.push(format!("{name} {error}")),
         }

@@ -97,3 +97,21 @@ check("coverage --base main --include-tests --all", ci).says("1 golden removed")
         assert_free_of(&secrets, "a golden", &(sample.all_text("in") + &sample.all_text("cases")));
     }
 }
+
+#[test]
+fn a_panic_while_the_value_of_assert_golden_is_computed_shows_no_secret() {
+    let library = r#"fn log_in() -> Result<String, String> {
+    Err(format!("bad token {}", std::env::var("TOKEN").unwrap()))
+}
+#[test]
+fn t() {
+    goldcov::assert_golden!("a.golden", log_in().unwrap(), goldcov::Rules::new().secret_env("TOKEN"));
+}"#;
+    let sample = Sample::with_harness("unwrapping", "", &[("src/lib.rs", library)]);
+    for mut command in [sample.cargo("test --lib"), sample.tool("test --lib")] {
+        run(command.env("TOKEN", "hunter2-hunter2"))
+            .says("bad token <redacted>")
+            .says("1 failed")
+            .never_says("hunter2");
+    }
+}

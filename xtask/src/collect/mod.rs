@@ -3,7 +3,6 @@
 pub mod coverage_json;
 pub mod exclusions;
 pub mod import;
-pub mod inline_snapshots;
 pub mod llvm;
 pub mod loops;
 pub mod measure;

@@ -7,11 +7,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::exclusions::without_marked_lines;
-use super::inline_snapshots::snapshot_calls;
 use super::llvm::decoder::SNAPSHOT;
 use super::llvm::mapping::FunctionSpans;
 use crate::model::run::{Function, Hits, Region, RegionId, Regions, Run};
 use crate::model::span::{Pos, Span, Text};
+use crate::syntax::snapshot_calls;
 use crate::workspace::project::Project;
 use crate::workspace::roles::SourceRoles;
 use crate::workspace::sources::{self, Source, Sources};
@@ -74,7 +74,8 @@ impl RegionTable {
         for (file, path) in &paths {
             let Some(text) = sources::read(project, Utf8Path::new(&**file)) else { continue };
             let source = path.as_ref().and_then(|path| sources.get(path));
-            let mut places = snapshot_calls(&Text::new(&text));
+            let mut places: Vec<_> =
+                snapshot_calls(&Text::new(&text)).iter().map(|call| call.at).collect();
             // The product's own code may have a macro of such a name.
             places
                 .retain(|pos| roles.include_tests || path.is_none() || !roles.counts(source, *pos));

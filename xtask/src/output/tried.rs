@@ -16,15 +16,21 @@ pub fn tried(tried: &Tried) -> Doc {
         doc.line(Line::new().alarm(kind.name()).text(": ").name(message.replace('\n', " ")));
         return doc;
     }
+    let selected = if tried.partial { "selected " } else { "" };
     doc.heading(format!(
-        "It runs {}: {} that no test runs, and {} that no golden test runs.",
+        "It runs {}: {} that no {selected}test runs, and {} that no {selected}golden test runs.",
         count(tried.ran, "region"),
         tried.regions,
         tried.golden_regions
     ));
-    doc.list("Gaps that it enters", tried.gaps.iter().map(gaps::title), SHOWN);
+    if tried.partial {
+        doc.line("It was compared only with the tests that the arguments select. Others may run this code.");
+    }
+    let gaps_heading =
+        if tried.partial { "Gaps of those tests that it enters" } else { "Gaps that it enters" };
+    doc.list(gaps_heading, tried.gaps.iter().map(gaps::title), SHOWN);
     doc.list(
-        "Code that it would be the first golden test of",
+        format!("Code that it would be the first {selected}golden test of"),
         tried.adds.iter().map(why::stretch),
         SHOWN,
     );

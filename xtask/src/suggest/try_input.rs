@@ -43,6 +43,7 @@ pub fn try_input(subjects: &Subjects, input: &Input, timeout: Duration) -> Resul
         gaps::uncovered(run, sources).into_iter().filter(|found| !found.regions.is_disjoint(&new));
     Ok(Tried {
         in_place_of: turn.map(|turn| turn.host().input.clone()),
+        partial: !subjects.launcher.executor.options.selection.is_whole(),
         ran: ran.len(),
         regions: new.len(),
         golden_regions: newly_golden.len(),

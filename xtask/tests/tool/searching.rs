@@ -183,6 +183,11 @@ fn try_says_what_an_input_would_add_and_writes_nothing() {
     );
     goldcov::assert_golden!("testdata/search/try.golden", sample.run("try s idea").exits(0).stdout);
     sample
+        .run("try s idea -- no_such_test")
+        .exits(0)
+        .says("compared only with the tests that the arguments select")
+        .never_says("no test runs");
+    sample
         .run("try other idea")
         .exits(2)
         .says("there is no suite, loop or fixture `other`, only s");

@@ -165,6 +165,8 @@ pub struct OpenGap {
 pub struct Tried {
     /// For a loop, the fixture whose place it took.
     pub in_place_of: Option<Utf8PathBuf>,
+    /// Whether flags or a filter chose the tests that it was compared with.
+    pub partial: bool,
     /// The regions that it runs.
     pub ran: u64,
     /// Those of them that no test runs.

@@ -91,6 +91,18 @@ pub(crate) enum FileContent {
     Missing,
     /// What the compiler read is no longer there to be looked at.
     EditedAfterBuild,
+    /// The root of a crate whose other files are not known, since cargo's record of it was not found.
+    Untraced,
+}
+
+/// Why an output cannot be accepted.
+#[cfg(feature = "tool")]
+#[derive(Clone)]
+pub enum Outdated {
+    /// This file has changed since the output was made.
+    Changed(PathBuf),
+    /// No record was found of what this crate or test binary was built from.
+    Untraced(PathBuf),
 }
 
 /// Something that a test binary did.

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::cargo::build_folders::{BuildFolders, Watched};
 use crate::cargo::crate_name;
-use crate::cargo::dep_info::{DepInfo, Output, watched_by_build_script};
-use crate::cargo::workspace::{Kind, Package, Workspace};
-use crate::files::{GOLDEN_SUFFIX, digest, relative_to, write_atomically};
+use crate::cargo::dep_info::{DepInfo, Output};
+use crate::cargo::workspace::{Kind, Package, Target, Workspace};
+use crate::files::{GOLDEN_SUFFIX, digest, relative_to, through_links, write_atomically};
 use crate::protocol::{FileContent, Provenance, encode, read_message};
 
 /// What decides how cargo builds. One of these that appears is a change too.
@@ -19,6 +20,9 @@ const BUILD_SETTINGS: [&str; 6] = [
     "rust-toolchain.toml",
     "rust-toolchain",
 ];
+
+/// What rustdoc calls the binary of a doctest.
+const DOCTEST_BINARY: &str = "rust_out";
 
 /// A member of the workspace that a test depends on.
 struct Member<'a> {
@@ -33,6 +37,17 @@ struct Collector {
     files: BTreeMap<PathBuf, Option<SystemTime>>,
     /// The files that cargo would have compiled again, had they changed before the build.
     up_to_date: BTreeSet<PathBuf>,
+    /// The roots of the crates that were built, and of whose build no record was found.
+    untraced: BTreeSet<PathBuf>,
+}
+
+/// Cargo's records of the build that a test is from.
+struct Records<'a> {
+    /// Of the workspace.
+    root: &'a Path,
+    folders: BuildFolders,
+    /// The newest first.
+    crates: Vec<DepInfo>,
 }
 
 impl Provenance {
@@ -51,15 +66,18 @@ impl Provenance {
         match (own_package, DepInfo::read(&binary.with_extension("d"))) {
             (Some((workspace, package)), Some(own)) => {
                 collector.add_crate(root, &own, true);
-                collector.add_dependencies(workspace, package, binary);
+                let records = Records::new(root, BuildFolders::of_test(binary));
+                collector.add_members(&records, workspace, package, Some(&own));
+                collector.add_outsiders(&records, workspace);
             }
-            // A doctest has no dependency file, so any file could be its source.
-            (Some((workspace, package)), None) => {
-                for member in members(workspace, package) {
-                    collector.add_path(member.package.folder());
-                }
+            (Some((workspace, package)), None) if crate_name(binary) == Some(DOCTEST_BINARY) => {
+                // A doctest has no dependency file, so any file of the package could be its source.
+                collector.add_path(package.folder());
+                let records = Records::new(root, BuildFolders::of_doctest(workspace));
+                collector.add_members(&records, workspace, package, None);
+                collector.add_outsiders(&records, workspace);
             }
-            (None, _) => collector.add_path(package),
+            _ => collector.add_untraced(binary),
         }
         let files =
             collector.files.keys().map(|path| (relative_to(path, root), collector.content(path)));
@@ -87,50 +105,113 @@ impl FileContent {
     }
 }
 
-impl Collector {
-    fn add_dependencies(&mut self, workspace: &Workspace, own: &Package, binary: &Path) {
-        let root = &workspace.root;
-        let mut crates = DepInfo::all_beside(binary);
-        crates.retain(|info| info.output != Output::Metadata);
+impl<'a> Records<'a> {
+    fn new(root: &'a Path, folders: BuildFolders) -> Self {
+        let mut crates = folders.crates();
         crates.sort_by_key(|info| std::cmp::Reverse(info.written));
-        let main_file = |info: &DepInfo| info.sources.first().map(|source| root.join(source));
+        Self { root, folders, crates }
+    }
 
+    /// The file that the compiler was given.
+    fn crate_root(&self, info: &DepInfo) -> Option<PathBuf> {
+        Some(self.root.join(info.sources.first()?))
+    }
+
+    fn is_of(&self, info: &DepInfo, target: &Target) -> bool {
+        let is_its_root = |file: PathBuf| through_links(&file) == through_links(&target.src_path);
+        crate_name(&info.path) == Some(&target.crate_name())
+            && self.crate_root(info).is_some_and(is_its_root)
+    }
+}
+
+impl Collector {
+    /// Adds what cargo built of the workspace for a test of `own`. `test` is `None` for a doctest.
+    fn add_members(
+        &mut self,
+        records: &Records,
+        workspace: &Workspace,
+        own: &Package,
+        test: Option<&DepInfo>,
+    ) {
+        let runs_binaries = test.is_some_and(|test| own.has_integration_test(&test.path));
         for Member { package, always_built } in members(workspace, own) {
             self.add_path(&package.manifest_path);
-            let runs_binaries = package.name == own.name && own.has_integration_test(binary);
             for target in &package.targets {
-                let output = match target.kind() {
-                    Kind::Library => Output::Library,
-                    Kind::Binary if runs_binaries => Output::Executable,
-                    Kind::BuildScript => {
-                        self.add_build_script_inputs(package, binary);
-                        Output::Executable
+                let is_needed = match target.kind() {
+                    // A library's unit tests are a build of their own.
+                    Kind::Library => {
+                        target.is_linkable()
+                            && !test.is_some_and(|test| records.is_of(test, target))
                     }
+                    Kind::Binary if runs_binaries && package.name == own.name => {
+                        target.required_features.is_empty()
+                    }
+                    Kind::BuildScript => true,
                     _ => continue,
                 };
-                // It may have been built with several sets of features. The last is probably ours.
-                let name = target.crate_name();
-                let builds = crates.iter().filter(|info| {
-                    info.output == output
-                        && crate_name(&info.path) == Some(&name)
-                        && main_file(info).as_ref() == Some(&target.src_path)
-                });
-                let is_sure = always_built && target.required_features.is_empty();
-                for (index, info) in builds.enumerate() {
-                    self.add_crate(root, info, is_sure && index == 0);
-                }
+                self.add_target(records, package, target, always_built && is_needed);
             }
         }
+    }
 
-        // Path dependencies and patches from outside the workspace.
+    /// Adds the path dependencies and patches from outside the workspace.
+    fn add_outsiders(&mut self, records: &Records, workspace: &Workspace) {
         let targets = workspace.packages.iter().flat_map(|package| &package.targets);
         let of_members: BTreeSet<_> = targets.map(|target| &target.src_path).collect();
-        for info in crates.iter().filter(|info| info.output == Output::Library) {
-            if main_file(info).is_some_and(|file| !of_members.contains(&file) && is_editable(&file))
-            {
-                self.add_crate(root, info, false);
+        let mut folders = BTreeSet::new();
+        for info in records.crates.iter().filter(|info| info.output == Output::Library) {
+            let Some(file) = records.crate_root(info) else { continue };
+            if !of_members.contains(&file) && is_editable(&file) {
+                self.add_crate(records.root, info, false);
+                let folder = file.ancestors().find(|folder| folder.join("Cargo.toml").is_file());
+                folders.extend(folder.map(Path::to_owned));
             }
         }
+        for folder in folders.iter().filter(|folder| workspace.package_in(folder).is_none()) {
+            self.add_path(&folder.join("Cargo.toml"));
+            let its_workspace = Workspace::of(folder);
+            let Some(package) = its_workspace.as_ref().and_then(|its| its.package_in(folder))
+            else {
+                self.add_path(folder);
+                continue;
+            };
+            for target in package.targets.iter().filter(|each| each.kind() == Kind::BuildScript) {
+                self.add_target(records, package, target, false);
+            }
+        }
+    }
+
+    /// `was_built` says that cargo is sure to have brought it up to date for this test.
+    fn add_target(
+        &mut self,
+        records: &Records,
+        package: &Package,
+        target: &Target,
+        was_built: bool,
+    ) {
+        let output =
+            if target.kind() == Kind::Library { Output::Library } else { Output::Executable };
+        let is_build = |info: &&DepInfo| info.output == output && records.is_of(info, target);
+        let builds: Vec<_> = records.crates.iter().filter(is_build).collect();
+        // It may have been built with several sets of features. The last is probably ours.
+        for (index, info) in builds.iter().enumerate() {
+            self.add_crate(records.root, info, was_built && index == 0);
+        }
+        let mut is_traced = !builds.is_empty();
+        if target.kind() == Kind::BuildScript {
+            match records.folders.watched_by_build_script(&package.name) {
+                Some(watched) => self.add_watched(package, &watched),
+                None => is_traced = false,
+            }
+        }
+        if was_built && !is_traced {
+            self.add_untraced(&target.src_path);
+        }
+    }
+
+    fn add_untraced(&mut self, path: &Path) {
+        self.files.entry(path.to_owned()).or_default();
+        self.untraced.insert(path.to_owned());
     }
 
     fn add_crate(&mut self, root: &Path, info: &DepInfo, is_up_to_date: bool) {
@@ -143,11 +224,11 @@ impl Collector {
         }
     }
 
-    fn add_build_script_inputs(&mut self, package: &Package, binary: &Path) {
-        let Some(watched) = watched_by_build_script(binary, &package.name) else {
-            return self.add_path(package.folder());
-        };
-        for path in watched.iter().map(|path| package.folder().join(path)) {
+    fn add_watched(&mut self, package: &Package, watched: &Watched) {
+        if watched.whole_package {
+            self.add_path(package.folder());
+        }
+        for path in watched.paths.iter().map(|path| package.folder().join(path)) {
             self.add_path(&path);
             // So that a file which appears there is noticed.
             self.files.entry(path).or_default();
@@ -164,9 +245,13 @@ impl Collector {
     /// No content is known of a file that was edited between the build and now. Times decide only
     /// that, as they do for cargo, which builds the file again on the next run.
     fn content(&self, path: &Path) -> FileContent {
+        if self.untraced.contains(path) {
+            return FileContent::Untraced;
+        }
         let content = FileContent::of(path);
         let modified = path.metadata().and_then(|about| about.modified()).ok();
-        let edited = modified > self.files[path] && modified <= Some(SystemTime::now());
+        let is_newer = modified > self.files[path] && modified <= Some(SystemTime::now());
+        let edited = is_newer || content == FileContent::Missing;
         if edited && self.up_to_date.contains(path) {
             FileContent::EditedAfterBuild
         } else {
@@ -198,8 +283,8 @@ fn input_files(path: &Path) -> impl Iterator<Item = PathBuf> {
 fn members<'a>(workspace: &'a Workspace, own: &'a Package) -> Vec<Member<'a>> {
     let mut members = vec![Member { package: own, always_built: true }];
     let mut next = 0;
-    while let Some(&Member { package, always_built }) = members.get(next) {
-        for dependency in &package.dependencies {
+    while let Some(&Member { package: dependent, always_built }) = members.get(next) {
+        for dependency in &dependent.dependencies {
             let Some(package) =
                 dependency.path.as_ref().and_then(|path| workspace.package_in(path))
             else {
@@ -209,7 +294,7 @@ fn members<'a>(workspace: &'a Workspace, own: &'a Package) -> Vec<Member<'a>> {
             if is_new && (next == 0 || !dependency.is_for_tests()) {
                 members.push(Member {
                     package,
-                    always_built: always_built && !dependency.is_conditional(),
+                    always_built: always_built && dependency.is_always_built(dependent),
                 });
             }
         }

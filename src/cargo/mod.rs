@@ -1,5 +1,6 @@
 //! What cargo knows about a test binary: its workspace, its features and the files that it was built from.
 
+pub mod build_folders;
 pub mod dep_info;
 pub mod workspace;
 
@@ -7,16 +8,23 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-/// The crate's name in the name of one of cargo's outputs, such as `golden-0123456789abcdef.d`.
+/// The crate's name in the name of one of cargo's outputs, such as `golden-0123456789abcdef.d`. Cargo
+/// leaves the hash out for a shared library and, in some layouts, for programs and build scripts.
 pub fn crate_name(output: &Path) -> Option<&str> {
-    let (name, hash) = output.file_stem()?.to_str()?.rsplit_once('-')?;
-    (hash.len() == 16 && hash.chars().all(|c| c.is_ascii_hexdigit())).then_some(name)
+    let stem = output.file_stem()?.to_str()?;
+    let is_hash = |text: &str| text.len() == 16 && text.chars().all(|c| c.is_ascii_hexdigit());
+    match stem.rsplit_once('-') {
+        Some((name, hash)) if is_hash(hash) => Some(name),
+        _ => Some(stem),
+    }
 }
 
 /// The folder such as `target/debug` that a test binary was built below.
 pub fn profile_folder(binary: &Path) -> Option<&Path> {
     let is_profile = |folder: &&Path| {
-        folder.join(".fingerprint").is_dir() || folder.join(".cargo-build-lock").is_file()
+        let has_lock =
+            [".cargo-build-lock", ".cargo-lock"].iter().any(|name| folder.join(name).is_file());
+        folder.join(".fingerprint").is_dir() || has_lock && folder.join("build").is_dir()
     };
     binary.ancestors().find(is_profile)
 }

@@ -11,6 +11,9 @@ pub struct Workspace {
     #[serde(rename = "workspace_root")]
     pub root: PathBuf,
     pub packages: Vec<Package>,
+    target_directory: PathBuf,
+    /// Older versions of cargo have none.
+    build_directory: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +63,11 @@ impl Workspace {
         serde_json::from_slice(&output.ok()?.stdout).ok()
     }
 
+    /// Where cargo keeps its intermediate files, unless its command line says otherwise.
+    pub fn build_folder(&self) -> &Path {
+        self.build_directory.as_ref().unwrap_or(&self.target_directory)
+    }
+
     pub fn package_in(&self, folder: &Path) -> Option<&Package> {
         self.packages.iter().find(|package| package.folder() == folder)
     }
@@ -90,6 +98,11 @@ impl Target {
         }
     }
 
+    /// Whether it is a library that Rust code can depend on, and not only one for C.
+    pub fn is_linkable(&self) -> bool {
+        self.kind.iter().any(|kind| ["lib", "rlib", "dylib", "proc-macro"].contains(&kind.as_str()))
+    }
+
     pub fn crate_name(&self) -> String {
         self.name.replace('-', "_")
     }
@@ -100,8 +113,11 @@ impl Dependency {
         self.kind.as_deref() == Some("dev")
     }
 
-    /// Whether a feature or the platform decides if it is built.
-    pub fn is_conditional(&self) -> bool {
-        self.optional || self.target.is_some()
+    /// Whether cargo builds it for `package` with any features and on any platform.
+    pub fn is_always_built(&self, package: &Package) -> bool {
+        let has_build_script =
+            package.targets.iter().any(|target| target.kind() == Kind::BuildScript);
+        let is_used = self.kind.as_deref() != Some("build") || has_build_script;
+        is_used && !self.optional && self.target.is_none()
     }
 }

@@ -3,27 +3,28 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::protocol::{FileContent, Provenance};
+use crate::protocol::{FileContent, Outdated, Provenance};
 
 /// The records that have been checked, so that each is checked only once.
 #[derive(Default)]
-pub struct CheckedSources(BTreeMap<PathBuf, Option<PathBuf>>);
+pub struct CheckedSources(BTreeMap<PathBuf, Option<Outdated>>);
 
 impl CheckedSources {
-    /// A file that is no longer as `record` has it, or `record` itself if that is gone. `root` is
-    /// where the workspace is now.
-    pub fn first_changed(&mut self, record: &Path, root: &Path) -> Option<PathBuf> {
-        self.0.entry(record.to_owned()).or_insert_with(|| first_changed(record, root)).clone()
+    /// `None` if every file is still as `record` has it. `root` is where the workspace is now.
+    pub fn check(&mut self, record: &Path, root: &Path) -> Option<Outdated> {
+        self.0.entry(record.to_owned()).or_insert_with(|| check(record, root)).clone()
     }
 }
 
-fn first_changed(record: &Path, root: &Path) -> Option<PathBuf> {
-    let Some(sources) = Provenance::read(record) else { return Some(record.to_owned()) };
-    for (path, then) in sources.files {
+fn check(record: &Path, root: &Path) -> Option<Outdated> {
+    let Some(sources) = Provenance::read(record) else {
+        return Some(Outdated::Changed(record.to_owned()));
+    };
+    sources.files.into_iter().find_map(|(path, then)| {
         let path = root.join(path);
-        if FileContent::of(&path) != then {
-            return Some(path);
+        match then {
+            FileContent::Untraced => Some(Outdated::Untraced(path)),
+            _ => (FileContent::of(&path) != then).then_some(Outdated::Changed(path)),
         }
-    }
-    None
+    })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::outdated::CheckedSources;
 use crate::files::{digest, read_if_present, rename_over, through_links, write_atomically};
 use crate::pending::{Pending, fingerprint, outside_notes};
-use crate::protocol::{Companion, read_message};
+use crate::protocol::{Companion, Outdated, read_message};
 
 impl Pending {
     /// The pending output that a file is the hidden companion of, if it is one.
@@ -47,26 +47,28 @@ impl Pending {
         self.companion().is_none_or(|companion| companion.holds_secret)
     }
 
-    /// The file that has changed since the output was made, if any has.
+    /// `None` if all that the output was made from is as it was.
     pub fn outdated_by(
         &self,
         root: &Path,
         checked: &mut CheckedSources,
-    ) -> io::Result<Option<PathBuf>> {
-        let Some(companion) = self.companion() else { return Ok(Some(self.companion_path())) };
+    ) -> io::Result<Option<Outdated>> {
+        let Some(companion) = self.companion() else {
+            return Ok(Some(Outdated::Changed(self.companion_path())));
+        };
         let own_files =
             [(self.golden.clone(), companion.golden), (self.output(), Some(companion.output))];
         for (path, then) in own_files {
             if read_if_present(&path)?.as_deref().map(digest) != then {
-                return Ok(Some(path));
+                return Ok(Some(Outdated::Changed(path)));
             }
         }
         for (input, then) in companion.inputs {
             if fingerprint(&root.join(&input)) != then {
-                return Ok(Some(root.join(input)));
+                return Ok(Some(Outdated::Changed(root.join(input))));
             }
         }
-        Ok(checked.first_changed(&root.join(companion.sources), root))
+        Ok(checked.check(&root.join(companion.sources), root))
     }
 
     fn companion(&self) -> Option<Companion> {

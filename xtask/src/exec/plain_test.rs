@@ -1,6 +1,7 @@
 //! One `cargo test`, with no instrumentation, whose output and events are watched.
 
 use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::time::Duration;
@@ -30,6 +31,8 @@ const QUIET: Duration = Duration::from_millis(200);
 pub struct PlainRun {
     pub passed: bool,
     pub events: Vec<Event>,
+    /// The snapshot files that insta compared with.
+    pub snapshots: Vec<PathBuf>,
 }
 
 pub fn run(
@@ -63,8 +66,10 @@ pub fn run(
         bail!(tool_failure!("the build failed. Fix the errors above and run this again"));
     }
 
-    let log =
-        tempfile::NamedTempFile::new().context(tool_failure!("cannot make a temporary file"))?;
+    let temporary =
+        || tempfile::NamedTempFile::new().context(tool_failure!("cannot make a temporary file"));
+    let log = temporary()?;
+    let references = temporary()?;
     let mut tests = cargo(&[
         "test",
         "--no-fail-fast",
@@ -72,6 +77,7 @@ pub fn run(
         if ui::has_colours() { "always" } else { "never" },
     ]);
     tests.args(cargo_args).arg("--").args(&selection.test_args).env(EVENTS_VAR, log.path());
+    tests.env("INSTA_SNAPSHOT_REFERENCES_FILE", references.path());
     writes.apply_to(&mut tests);
     let mut watcher = Watcher::new(Follower::new(log.reopen()?));
     let succeeded = watch(tests, &mut group, &mut watcher)?;
@@ -85,6 +91,7 @@ pub fn run(
     Ok(PlainRun {
         passed: succeeded && watcher.hidden_failures.is_empty(),
         events: watcher.follower.events,
+        snapshots: std::fs::read_to_string(references.path())?.lines().map(PathBuf::from).collect(),
     })
 }
 

@@ -1,6 +1,7 @@
 //! What waits for review, and what was decided, in words.
 
 use camino::Utf8Path;
+use goldcov::tool::protocol::Outdated;
 
 use super::doc::Detail;
 use super::{Doc, Line, golden_edits, suggestion};
@@ -85,14 +86,9 @@ pub fn decisions(decisions: &Decisions) -> Doc {
     if decisions.ran_update {
         doc.line("Read the new goldens and run the tests: nothing past the comparison with a golden has been checked.");
     }
-    doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, changed)| {
-        Line::new()
-            .alarm("Not accepted:")
-            .text(" ")
-            .name(path)
-            .text(", since ")
-            .name(changed)
-            .text(" has changed. Run the tests again or, for a suggestion, search again.")
+    doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, reason)| {
+        let line = Line::new().alarm("Not accepted:").text(" ").name(path);
+        line.then(since(reason, "Run the tests again or, for a suggestion, search again."))
     }));
     doc.lines(decisions.unfinished.iter().map(left_to_do));
     if doc.blocks.is_empty() {
@@ -129,8 +125,7 @@ fn left_to_do(Unfinished { input, golden, like, left_to_do, failure }: &Unfinish
 
 /// What is pending, but cannot be accepted here.
 pub fn left_out(doc: &mut Doc, chosen: &[&PendingItem], insta: u64) {
-    let outdated = chosen.iter().filter(|waiting| waiting.outdated_by.is_some());
-    doc.lines(outdated.map(|waiting| outdated_line(waiting)));
+    doc.lines(chosen.iter().filter_map(|waiting| outdated_line(waiting)));
     if insta > 0 {
         doc.line(
             Line::from(format!("insta has pending inline snapshots in {}: ", count(insta, "file")))
@@ -166,12 +161,25 @@ fn caution(shown: &[&PendingItem]) -> Option<Line> {
     shown.iter().find_map(|waiting| waiting.suggestion()).map(|_| suggestion::CAUTION.into())
 }
 
-fn outdated_line(waiting: &PendingItem) -> Line {
-    let line =
-        Line::new().alarm("Outdated:").text(" ").name(&waiting.revision.path).text(", since ");
-    line.names(&waiting.outdated_by).text(if waiting.suggestion().is_some() {
-        " has changed. Reject it, or search again."
-    } else {
-        " has changed. Run the tests again."
-    })
+fn outdated_line(waiting: &PendingItem) -> Option<Line> {
+    let advice = match waiting.suggestion() {
+        Some(_) => "Reject it, or search again.",
+        None => "Run the tests again.",
+    };
+    let line = Line::new().alarm("Outdated:").text(" ").name(&waiting.revision.path);
+    Some(line.then(since(waiting.outdated_by.as_ref()?, advice)))
+}
+
+/// The end of a sentence about an outdated output. `after_a_change` is what to do if a file has changed.
+fn since(reason: &Outdated, after_a_change: &str) -> Line {
+    match reason {
+        Outdated::Changed(path) => Line::from(", since ")
+            .name(path.display())
+            .text(format!(" has changed. {after_a_change}")),
+        Outdated::Untraced(path) => Line::from(", since no record was found of what ")
+            .name(path.display())
+            .text(" was built from. Run the tests through cargo, or write the golden with ")
+            .code("UPDATE_GOLDEN=1")
+            .text("."),
+    }
 }

@@ -19,6 +19,7 @@ pub fn tested(status: &GoldenStatus, config: &Config) -> Doc {
             .alarm("Some tests failed")
             .text(format!("; cargo names them above. The run used {goldens}."))
     });
+    doc.lines(what_is_counted(status));
     doc.lines(status.notes.iter().map(Line::from));
     doc.list(
         Line::from("Pending: new outputs that wait for ").command("review"),
@@ -64,7 +65,8 @@ pub fn pruned(status: &GoldenStatus, dry_run: bool) -> Doc {
                 .alarm("Nothing was deleted:")
                 .text(" some tests failed, so it is not known which goldens they use."),
         ),
-        0 => doc.line("No golden is orphaned."),
+        0 if status.doubtful.is_empty() => doc.line("No golden is orphaned."),
+        0 => doc.line("No golden is sure to be orphaned."),
         number => doc.heading(format!(
             "{} {}",
             if dry_run { "Would delete" } else { "Deleted" },
@@ -72,12 +74,20 @@ pub fn pruned(status: &GoldenStatus, dry_run: bool) -> Doc {
         )),
     }
     doc.lines(names(&status.orphaned));
+    doc.lines(what_is_counted(status));
     doc.list(doubtful_heading(), names(&status.doubtful), SHOWN);
     doc
 }
 
+/// Where none was used, the project may have goldens of another kind.
+fn what_is_counted(status: &GoldenStatus) -> Option<Line> {
+    let line = Line::from("Only goldcov's goldens and insta's snapshot files were looked for. ");
+    (status.used == 0).then(|| line.command("coverage").text(" finds other kinds."))
+}
+
 fn doubtful_heading() -> Line {
-    "Unused in this run, but kept: a test that computes its golden's path may own them".into()
+    "Unused in this run, but kept: a test that did not run, or that computes a path, may own them"
+        .into()
 }
 
 fn names(paths: &[Utf8PathBuf]) -> Vec<Line> {

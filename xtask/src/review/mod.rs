@@ -2,7 +2,7 @@
 
 pub mod evidence;
 pub mod findings;
-mod insta;
+pub mod insta;
 pub mod orphans;
 pub mod pending;
 pub mod queue;

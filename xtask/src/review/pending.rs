@@ -1,12 +1,17 @@
 //! Finding, accepting and rejecting what waits for review.
 
-use std::path::{Path, PathBuf};
+use std::cell::{LazyCell, OnceCell};
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
+use goldcov::tool::protocol::Outdated;
 use goldcov::tool::{CheckedSources, Pending, read_if_present};
 
-use super::insta::{PendingSnapshot, holds_pending_inline, newest_source};
+use super::insta::inputs::PossibleInputs;
+use super::insta::pending::{PendingSnapshot, PendingSnapshots};
 use super::suggestions::{self, StoredSuggestion};
 use crate::analysis::revision::Revision;
 use crate::model::report::Suggestion;
@@ -23,16 +28,23 @@ pub struct Queue {
 /// A pending output or suggestion, as it was when it was found. What is shown is what is accepted.
 pub struct PendingItem {
     pub revision: Revision,
-    /// The file that has changed since the output was made.
-    pub outdated_by: Option<Utf8PathBuf>,
+    /// Why it cannot be accepted, with the path as reports show it.
+    pub outdated_by: Option<Outdated>,
     kind: Kind,
 }
 
 enum Kind {
     Output(Pending),
-    /// With the project's newest source file.
-    Snapshot(PendingSnapshot, Option<PathBuf>),
+    Snapshot(Box<PendingSnapshot>, Arc<PossibleInputs>),
     Suggestion(Box<StoredSuggestion>),
+}
+
+/// What has been looked at for one decision, so that many items need it looked at only once.
+#[derive(Default)]
+pub struct Checked {
+    sources: CheckedSources,
+    /// The newest of the possible inputs of snapshots, if they have any.
+    last_changed: OnceCell<Option<PathBuf>>,
 }
 
 pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
@@ -42,14 +54,17 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
         .flat_map(|folder| root.join(folder).read_dir())
         .flatten()
         .flatten();
-    let (files, mut outputs) = (project.files(), Vec::new());
-    let insta = files.iter().filter(|path| holds_pending_inline(path)).count() as u64;
+    let files = project.files();
+    let mut outputs = Vec::new();
     for path in files.iter().cloned().chain(outside.map(|entry| entry.path())) {
         outputs.extend(Pending::marked_by(&path).filter(|pending| pending.belongs_to(root)));
     }
     outputs.sort_by(|a, b| a.golden.cmp(&b.golden));
 
-    let mut checked = CheckedSources::default();
+    let mut written: HashSet<_> = outputs.iter().map(|pending| pending.golden.clone()).collect();
+    written.insert(reports.into());
+
+    let mut checked = Checked::default();
     let mut waiting = Vec::new();
     for pending in outputs {
         let path = project.shown(&pending.golden);
@@ -64,13 +79,13 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
         };
         waiting.push(PendingItem::new(project, revision, Kind::Output(pending), &mut checked)?);
     }
-    let snapshots: Vec<_> = files.iter().filter_map(|path| PendingSnapshot::read(path)).collect();
-    let newest = if snapshots.is_empty() { None } else { newest_source(&files) };
-    for snapshot in snapshots {
+    let snapshots = PendingSnapshots::find(project, &files);
+    let inputs = LazyCell::new(|| Arc::new(PossibleInputs::among(project, &files, &written)));
+    for snapshot in snapshots.files {
         let revision = snapshot
             .revision(project)
-            .with_context(|| format!("cannot read {}", snapshot.target().display()))?;
-        let kind = Kind::Snapshot(snapshot, newest.map(Path::to_owned));
+            .with_context(|| format!("cannot read {}", snapshot.target.display()))?;
+        let kind = Kind::Snapshot(Box::new(snapshot), Arc::clone(&inputs));
         waiting.push(PendingItem::new(project, revision, kind, &mut checked)?);
     }
     for stored in suggestions::load(project, reports) {
@@ -88,7 +103,7 @@ pub fn find(project: &Project, reports: &Utf8Path) -> Result<Queue> {
             &mut checked,
         )?);
     }
-    Ok(Queue { waiting, insta })
+    Ok(Queue { waiting, insta: snapshots.inline })
 }
 
 impl PendingItem {
@@ -96,10 +111,10 @@ impl PendingItem {
         project: &Project,
         revision: Revision,
         kind: Kind,
-        checked: &mut CheckedSources,
+        checked: &mut Checked,
     ) -> Result<Self> {
         let mut waiting = Self { revision, outdated_by: None, kind };
-        waiting.outdated_by = waiting.changed_file(project, checked)?;
+        waiting.outdated_by = waiting.check(project, checked)?;
         Ok(waiting)
     }
 
@@ -111,40 +126,45 @@ impl PendingItem {
         if let Kind::Suggestion(stored) = &self.kind { Some(stored) } else { None }
     }
 
-    /// The file whose change keeps it from being accepted. A review can take a while, and an editor or a
+    /// What keeps it from being accepted. A review can take a while, and an editor or a
     /// test run may have been at work since it was found.
     pub fn outdated_now_by(
         &self,
         project: &Project,
-        checked: &mut CheckedSources,
-    ) -> Result<Option<Utf8PathBuf>> {
+        checked: &mut Checked,
+    ) -> Result<Option<Outdated>> {
         if self.outdated_by.is_some() {
             return Ok(self.outdated_by.clone());
         }
         if let Kind::Output(pending) = &self.kind
             && read_if_present(&pending.output())? != self.revision.new
         {
-            return Ok(Some(project.shown(&pending.output())));
+            return Ok(Some(Outdated::Changed(project.shown(&pending.output()).into())));
         }
-        self.changed_file(project, checked)
+        self.check(project, checked)
     }
 
-    fn changed_file(
-        &self,
-        project: &Project,
-        checked: &mut CheckedSources,
-    ) -> Result<Option<Utf8PathBuf>> {
+    fn check(&self, project: &Project, checked: &mut Checked) -> Result<Option<Outdated>> {
         let root = project.root.as_std_path();
-        let changed = match &self.kind {
-            Kind::Output(pending) => pending.outdated_by(root, checked).with_context(|| {
-                format!("cannot read the pending output of {}", self.revision.path)
-            })?,
-            Kind::Snapshot(snapshot, newest) => snapshot.outdated_by(newest.as_deref()),
-            Kind::Suggestion(stored) => {
-                checked.first_changed(&stored.sources, root).or_else(|| stored.obstacle())
+        let outdated = match &self.kind {
+            Kind::Output(pending) => {
+                pending.outdated_by(root, &mut checked.sources).with_context(|| {
+                    format!("cannot read the pending output of {}", self.revision.path)
+                })?
             }
+            Kind::Snapshot(snapshot, inputs) => {
+                let last_changed = checked.last_changed.get_or_init(|| inputs.last_changed());
+                snapshot.outdated_by(root, last_changed.as_deref()).map(Outdated::Changed)
+            }
+            Kind::Suggestion(stored) => checked
+                .sources
+                .check(&stored.sources, root)
+                .or_else(|| stored.obstacle().map(Outdated::Changed)),
         };
-        Ok(changed.map(|path| project.shown(&path)))
+        Ok(outdated.map(|outdated| match outdated {
+            Outdated::Changed(path) => Outdated::Changed(project.shown(&path).into()),
+            Outdated::Untraced(path) => Outdated::Untraced(project.shown(&path).into()),
+        }))
     }
 
     pub fn accept(&self) -> Result<()> {

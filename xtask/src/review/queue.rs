@@ -5,11 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::tool::{CheckedSources, GOLDEN_SUFFIX, Pending};
+use camino::Utf8Path;
+use goldcov::tool::protocol::Outdated;
+use goldcov::tool::{GOLDEN_SUFFIX, Pending};
 use serde::Serialize;
 
-use super::pending::PendingItem;
+use super::pending::{Checked, PendingItem};
 use crate::analysis::golden_edits::group;
 use crate::model::report::{EditGroup, LeftToDo, Suggestion};
 use crate::support::exit::tool_failure;
@@ -30,9 +31,9 @@ pub struct Decisions<'a> {
     pub rejected: Vec<&'a Utf8Path>,
     /// Asked for, but left as they are.
     pub outdated: Vec<&'a Utf8Path>,
-    /// For each of those, the file that has changed.
+    /// For each of those, the reason.
     #[serde(skip)]
-    pub outdated_by: Vec<Utf8PathBuf>,
+    pub outdated_by: Vec<Outdated>,
     /// How many suggestions `accept --all` left waiting.
     pub suggestions_left: u64,
     /// The inputs of the accepted suggestions.
@@ -128,11 +129,11 @@ impl<'a> Decisions<'a> {
     }
 
     pub fn accept(&mut self, project: &Project, chosen: &[&'a PendingItem]) -> Result<()> {
-        let mut checked = CheckedSources::default();
+        let mut checked = Checked::default();
         for waiting in chosen {
-            if let Some(changed) = waiting.outdated_now_by(project, &mut checked)? {
+            if let Some(reason) = waiting.outdated_now_by(project, &mut checked)? {
                 self.outdated.push(&waiting.revision.path);
-                self.outdated_by.push(changed);
+                self.outdated_by.push(reason);
             } else {
                 waiting.accept()?;
                 self.accepted.push(&waiting.revision.path);

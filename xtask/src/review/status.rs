@@ -5,23 +5,25 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use goldcov::tool::protocol::Event;
+use cargo_metadata::Metadata;
 use goldcov::tool::unmatched_masks;
 
-use super::{orphans, pending};
+use super::{insta, orphans, pending};
 use crate::exec::events::comparisons;
+use crate::exec::plain_test::PlainRun;
 use crate::model::report::GoldenStatus;
 use crate::workspace::git;
 use crate::workspace::project::Project;
 
-/// `events` are those of the run, and `all_ran` says that no test was left out of it.
+/// `all_ran` says that no test was left out of the run.
 pub fn of(
     project: &Project,
+    metadata: &Metadata,
     reports: &Utf8Path,
-    events: &[Event],
-    passed: bool,
+    run: &PlainRun,
     all_ran: bool,
 ) -> Result<GoldenStatus> {
+    let PlainRun { passed, ref events, .. } = *run;
     let mut by_test = BTreeMap::<_, BTreeSet<Utf8PathBuf>>::new();
     for comparison in comparisons(events) {
         by_test
@@ -29,11 +31,17 @@ pub fn of(
             .or_default()
             .insert(project.shown(&comparison.golden));
     }
-    let used: BTreeSet<&Utf8Path> = by_test.values().flatten().map(AsRef::as_ref).collect();
+    let snapshots: BTreeSet<_> = run.snapshots.iter().flat_map(dunce::canonicalize).collect();
+    let shown_snapshots: Vec<_> = snapshots.iter().map(|path| project.shown(path)).collect();
+    let used: BTreeSet<&Utf8Path> =
+        by_test.values().flatten().chain(&shown_snapshots).map(AsRef::as_ref).collect();
     let sizes = used.iter().filter_map(|path| {
         Some((path.to_path_buf(), project.root.join(path).metadata().ok()?.len()))
     });
-    let unused = orphans::find(project, events, reports.as_ref());
+    let mut unused = orphans::find(project, events, reports.as_ref());
+    let of_insta = insta::orphans::find(project, metadata, &snapshots);
+    unused.orphans.extend(of_insta.orphans);
+    unused.doubtful.extend(of_insta.doubtful);
     // When only some tests ran, most goldens are unused, and that says nothing. A test that failed
     // may not have come as far as its golden.
     let shown = |paths: &[PathBuf]| paths.iter().map(|path| project.shown(path)).collect();

@@ -48,6 +48,17 @@ mod tests {
         expecting(4, expect_test::expect!["4"]);
     }
     #[test]
+    fn under_another_name() {
+        use insta::assert_snapshot as pin;
+        pin!(f(6), @"6");
+    }
+    #[test]
+    fn only_speaks_of_it() {
+        f(7); // TODO: assert_snapshot!(x)
+        f(8); /* expect!["8"] */
+        assert_ne!(f(9), "assert_snapshot!(x)");
+    }
+    #[test]
     fn asserts_nothing() {
         // insta::assert_snapshot!(f(5), @"5");
         if f(5).is_empty() {
@@ -64,6 +75,7 @@ mod tests {
                 "tests::direct",
                 "tests::through_a_helper",
                 "tests::through_a_macro",
+                "tests::under_another_name",
                 "tests::with_expect"
             ])
         );
@@ -157,4 +169,88 @@ fn a_pending_snapshot_is_not_accepted_after_its_code_has_changed() {
     sample.run("accept --all").exits(2).says("since src/lib.rs has changed");
     sample.run("reject --all").exits(0);
     assert_eq!(sample.root.join("tests/snapshots").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn a_pending_snapshot_is_not_accepted_after_its_input_its_data_or_its_snapshot_has_changed() {
+    let sample = committed(looping("editing"));
+    let snapshot = "tests/snapshots/it__each@a.txt.snap";
+    sample.write("data/table.txt", "");
+    sample.replace("src/lib.rs", "pay one", "due one");
+    let leave_pending = || {
+        sample.run("reject --all").exits(0);
+        run(sample.cargo("test --test it").env("INSTA_UPDATE", "new")).exits(101);
+    };
+    for path in ["tests/inputs/a.txt", "data/table.txt", snapshot] {
+        leave_pending();
+        let before = sample.read(path);
+        sample.write(path, format!("{before}edited"));
+        sample.run("accept --all").exits(2).says(&format!("since {path} has changed"));
+        assert!(sample.read(snapshot).contains("pay one"));
+        sample.write(path, before);
+    }
+    leave_pending();
+    sample.remove("tests/inputs/a.txt");
+    sample.run("accept --all").exits(2).says("since tests/inputs/a.txt has changed");
+    sample.write("tests/inputs/a.txt", "a");
+
+    // Neither a log, nor a report, nor another snapshot.
+    leave_pending();
+    sample.write("test.log", "");
+    sample.write("reports/index.html", "");
+    sample.replace("tests/snapshots/it__each@b.txt.snap", "pay", "due");
+    sample.run("accept --all").exits(0).says("Accepted 1 golden");
+}
+
+#[test]
+fn a_snapshot_that_waits_in_instas_pending_folder_is_accepted_into_the_project() {
+    let sample = looping("relocating");
+    let elsewhere = Sample::folder(&[]);
+    let outside = elsewhere.root.to_str().unwrap();
+    // The folder, and whether the tool is told of it as well as the tests.
+    let cases = [("pending", true), ("target/pending", true), (outside, true), ("pending", false)];
+    let mut word = "one".to_owned();
+    for (folder, is_told) in cases {
+        let longer = format!("{word}e");
+        sample.replace("src/lib.rs", &word, &longer);
+        word = longer;
+        let mut tests = sample.cargo("test --test it");
+        run(tests.env("INSTA_UPDATE", "new").env("INSTA_PENDING_DIR", folder)).exits(101);
+        let mut accept = sample.tool("accept --all");
+        run(accept.env("INSTA_PENDING_DIR", if is_told { folder } else { "" })).exits(0);
+        let snapshot = sample.read("tests/snapshots/it__each@a.txt.snap");
+        assert!(snapshot.ends_with(&format!("pay {word}\n")), "{folder}: {snapshot}");
+        assert_eq!(sample.all_text(folder), "");
+    }
+}
+
+#[test]
+fn test_counts_snapshots_and_prune_deletes_only_those_that_no_test_could_own() {
+    let sample = looping("pruning");
+    let plain = r#"#[test] fn stays() { insta::assert_snapshot!("1") }
+#[test] fn deleted() { insta::assert_binary_snapshot!(".png", vec![1]) }
+/*gate*/ #[test] fn test_gated() { insta::assert_snapshot!("2") }"#;
+    let computing =
+        r#"/*gate*/ #[test] fn t() { insta::assert_snapshot!(format!("n{}", 1), "3") }"#;
+    sample.write("tests/inputs/c.txt", "c");
+    sample.write("tests/plain.rs", plain);
+    sample.write("tests/computing.rs", computing);
+    run(sample.cargo("test --tests").env("INSTA_UPDATE", "always")).exits(0);
+    sample.remove("tests/inputs/b.txt");
+    sample.replace("tests/plain.rs", plain.lines().nth(1).unwrap(), "");
+    sample.replace("tests/plain.rs", "/*gate*/", "#[cfg(any())]");
+    sample.replace("tests/computing.rs", "/*gate*/", "#[ignore]");
+
+    let orphans =
+        json!(["tests/snapshots/it__each@b.txt.snap", "tests/snapshots/plain__deleted.snap"]);
+    let status = sample.json("test");
+    assert_eq!(status["used"], 3);
+    assert_eq!(status["orphaned"], orphans);
+    assert_eq!(
+        status["doubtful"],
+        json!(["tests/snapshots/computing__n1.snap", "tests/snapshots/plain__gated.snap"])
+    );
+    assert_eq!(sample.json("prune --dry-run --lib")["orphaned"], orphans);
+    sample.run("prune").exits(0).says("Deleted 2 orphaned goldens");
+    assert_eq!(sample.root.join("tests/snapshots").read_dir().unwrap().count(), 5);
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::sample::{Sample, committed, manifest};
+use crate::sample::{Sample, committed, manifest, run};
 
 const FIXTURE: [(&str, &str); 2] = [("in/a.txt", ""), ("in/a.txt.golden", "good")];
 
@@ -160,4 +160,86 @@ fn a_kill_during_accept_leaves_each_golden_old_or_new_and_no_other_file() {
     }
     sample.run("accept --all").exits(0);
     sample.test("0", "").exits(0);
+}
+
+/// In the name of its dependency file, cargo gives no hash to a shared library. In its new layout, it
+/// gives none to a program or a build script either.
+#[test]
+fn an_undone_bug_is_refused_in_a_shared_library_a_program_and_a_build_script() {
+    let golden = r#"#[test] fn t() {
+        let program = std::process::Command::new(env!("CARGO_BIN_EXE_unhashed")).output().unwrap();
+        let texts = [unhashed::TEXT, env!("FROM_SCRIPT"), str::from_utf8(&program.stdout).unwrap()];
+        goldcov::assert_golden!("in/a.txt.golden", texts.into_iter().min().unwrap());
+    }"#;
+    let build = r#"fn main() {
+        println!("cargo::rerun-if-changed=tests");
+        println!("cargo::rustc-env=FROM_SCRIPT=good");
+    }"#;
+    let files = [
+        ("src/lib.rs", "pub const TEXT: &str = \"good\";"),
+        ("src/main.rs", "fn main() { print!(\"good\") }"),
+        ("build.rs", build),
+        ("tests/golden.rs", golden),
+    ];
+    let sample = Sample::with_harness("unhashed", "", &[&files[..], &FIXTURE].concat());
+    let library = "[lib]\ncrate-type = ['cdylib', 'rlib']\n[dev-dependencies]";
+    sample.replace("Cargo.toml", "[dev-dependencies]", library);
+    // A folder of its own, since a build in the other layout would leave records that have hashes.
+    let target = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("new-layout");
+    let mut in_new_layout = sample.cargo("-Zbuild-dir-new-layout test --test golden");
+    in_new_layout.env("RUSTC_BOOTSTRAP", "1").env("CARGO_TARGET_DIR", &target);
+
+    assert_undone_bug_is_refused(&sample, "src/lib.rs");
+    for path in ["src/lib.rs", "src/main.rs", "build.rs"] {
+        sample.replace(path, "good", "evil");
+        run(&mut in_new_layout).exits(101).says("+ evil");
+        let tool = |arguments| run(sample.tool(arguments).env("CARGO_TARGET_DIR", &target));
+        tool("review").says("1 pending golden");
+        sample.replace(path, "evil", "good");
+        tool("accept --all").exits(2).says(&format!("since {path} has changed"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_is_refused_if_the_record_of_its_build_is_not_found() {
+    // Each run loses one of cargo's records before it compares.
+    let golden = r#"#[test] fn t() {
+        let binary = std::env::current_exe().unwrap();
+        let prefix = std::env::var("LOSE").unwrap();
+        let files = binary.ancestors().find(|folder| folder.ends_with("debug")).unwrap();
+        let mut find = std::process::Command::new("find");
+        find.arg(files).args(["-name", &format!("{prefix}-*.d"), "-delete"]).status().unwrap();
+        goldcov::assert_golden!("a.golden", untraced::TEXT);
+    }"#;
+    let files = [("src/lib.rs", "pub const TEXT: &str = \"new\";"), ("tests/losing.rs", golden)];
+    let sample = Sample::with_harness("untraced", "", &files);
+    for (lost, named) in [("untraced", "src/lib.rs"), ("losing", "losing-")] {
+        run(sample.cargo("test --test losing").env("LOSE", lost)).exits(101);
+        sample.run("accept --all").exits(2).says("no record was found of what").says(named);
+    }
+    assert!(!sample.exists("a.golden"));
+}
+
+#[test]
+fn a_doctests_output_is_outdated_by_a_package_outside_the_workspace() {
+    let build = r#"fn main() {
+        println!("cargo::rerun-if-changed=text");
+        println!("cargo::rustc-env=TEXT={}", std::fs::read_to_string("text").unwrap());
+    }"#;
+    let outside = Sample::folder(&[
+        ("Cargo.toml", &manifest("outsider", "")),
+        ("src/lib.rs", "pub const TEXT: &str = env!(\"TEXT\");"),
+        ("build.rs", build),
+        ("text", "evil"),
+    ]);
+    let library = "//! ```\n//! goldcov::assert_golden!(\"a.golden\", outsider::TEXT);\n//! ```\n";
+    let sample = Sample::with_harness("documenting", "", &[("src/lib.rs", library)]);
+    let dependency = format!("[dev-dependencies]\noutsider = {{ path = {:?} }}", outside.root);
+    sample.replace("Cargo.toml", "[dev-dependencies]", &dependency);
+    run(&mut sample.cargo("test --doc")).exits(101);
+    outside.write("text", "good");
+    sample.run("accept --all").exits(2).says("text has changed");
+    outside.write("text", "evil");
+    sample.run("accept --all").exits(0).says("Accepted 1 golden");
 }

@@ -140,7 +140,7 @@ fn prune_deletes_only_what_no_test_can_own() {
 
     sample.write("tests/more.rs", "#[test] #[ignore] fn each() { for n in 1..3 { goldcov::assert_golden!(format!(\"pins/{n}.golden\"), \"\"); } }");
     sample.write("pins/1.golden", "");
-    sample.run("prune").exits(0).says("No golden is orphaned").says("but kept");
+    sample.run("prune").exits(0).says("No golden is sure to be orphaned").says("but kept");
     assert!(sample.exists("pins/1.golden"));
 }
 

@@ -1,5 +1,8 @@
 //! `test` and `prune`
 
+use std::io;
+use std::path::Path;
+
 use anyhow::{Context as _, Result};
 use goldcov::tool::Pending;
 
@@ -22,24 +25,27 @@ pub fn prune(context: &Context, args: &args::Prune) -> Result<Exit> {
     let status = run_tests(context, &args.selection, Writes::Nothing)?;
     if !args.dry_run {
         for path in &status.orphaned {
-            let golden = context.project.root.join(path);
-            std::fs::remove_file(&golden)
-                .and_then(|()| Pending::discard(golden.as_ref()))
+            delete(context.project.root.join(path).as_ref())
                 .with_context(|| tool_failure!("cannot delete {path}"))?;
         }
     }
     context.finish(exit_code(&status), &status, || output::status::pruned(&status, args.dry_run))
 }
 
+/// With the files that belong to it.
+fn delete(golden: &Path) -> io::Result<()> {
+    if golden.extension() == Some("snap".as_ref()) {
+        return review::insta::remove(golden);
+    }
+    std::fs::remove_file(golden)?;
+    Pending::discard(golden)
+}
+
 fn run_tests(context: &Context, selection: &Selection, writes: Writes) -> Result<GoldenStatus> {
-    let run = plain_test::run(&context.project, context.metadata()?, selection, writes)?;
-    review::status::of(
-        &context.project,
-        &context.reports().path,
-        &run.events,
-        run.passed,
-        selection.is_whole(),
-    )
+    let metadata = context.metadata()?;
+    let run = plain_test::run(&context.project, metadata, selection, writes)?;
+    let reports = context.reports().path;
+    review::status::of(&context.project, metadata, &reports, &run, selection.is_whole())
 }
 
 fn exit_code(status: &GoldenStatus) -> Exit {

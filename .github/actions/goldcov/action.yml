@@ -72,6 +72,21 @@ runs:
           echo "target=${CARGO_TARGET_DIR:-$PWD/target}/goldcov"
         } >>"$GITHUB_OUTPUT"
 
+    # The actions that upload and download artifacts fail on GitHub Enterprise Server.
+    - name: Look for artifacts
+      id: server
+      shell: bash
+      env:
+        SERVER: ${{ github.server_url }}
+        JOB: ${{ inputs.job }}
+      run: |
+        if [[ $SERVER == https://github.com || $SERVER == *.ghe.com ]]; then
+          echo "has-artifacts=true" >>"$GITHUB_OUTPUT"
+        elif [ "$JOB" != report ]; then
+          echo "::error::goldcov's job '$JOB' needs artifacts, which it cannot use on GitHub Enterprise Server. Only the job 'report' works there."
+          exit 1
+        fi
+
     # Restored and saved apart, so that a job whose tests fail still leaves them for the next.
     - id: tools
       if: inputs.job != 'update'
@@ -138,7 +153,10 @@ runs:
           own+=(--verify --time "$VERIFY")
         fi
         if [ "$JOB" = merge ]; then
-          for run in "$RUNNER_TEMP"/goldcov-shards/*/coverage.json; do own+=(--from "$run"); done
+          # Each artifact has a folder of its own, unless there is only one.
+          runs=("$RUNNER_TEMP"/goldcov-shards/*/coverage.json)
+          [ -f "${runs[0]}" ] || runs=("$RUNNER_TEMP/goldcov-shards/coverage.json")
+          for run in "${runs[@]}"; do own+=(--from "$run"); done
         fi
         cargo goldcov coverage "${own[@]}" "${args[@]}"
 
@@ -186,20 +204,20 @@ runs:
           echo "There is no report, so there is no comment. The log of the measuring job says why."
         fi
 
-    - if: ${{ !cancelled() && (inputs.job == 'report' || inputs.job == 'merge') }}
+    - if: ${{ !cancelled() && steps.server.outputs.has-artifacts && (inputs.job == 'report' || inputs.job == 'merge') }}
       uses: actions/upload-artifact@v6
       with:
         name: goldcov-reports-${{ inputs.id }}
         path: ${{ inputs.directory }}/reports
         if-no-files-found: ignore
         overwrite: true
-    - if: ${{ !cancelled() && inputs.job == 'shard' }}
+    - if: ${{ !cancelled() && steps.server.outputs.has-artifacts && inputs.job == 'shard' }}
       uses: actions/upload-artifact@v6
       with:
         name: goldcov-shard-${{ inputs.id }}.${{ inputs.shard }}
         path: ${{ inputs.directory }}/reports/coverage.json
         overwrite: true
-    - if: ${{ failure() && steps.measure.outputs.ran }}
+    - if: ${{ failure() && steps.server.outputs.has-artifacts && steps.measure.outputs.ran }}
       uses: actions/upload-artifact@v6
       with:
         name: goldcov-failed-outputs-${{ inputs.id }}.${{ inputs.job }}.${{ inputs.shard }}
@@ -216,7 +234,7 @@ runs:
       run: |
         read -r -d '' -a args <<<"$ARGS" || true
         "$GITHUB_ACTION_PATH/../../../scripts/update-goldens" "$RUNNER_TEMP/goldens.patch" "${args[@]}"
-    - if: ${{ !cancelled() && inputs.job == 'update' }}
+    - if: ${{ !cancelled() && steps.server.outputs.has-artifacts && inputs.job == 'update' }}
       uses: actions/upload-artifact@v6
       with:
         name: goldens-patch-${{ inputs.id }}

@@ -19,6 +19,8 @@ pub struct Runner<'a> {
     pub forge: &'a Forge,
     /// Stands for the server: `OWNER/NAME` in it is a repository.
     pub server: &'a Path,
+    /// Whether it is GitHub Enterprise Server, where the actions for artifacts fail.
+    pub is_enterprise: bool,
     machine: Sample,
     caches: Vec<Cache>,
     /// The folder of each, by its run and its name.
@@ -56,8 +58,16 @@ struct Job<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(origin: &'a Sample, forge: &'a Forge, server: &'a Path) -> Self {
-        let (machine, caches, artifacts) = (Sample::folder(&[]), Vec::new(), BTreeMap::new());
-        Self { origin, forge, server, machine, caches, artifacts, runs: 0 }
+        Self {
+            origin,
+            forge,
+            server,
+            is_enterprise: false,
+            machine: Sample::folder(&[]),
+            caches: Vec::new(),
+            artifacts: BTreeMap::new(),
+            runs: 0,
+        }
     }
 
     pub fn play(&mut self, workflow: &str, event: &Event) -> Played {
@@ -93,8 +103,14 @@ impl<'a> Runner<'a> {
             fs::create_dir(folder).unwrap();
         }
         self.machine.write("event.json", event.payload.to_string());
+        // Only expressions see this name. What is fetched comes from the folder `server`.
+        let server_url =
+            if self.is_enterprise { "https://git.example.invalid" } else { "https://github.com" };
         let context = json!({
-            "github": { "event_name": event.name, "event": event.payload, "token": TOKEN, "repository": "o/r" },
+            "github": {
+                "event_name": event.name, "event": event.payload, "token": TOKEN, "repository": "o/r",
+                "server_url": server_url,
+            },
             "runner": { "temp": self.machine.root.join("temp") },
             "matrix": { "shard": shard },
         });
@@ -123,6 +139,13 @@ impl<'a> Runner<'a> {
                 Some(("actions/checkout", _)) => self.checkout(job.event, with),
                 Some(("actions/cache/restore", _)) => self.restore(job.event, with),
                 Some(("actions/cache/save", _)) => self.save(job.event, with),
+                Some(("actions/upload-artifact" | "actions/download-artifact", _))
+                    if self.is_enterprise =>
+                {
+                    job.log += "Artifacts are not supported on GHES.\n";
+                    job.context["failed"] = true.into();
+                    Value::Null
+                }
                 Some(("actions/upload-artifact", _)) => self.upload(with),
                 Some(("actions/download-artifact", _)) => self.download(with),
                 Some((action, revision)) => self.composite(job, action, revision, with),
@@ -285,7 +308,7 @@ impl<'a> Runner<'a> {
         Value::Null
     }
 
-    /// A pattern may match nothing. A `name` would have to be there.
+    /// A pattern may match nothing. A `name` would have to be there. A lone artifact gets no folder of its own.
     fn download(&self, with: &Value) -> Value {
         let wanted =
             globset::Glob::new(with["pattern"].as_str().unwrap()).unwrap().compile_matcher();
@@ -293,13 +316,14 @@ impl<'a> Runner<'a> {
             text(&with["run-id"]).parse().unwrap_or(self.runs),
             PathBuf::from(text(&with["path"])),
         );
-        for ((_, name), folder) in
-            self.artifacts.iter().filter(|((of, name), _)| *of == run && wanted.is_match(name))
-        {
-            self.copy(
-                folder,
-                &if with["merge-multiple"] == "true" { path.clone() } else { path.join(name) },
-            );
+        let matching: Vec<_> = self
+            .artifacts
+            .iter()
+            .filter(|((of, name), _)| *of == run && wanted.is_match(name))
+            .collect();
+        let is_flat = with["merge-multiple"] == "true" || matching.len() == 1;
+        for ((_, name), folder) in matching {
+            self.copy(folder, &if is_flat { path.clone() } else { path.join(name) });
         }
         Value::Null
     }

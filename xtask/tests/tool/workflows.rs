@@ -142,6 +142,34 @@ fn a_push_to_main_serves_each_push_to_a_request_and_one_comment_results() {
 }
 
 #[test]
+fn a_lone_shard_is_merged() {
+    let server = Server::new();
+    let forge = Forge::start(true);
+    let sample = server.project(&format!("{ON_GITHUB} --partitions 2"), &[]);
+    sample.replace(".github/workflows/goldcov.yml", "shard: [1, 2]", "shard: [1]");
+    sample.replace(".github/workflows/goldcov.yml", "shards: 2", "shards: 1");
+    commit(&sample);
+    let mut runner = Runner::new(&sample, &forge, &server.0.root);
+    passing(runner.play("goldcov.yml", &push()));
+    assert!(runner.artifact("goldcov-reports-default").join("coverage.json").exists());
+}
+
+#[test]
+fn on_enterprise_server_the_comment_works_and_a_job_that_needs_artifacts_says_so() {
+    let server = Server::new();
+    let forge = Forge::start(true);
+    let sample = server.project(ON_GITHUB, &[]);
+    let mut runner = Runner::new(&sample, &forge, &server.0.root);
+    runner.is_enterprise = true;
+    passing(runner.play("goldcov.yml", &request(&sample, &forge, &format!("{UNTESTED}{LIBRARY}"))));
+    assert_eq!(forge.own_comments().len(), 1);
+
+    let update = runner.play("goldcov-update.yml", &Event { name: "workflow_dispatch", ..push() });
+    assert!(!update.passed);
+    assert!(update.log.contains("job 'update' needs artifacts"), "{}", update.log);
+}
+
+#[test]
 fn the_fork_job_comments_from_the_artifact_and_passes_without_one() {
     let (server, forge) = (Server::new(), Forge::start(true));
     let sample = server.project(ON_GITHUB, &[]);

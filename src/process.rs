@@ -100,7 +100,10 @@ impl ProcessGroup {
     #[cfg(windows)]
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
         use std::os::windows::io::AsRawHandle;
-        let mut child = self.start(command)?;
+        use std::os::windows::process::CommandExt;
+        // Otherwise the console sends it Ctrl-C too, and a search would take its end for a crash.
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        let mut child = self.start(command.creation_flags(CREATE_NEW_PROCESS_GROUP))?;
         let job = match &mut self.job {
             Some(job) => job,
             none => {
@@ -121,10 +124,10 @@ impl ProcessGroup {
     }
 
     fn start(&self, command: &mut Command) -> io::Result<Child> {
-        match &self.spawner {
+        spawn_in_turn(|| match &self.spawner {
             Some(spawner) => spawner(command),
             None => command.spawn(),
-        }
+        })
     }
 
     /// Runs `command` to its end or to a limit, feeding it `stdin` and capturing its output.
@@ -201,10 +204,21 @@ impl ProcessGroup {
         drop(self.job.take());
         #[cfg(unix)]
         if let Some(mut leader) = self.leader.take() {
-            // Waiting closes its standard input.
+            // A line ends its wait even if another process has inherited this end of the pipe.
+            let _ = leader.stdin.take().map(|mut pipe| pipe.write_all(b"\n"));
             let _ = leader.wait();
         }
     }
+}
+
+/// Calls `spawn`, which starts a process, when that is safe beside other threads that do so.
+///
+/// macOS cannot make a pipe and mark it close-on-exec in one step. A program that another thread starts in between
+/// inherits the pipe, and keeps it open (rust-lang/rust#95584). So there, one thread spawns at a time.
+pub fn spawn_in_turn(spawn: impl FnOnce() -> io::Result<Child>) -> io::Result<Child> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = cfg!(target_vendor = "apple").then(|| TURN.lock());
+    spawn()
 }
 
 /// A member that touches the terminal gets the whole group stopped, and a stopped leader would
@@ -212,15 +226,16 @@ impl ProcessGroup {
 #[cfg(unix)]
 fn start_leader() -> io::Result<Child> {
     use std::os::unix::process::CommandExt;
-    let mut leader = Command::new("/bin/sh")
+    let mut shell = Command::new("/bin/sh");
+    shell
         .args(["-c", "trap '' INT TERM HUP TSTP TTIN TTOU; echo; read _; kill -9 0"])
         .env_clear()
         .current_dir("/")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
-        .process_group(0)
-        .spawn()?;
+        .process_group(0);
+    let mut leader = spawn_in_turn(|| shell.spawn())?;
     leader.stdout.take().expect("piped").read_exact(&mut [0])?;
     Ok(leader)
 }
@@ -257,6 +272,17 @@ pub fn parent_id() -> u32 {
     return std::process::id();
 }
 
+/// The code with which a process exited. `None` if it crashed or was killed.
+pub fn exit_code(status: ExitStatus) -> Option<i32> {
+    status.code().filter(|&code| !(cfg!(windows) && is_windows_exception(code)))
+}
+
+/// Windows has no signals. A process that crashes there exits with an `NTSTATUS` error, such as 0xC0000005 for a bad
+/// address, 0xC00000FD for a stack overflow or 0xC0000409 for an abort.
+fn is_windows_exception(code: i32) -> bool {
+    code as u32 >> 28 == 0xC
+}
+
 /// An exit code, or the signal that ended a process.
 pub fn describe_status(status: ExitStatus) -> String {
     #[cfg(unix)]
@@ -264,4 +290,31 @@ pub fn describe_status(status: ExitStatus) -> String {
         return format!("signal {signal}");
     }
     status.code().unwrap_or_default().to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_negative_exit_code_is_no_windows_exception() {
+        for exception in [0xC000_0005_u32, 0xC000_00FD, 0xC000_0409] {
+            assert!(is_windows_exception(exception as i32));
+        }
+        for code in [0, 1, 101, -1, -255] {
+            assert!(!is_windows_exception(code));
+        }
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_group_is_killed_though_the_pipe_to_its_leader_has_leaked() {
+        use std::os::fd::AsFd;
+        let mut group = ProcessGroup::default();
+        let mut member = group.spawn(Command::new("sleep").arg("600")).unwrap();
+        let pipe = group.leader.as_ref().unwrap().stdin.as_ref().unwrap();
+        let _leaked = pipe.as_fd().try_clone_to_owned().unwrap();
+        group.kill();
+        assert_eq!(describe_status(member.wait().unwrap()), "signal 9");
+    }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::output::Content;
+use crate::process::{describe_status, exit_code};
 use crate::protocol::{
     PinnedOutput, SuiteKind, Tag, WORKER_INPUT_VAR, encode, read_frame, write_frame,
 };
@@ -95,9 +96,10 @@ fn probe(suite: &Suite, path: &Path, probed: &mut Probed) -> (Tag, Vec<u8>) {
             Err(message) => return (Tag::Refused, message.into()),
         };
         let stderr = String::from_utf8_lossy(&finished.stderr.bytes);
-        return match finished.status.map(|status| {
-            (status.code(), stderr.find("panicked at "), crate::process::describe_status(status))
-        }) {
+        return match finished
+            .status
+            .map(|status| (exit_code(status), stderr.find("panicked at "), describe_status(status)))
+        {
             Some((Some(0), ..)) => {
                 let printed = [&finished.stdout.bytes[..], &finished.stderr.bytes].concat();
                 probed.outputs.push(finished.stdout.bytes);

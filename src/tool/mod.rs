@@ -16,7 +16,8 @@ pub use crate::line_ends::to_lf;
 pub use crate::mask::unmatched_masks;
 pub use crate::pending::Pending;
 pub use crate::process::{
-    Captured, Finished, LINGER, Limits, ProcessGroup, Spawner, capture, describe_status,
+    Captured, Finished, LINGER, Limits, ProcessGroup, Spawner, capture, describe_status, exit_code,
+    spawn_in_turn,
 };
 pub use crate::protocol::Provenance;
 pub use outdated::CheckedSources;

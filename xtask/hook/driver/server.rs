@@ -7,13 +7,14 @@
 //! content of each golden that it wrote.
 
 use std::ffi::{c_char, c_int, c_uint};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use crate::calls::{c_string, fork};
 use crate::plan::Plan;
@@ -48,9 +49,17 @@ pub struct Request {
 
 /// Returns in the test's own process, and then once in each process that is forked for trials.
 pub fn fork_off(plan: &'static Plan, host: usize) {
-    let pipe = |name: &str| new_pipe(&plan.scratch.join(format!("{name}-{host}")));
+    let path_of = |name: &str| plan.scratch.join(format!("{name}-{host}"));
     // The second time that the test comes here, the pipes exist.
-    let (Ok(requests), Ok(answers)) = (pipe("requests"), pipe("answers")) else { return };
+    if path_of("requests").exists() {
+        return;
+    }
+    // A fork has only the thread that made it. It would keep the others' locks taken, and their pipes open.
+    if plan.scratch.join("threads").exists() || has_other_threads() {
+        return plan.log("threads", &plan.hosts[host].input);
+    }
+    let Ok(requests) = new_pipe(&path_of("requests")) else { return };
+    let Ok(answers) = new_pipe(&path_of("answers")) else { return };
     // Safety: the only other thread is libtest's main one, which waits and holds no lock.
     unsafe {
         if fork() == 0 {
@@ -61,6 +70,21 @@ pub fn fork_off(plan: &'static Plan, host: usize) {
             }
         }
     }
+}
+
+/// Whether there is a thread besides this one and libtest's main thread, which only waits.
+fn has_other_threads() -> bool {
+    let own = fs::read_link("/proc/thread-self").unwrap_or_default();
+    let is_main = own.ends_with(std::process::id().to_string());
+    let expected = if is_main { 1 } else { 2 };
+    // A thread that has just been joined is still listed for a moment.
+    for _ in 0..50 {
+        if fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() <= expected) {
+            return false;
+        }
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    true
 }
 
 impl Server {

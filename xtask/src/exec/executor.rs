@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use goldcov::tool::protocol::{
     Comparison, EVENTS_VAR, Event, NO_PENDING_VAR, NO_VALIDATORS_VAR, RUN_VAR,
 };
-use goldcov::tool::{Captured, Finished, Limits, ProcessGroup};
+use goldcov::tool::{Captured, Finished, Limits, ProcessGroup, exit_code};
 use tempfile::TempDir;
 
 use super::binary::TestBinary;
@@ -285,7 +285,7 @@ impl Executor<'_> {
 
 pub fn outcome_of(finished: &Finished) -> Outcome {
     let Some(status) = finished.status else { return Outcome::TimedOut };
-    match status.code() {
+    match exit_code(status) {
         Some(0) => Outcome::Passed,
         Some(_) => Outcome::Failed,
         None => Outcome::Crashed,

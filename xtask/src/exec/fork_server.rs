@@ -121,7 +121,10 @@ impl ForkServer {
         while let Some(left) = time.checked_sub(started.elapsed()) {
             if read_some(streams, Some(answers), left, limit)? {
                 let mut answer = [0; 4];
-                answers.read_exact(&mut answer)?;
+                // The hook writes it at once. To read on after less could wait for ever.
+                if answers.read(&mut answer)? < answer.len() {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
                 return Ok(Some(i32::from_ne_bytes(answer)));
             }
         }

@@ -3,6 +3,7 @@
 pub mod digest;
 pub mod exit;
 pub mod memory;
+pub mod open_files;
 pub mod parallel;
 pub mod paths;
 pub mod redact;

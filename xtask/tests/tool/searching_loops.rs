@@ -115,6 +115,9 @@ fn past_the_limit_of_folders_the_named_ones_come_first_and_the_rest_are_counted(
     }
     sample.write("idea", "bold");
     sample.run("suggest --seed 1 --runs 10").exits(0).says("left out 1 fixture,");
+    // Each job has two pipes to each folder.
+    let limited = "ulimit -Sn 256; exec \"$0\" suggest --seed 1 --runs 400 --jobs 3";
+    run(sample.command("sh").args(["-c", limited, crate::sample::TOOL])).exits(0);
     sample.run("try cases/last/only.txt idea").exits(0).says("<b>");
     let search = sample.json("suggest src/lib.rs:4 --seed 1 --runs 1500");
     assert_eq!(column(&search["suggestions"], "fixture"), json!(["cases/last/bold.txt"]));
@@ -287,6 +290,34 @@ fn a_loop_that_starts_a_program_is_not_driven_and_the_suite_to_add_is_shown() {
         .exits(2)
         .says("it starts another program")
         .says(r#"goldcov::Suite::text("main", "cases/*.txt""#);
+}
+
+#[test]
+fn a_loop_is_not_forked_while_another_thread_waits_for_the_end_of_a_pipe() {
+    // As a thread does that has started a program, and reads its output.
+    let body = r#"let (reader, writer) = std::io::pipe().unwrap();
+        let other = std::thread::spawn(|| std::io::read_to_string(reader));
+        let output = f(&read("cases/two.txt"));
+        assert_eq!(output, read("cases/two.expect"));
+        drop(writer);
+        other.join().unwrap().unwrap();"#;
+    project("threaded", LIBRARY, body, &BESIDE)
+        .run("suggest --time 1s")
+        .exits(2)
+        .says("other threads run while it reads its fixtures");
+}
+
+#[test]
+fn a_trial_that_hangs_is_ended_though_it_ignores_the_drivers_alarm() {
+    let library = r#"unsafe extern "C" { fn signal(number: i32, handler: usize) -> usize; }
+        pub fn f(text: &str) -> String {
+            unsafe { signal(14, 1) };
+            while text == "stuck" { std::thread::park() }
+            if text.len() < 12 { text.to_uppercase() } else { "LONG".to_owned() }
+        }"#;
+    let sample = project("deaf", library, EXPECTING, &BESIDE);
+    sample.write("idea", "stuck");
+    sample.run("try cases/two.txt idea --timeout 2s").says("no answer in");
 }
 
 #[test]

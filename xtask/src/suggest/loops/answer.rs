@@ -79,6 +79,10 @@ impl Answer {
         Self { ending, stderr, goldens }
     }
 
+    pub fn timed_out() -> Self {
+        Self { ending: Ending::TimedOut, stderr: String::new(), goldens: Vec::new() }
+    }
+
     /// How the test failed, with the place alone on the first line.
     pub fn failure(&self) -> Option<String> {
         failure_in(&self.stderr)

@@ -1,26 +1,46 @@
 //! Finding out whether a loop can be driven and how, by giving each host its own input.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use super::answer::{AtFirst, Ending, GoldenUse, STARTS_A_PROGRAM, failure_in, in_brief};
 use super::find::Loop;
 use super::process::LoopProcess;
+use crate::exec::executor::Executor;
+use crate::exec::options::RunOptions;
 use crate::model::run::{Regions, regions_hit};
 use crate::suggest::code::Code;
 use crate::suggest::launcher::Launcher;
+
+const NEVER_ENDS: &str = "it does not end once it has been forked";
+const HAS_THREADS: &str =
+    "other threads run while it reads its fixtures, and a fork would lack them";
+
+/// What a test and one turn of it may take beyond ten times what the test took when it was measured.
+const SPARE_START_TIME: Duration = Duration::from_secs(10);
+const SPARE_TURN_TIME: Duration = Duration::from_secs(2);
 
 /// For one host. The error says why it cannot be driven.
 pub type Verdict = Result<GoldenUse, String>;
 
 /// Returns the loop as it should be started, and a verdict for each host.
 pub fn calibrate(launcher: &Launcher, code: Code, quick: Loop) -> Result<(Loop, Vec<Verdict>)> {
+    // A server keeps the test's pipes open, so a test that waits for the end of one would take all of its time.
+    let timeout = time_limit(launcher, code, &quick, SPARE_START_TIME);
+    let options = RunOptions { timeout, ..launcher.executor.options.clone() };
+    let executor = Executor { options: &options, ..launcher.executor };
+    let launcher = &Launcher { executor, ..launcher.clone() };
+
     let drivable = |verdicts: &[Verdict]| verdicts.iter().filter(|verdict| verdict.is_ok()).count();
     let mut best = (quick.clone(), try_hosts(launcher, code, &quick)?);
     // It may count its fixtures, or one of them may need another.
     let whole = Loop { hidden: Vec::new(), ..quick.clone() };
     let comparing = [&quick, &whole].map(|of| Loop { only_compares: true, ..of.clone() });
     for other in [whole].into_iter().chain(comparing) {
-        if drivable(&best.1) == other.hosts.len() {
+        let never_ends =
+            best.1.iter().any(|verdict| verdict.as_ref().is_err_and(|why| why == NEVER_ENDS));
+        if never_ends || drivable(&best.1) == other.hosts.len() {
             break;
         }
         let verdicts = try_hosts(launcher, code, &other)?;
@@ -29,6 +49,11 @@ pub fn calibrate(launcher: &Launcher, code: Code, quick: Loop) -> Result<(Loop, 
         }
     }
     Ok(best)
+}
+
+fn time_limit(launcher: &Launcher, code: Code, of: &Loop, spare: Duration) -> Duration {
+    let took = code.run.test_with_id(&of.test).and_then(|test| test.duration).unwrap_or_default();
+    launcher.executor.options.timeout.min(10 * took + spare)
 }
 
 fn try_hosts(launcher: &Launcher, code: Code, of: &Loop) -> Result<Vec<Verdict>> {
@@ -59,7 +84,13 @@ fn try_host(
     number: usize,
 ) -> Result<Verdict> {
     let (host, executor) = (&of.hosts[number], &launcher.executor);
+    if process.driven.status.is_none() {
+        return Ok(Err(NEVER_ENDS.to_owned()));
+    }
     if !process.has_server(number) {
+        if !process.driven.log("threads").is_empty() {
+            return Ok(Err(HAS_THREADS.to_owned()));
+        }
         return Ok(Err(match failure_in(&process.driven.log("stderr")) {
             Some(failure) => {
                 format!("with its writes turned aside, it fails: {}", in_brief(&failure))
@@ -74,8 +105,7 @@ fn try_host(
     let input = std::fs::read(&path).with_context(|| format!("cannot read {path}"))?;
     let usual = usual_regions(code, of, number);
     // A turn that deadlocks would take the whole of a test's time.
-    let took = code.run.test_with_id(&of.test).and_then(|test| test.duration).unwrap_or_default();
-    let timeout = executor.options.timeout.min(10 * took + std::time::Duration::from_secs(2));
+    let timeout = time_limit(launcher, code, of, SPARE_TURN_TIME);
 
     let mut reason = String::new();
     for at_first in [AtFirst::Missing, AtFirst::Empty] {

@@ -9,6 +9,7 @@ mod find;
 mod host;
 mod process;
 mod rehearsal;
+mod timed_pipe;
 
 pub use answer::GoldenUse;
 pub use calibrate::{Verdict, calibrate};

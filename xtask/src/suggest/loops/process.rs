@@ -1,23 +1,26 @@
 //! A started loop, with a server waiting at each of its hosts. `hook/driver/server.rs` has the messages.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::answer::{Answer, AtFirst};
 use super::driver::{Driven, View};
 use super::find::Loop;
+use super::timed_pipe::{Direction, TimedPipe};
 use crate::collect::llvm::live_counters::LiveCounters;
 use crate::model::run::Hits;
 use crate::suggest::launcher::Launcher;
 use crate::support::exit::tool_failure;
-use crate::workspace::project::Project;
+
+/// The driver ends a trial that is out of time, and answers. After this much longer, it is taken to hang itself.
+const ANSWER_TIME: Duration = Duration::from_secs(3);
 
 pub struct LoopProcess<'a> {
-    project: &'a Project,
-    name: String,
+    launcher: Launcher<'a>,
+    of: Loop,
     /// By host. `None` for one that the test did not come to.
     servers: Vec<Option<Server>>,
     counters: Option<LiveCounters<'a>>,
@@ -25,8 +28,8 @@ pub struct LoopProcess<'a> {
 }
 
 struct Server {
-    requests: File,
-    answers: BufReader<File>,
+    requests: TimedPipe,
+    answers: BufReader<TimedPipe>,
     /// Whether it has had a trial since it last started afresh.
     is_used: bool,
 }
@@ -41,31 +44,16 @@ impl<'a> LoopProcess<'a> {
             only_compares: of.only_compares,
         };
         let driven = Driven::run(launcher, &of.test, &view)?;
-        let connect = |host: usize| {
-            let pipe = |name: &str| driven.scratch.path().join(format!("{name}-{host}"));
-            // While this end writes too, the other opens at once, even if the server is gone.
-            let _both_ends = File::options().read(true).write(true).open(pipe("answers")).ok()?;
-            let answers = BufReader::new(File::open(pipe("answers")).ok()?);
-            let _both_ends = File::options().read(true).write(true).open(pipe("requests")).ok()?;
-            Some(Server {
-                requests: File::options().write(true).open(pipe("requests")).ok()?,
-                answers,
-                is_used: false,
-            })
-        };
         let mut counters = launcher.counters(driven.scratch.path());
         if let Some(counters) = &mut counters {
             counters.discover()?;
             counters.take()?;
         }
-        let servers = (0..of.hosts.len()).map(connect).collect();
-        Ok(Self {
-            project: launcher.executor.project,
-            name: of.name.clone(),
-            servers,
-            counters,
-            driven,
-        })
+        let servers = (0..of.hosts.len())
+            .map(|host| Server::connect(driven.scratch.path(), host))
+            .collect::<io::Result<_>>()
+            .with_context(|| tool_failure!("cannot open a pipe to the loop of {}", of.name))?;
+        Ok(Self { launcher: launcher.clone(), of: of.clone(), servers, counters, driven })
     }
 
     /// Ends the processes that have stayed for more trials, so that the next one has a fork to itself.
@@ -73,7 +61,7 @@ impl<'a> LoopProcess<'a> {
         for server in self.servers.iter_mut().flatten().filter(|server| server.is_used) {
             server.is_used = false;
             // If it is gone, the next request says so.
-            let _ = server.send(&[]);
+            let _ = server.send(&[], ANSWER_TIME);
         }
     }
 
@@ -93,21 +81,40 @@ impl<'a> LoopProcess<'a> {
             AtFirst::Missing => "missing",
             AtFirst::Empty => "empty",
         };
-        let server = self.servers[host].as_mut().ok_or(io::ErrorKind::NotFound.into());
-        let fields = server
-            .and_then(|server| {
-                server.exchange(&[milliseconds.as_bytes(), goldens.as_bytes(), input])
-            })
-            .with_context(|| {
-                tool_failure!("the loop of {} has stopped taking inputs", self.name)
-            })?;
-        let hits = self.counters.as_mut().map(LiveCounters::take).transpose()?;
-        Ok((Answer::new(fields, self.project), hits.unwrap_or_default()))
+        let request = [milliseconds.as_bytes(), goldens.as_bytes(), input];
+        let fields = match &mut self.servers[host] {
+            Some(server) => server.exchange(&request, timeout.saturating_add(ANSWER_TIME)),
+            None => Err(io::ErrorKind::NotFound.into()),
+        };
+        let hits = self.counters.as_mut().map(LiveCounters::take).transpose()?.unwrap_or_default();
+        if fields.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::TimedOut) {
+            // Its late answer would be taken for that to the next input.
+            *self = Self::start(&self.launcher, &self.of)?;
+            return Ok((Answer::timed_out(), hits));
+        }
+        let fields = fields.with_context(|| {
+            tool_failure!("the loop of {} has stopped taking inputs", self.of.name)
+        })?;
+        Ok((Answer::new(fields, self.launcher.executor.project), hits))
     }
 }
 
 impl Server {
-    fn send(&mut self, request: &[&[u8]]) -> io::Result<()> {
+    /// `None` if none is waiting at that host.
+    fn connect(scratch: &Path, host: usize) -> io::Result<Option<Self>> {
+        let open =
+            |name, direction| TimedPipe::open(&scratch.join(format!("{name}-{host}")), direction);
+        let Some(answers) = open("answers", Direction::Read)? else { return Ok(None) };
+        let Some(requests) = open("requests", Direction::Write)? else { return Ok(None) };
+        Ok(Some(Self { requests, answers: BufReader::new(answers), is_used: false }))
+    }
+
+    /// `time` is for the request and its answer together.
+    fn send(&mut self, request: &[&[u8]], time: Duration) -> io::Result<()> {
+        // The driver's own timer takes no more.
+        let deadline = Instant::now() + time.min(Duration::from_millis(u32::MAX.into()));
+        self.requests.deadline = deadline;
+        self.answers.get_mut().deadline = deadline;
         let mut message = (request.len() as u32).to_le_bytes().to_vec();
         for field in request {
             message.extend((field.len() as u32).to_le_bytes());
@@ -116,9 +123,9 @@ impl Server {
         self.requests.write_all(&message)
     }
 
-    fn exchange(&mut self, request: &[&[u8]]) -> io::Result<Vec<Vec<u8>>> {
+    fn exchange(&mut self, request: &[&[u8]], time: Duration) -> io::Result<Vec<Vec<u8>>> {
         self.is_used = true;
-        self.send(request)?;
+        self.send(request, time)?;
         let mut fields = Vec::new();
         for _ in 0..self.read_number()? {
             let mut field = vec![0; self.read_number()? as usize];

@@ -13,6 +13,7 @@ use crate::suggest::launcher::Launcher;
 use crate::suggest::loops::LoopProcess;
 use crate::suggest::subject::{Input, SubjectKind, Turn};
 use crate::suggest::trial::{Trial, TrialOutcome};
+use crate::support::open_files;
 
 /// A validator may be an outside program, which is far slower than the function.
 const VALIDATOR_TIME: Duration = Duration::from_secs(10);
@@ -42,6 +43,8 @@ impl<'a> WorkerPool<'a> {
         launcher: Launcher<'a>,
         warm_up: &'a [Input],
     ) -> Self {
+        // Each thread has a pool, with pipes to each suite and to each folder of each loop.
+        open_files::raise_limit();
         let (suites, loops, own_panics) = Default::default();
         Self { subjects, launcher, suites, loops, warm_up, own_panics, runs: 0 }
     }

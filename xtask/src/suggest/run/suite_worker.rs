@@ -20,6 +20,8 @@ use crate::suggest::trial::{Trial, TrialOutcome};
 use crate::support::exit::tool_failure;
 
 const KEPT_STDERR: usize = 4096;
+/// The smallest buffer that a system gives a pipe is 4 KiB, and a frame has a header.
+const FITS_IN_A_PIPE: usize = 4000;
 
 pub struct SuiteWorker<'a> {
     suite: String,
@@ -92,9 +94,7 @@ impl<'a> SuiteWorker<'a> {
     }
 
     pub fn ask(&mut self, request: Tag, input: &[u8], timeout: Duration) -> Result<Trial> {
-        // If it has died, the missing answer says so.
-        let _ = write_frame(&mut self.requests, request, input);
-        let answer = self.answers.recv_timeout(timeout);
+        let answer = self.exchange(request, input, timeout);
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
         self.is_alive = answer.is_ok();
         self.has_panicked |= matches!(answer, Ok((Tag::Panicked, _)));
@@ -119,6 +119,25 @@ impl<'a> SuiteWorker<'a> {
             Err(RecvTimeoutError::Disconnected) => TrialOutcome::crash(&self.last_words()),
         };
         Ok(Trial { outcome, hits: self.hits()? })
+    }
+
+    fn exchange(
+        &mut self,
+        request: Tag,
+        input: &[u8],
+        timeout: Duration,
+    ) -> Result<(Tag, Vec<u8>), RecvTimeoutError> {
+        // If it has died, the missing answer says so.
+        let mut send = || write_frame(&mut self.requests, request, input).ok();
+        if input.len() <= FITS_IN_A_PIPE {
+            send();
+            return self.answers.recv_timeout(timeout);
+        }
+        // This write waits for the worker to read, or for its end.
+        std::thread::scope(|scope| {
+            scope.spawn(send);
+            self.answers.recv_timeout(timeout).inspect_err(|_| self.group.end(&mut self.child))
+        })
     }
 
     fn hits(&mut self) -> Result<Hits> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{feed, git, prefix, split};
-use crate::support::subprocess::stdout_bytes;
+use crate::support::subprocess::{self, stdout_bytes};
 
 /// Those of `paths` that go through a filter, such as Git LFS.
 pub fn filtered<'a>(
@@ -56,5 +56,5 @@ pub fn with_converted_line_ends(
 pub fn uses_lfs(repository: &Utf8Path) -> bool {
     let arguments =
         ["grep", "--untracked", "--quiet", "filter=lfs", "--", ":(glob)**/.gitattributes"];
-    git(repository).args(arguments).output().is_ok_and(|output| output.status.success())
+    subprocess::output(git(repository).args(arguments)).is_ok_and(|output| output.status.success())
 }

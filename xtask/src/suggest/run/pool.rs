@@ -117,10 +117,12 @@ impl<'a> WorkerPool<'a> {
         timeout: Duration,
     ) -> Result<Trial> {
         self.runs += 1;
-        match &self.subjects.all[subject].kind {
+        let trial = match &self.subjects.all[subject].kind {
             SubjectKind::Suite(_) => self.run_in_suite(subject, request, input, timeout),
             SubjectKind::Loop(turn) => self.run_in_loop(turn, request, input, timeout),
-        }
+        };
+        self.subjects.project().check_guard()?;
+        trial
     }
 
     fn process_of(&mut self, turn: &Turn) -> Result<&mut LoopProcess<'a>> {

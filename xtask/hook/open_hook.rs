@@ -17,6 +17,7 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 extern "C" {
     fn __real_open64(path: *const c_char, flags: c_int, ...) -> c_int;
+    fn goldcov_watch_opened(file: c_int);
     fn __llvm_profile_begin_counters() -> *const u64;
     fn __llvm_profile_end_counters() -> *const u64;
     fn __errno_location() -> *mut c_int;
@@ -89,6 +90,7 @@ pub unsafe extern "C" fn __wrap_open64(path: *const c_char, flags: c_int, mode: 
     let file = __real_open64(path, flags, mode);
     if file >= 0 {
         let errno = *__errno_location();
+        goldcov_watch_opened(file);
         note(file, if flags & ACCESS_MODE == 0 { 0 } else { WAS_WRITTEN });
         *__errno_location() = errno;
     }

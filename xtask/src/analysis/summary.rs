@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use super::gaps::{self, GapWithRegions};
 use crate::model::report::{
-    Coverage, FailedTest, FileRow, FixtureRow, FunctionPlace, FunctionRow, Report, Tally, Tests,
-    VERSION,
+    Coverage, FailedTest, FileRow, FixtureRow, FunctionPlace, FunctionRow, Reason, Report, Tally,
+    Tests, Unmeasured, VERSION,
 };
 use crate::model::run::{
-    Function, Granularity, MeasuredFile, RegionId, Regions, Run, Test, tally_lines,
+    CodeWithoutData, Function, Granularity, MeasuredFile, RegionId, Regions, Run, Test, tally_lines,
 };
 use crate::workspace::sources::Sources;
 
@@ -43,12 +43,14 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
         tests: Tests {
             total: whole_tests().count() as u64,
             golden: whole_tests().filter(|test| test.golden).count() as u64,
+            ignored: run.ignored,
             failed,
             fixture_bytes: fixtures.iter().filter_map(|row| row.bytes).fold(0, u64::saturating_add),
             regions_alone: fixtures.iter().map(|row| row.alone).sum(),
             masked: fixtures.iter().map(|row| row.masked).fold(0, u64::saturating_add),
         },
-        notes: run.notes.clone(),
+        notes: [run.uncounted.as_slice(), &run.notes].concat(),
+        uncounted: run.uncounted.clone(),
         totals: Coverage {
             lines: files.iter().map(|row| row.lines).sum(),
             regions: tallies.of_regions(0..run.regions.len() as u32),
@@ -57,17 +59,31 @@ pub fn report(run: &Run, sources: &Sources) -> Report {
         functions_without_data: run
             .without_data
             .iter()
+            .filter(|code| matches!(code.reason, Reason::NotCompiled | Reason::NoData))
             .map(|function| FunctionPlace {
                 file: function.file.clone(),
                 line: function.span.start.line,
                 name: function.name.clone(),
             })
             .collect(),
+        unmeasured: run.without_data.iter().map(unmeasured).collect(),
+        unread: Vec::new(),
         files,
         functions,
         fixtures,
         gaps,
         unpinned: only_gaps(gaps::not_golden(run, sources)),
+    }
+}
+
+fn unmeasured(code: &CodeWithoutData) -> Unmeasured {
+    Unmeasured {
+        file: code.file.clone(),
+        line: code.span.start.line,
+        end_line: code.span.end.line,
+        lines: code.lines,
+        function: (code.reason != Reason::Outside).then(|| code.name.clone()),
+        reason: code.reason,
     }
 }
 

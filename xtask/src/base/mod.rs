@@ -1,8 +1,10 @@
 //! The commit that a change is compared with. This reads what `delta` and `goldens` then compare.
 
 mod cache;
+mod conditions;
 mod coverage;
 mod file_kinds;
+mod test_data;
 mod unsteady;
 
 use std::borrow::Cow;
@@ -17,20 +19,20 @@ use crate::analysis::golden_edits::group;
 use crate::analysis::revision::{Revision, without_renames};
 use crate::model::report::{Delta, Reason, Report, Unmeasured};
 use crate::model::run::Run;
-use crate::support::paths::normalize;
+use crate::support::paths::{RealPath, normalize};
 use crate::workspace::git::{self, conversion};
 use crate::workspace::project::Project;
 use crate::workspace::roles::{Role, SourceRoles};
 use crate::workspace::sources::{MAX_SOURCE_BYTES, Sources};
-pub use cache::{keep_as_base, load_or_measure};
-use file_kinds::FileKinds;
+pub use cache::BaseRuns;
+use file_kinds::{FileKinds, is_outside};
 pub use unsteady::Suspects;
 
 pub struct Base<'a> {
     project: &'a Project,
     pub commit: String,
     tree: git::Tree,
-    /// The files that may differ from it.
+    /// The files of the repository that may differ from it.
     differing: BTreeSet<Utf8PathBuf>,
     /// Those that may differ from `HEAD`.
     uncommitted: BTreeSet<Utf8PathBuf>,
@@ -48,12 +50,13 @@ impl<'a> Base<'a> {
 
     /// Imported coverage of the base, with its paths as the repository has them.
     pub fn align(&self, run: Run) -> Result<Run> {
-        delta::align(run, self.tree.paths())
+        delta::align(run, self.tree.paths().filter(|path| !is_outside(path)))
     }
 
     /// The same for coverage of the head.
     pub fn align_head(&self, run: Run) -> Result<Run> {
-        delta::align(run, self.tree.paths().chain(self.differing.iter().map(AsRef::as_ref)))
+        let known = self.tree.paths().chain(self.differing.iter().map(AsRef::as_ref));
+        delta::align(run, known.filter(|path| !is_outside(path)))
     }
 
     /// `base` is its coverage, where that could be had.
@@ -79,6 +82,7 @@ impl<'a> Base<'a> {
 
         for each in &mut delta.unmeasured {
             match kinds.role_of(&each.file) {
+                _ if kinds.is_outside_code(&each.file) => each.reason = Reason::Outside,
                 Role::BuildScript => each.reason = Reason::BuildScript,
                 Role::OtherPackage if each.reason == Reason::NotCompiled => {
                     each.reason = Reason::OtherPackage
@@ -90,6 +94,14 @@ impl<'a> Base<'a> {
         let not_measured =
             BTreeSet::from_iter(delta.unmeasured.iter().map(|each| each.file.clone()));
 
+        delta.not_measured = not_measured.iter().cloned().collect();
+        self.add_test_data(&mut delta, head, &kinds)?;
+        if let Some(base) = comparable {
+            delta.uncounted_in_base.extend(
+                base.uncounted.iter().filter(|each| !head.uncounted.contains(each)).cloned(),
+            );
+        }
+
         let goldens = self.changed_goldens(head, &kinds)?;
         for golden in &goldens {
             let bytes = golden.new.as_ref().map_or(0, Vec::len) as u64;
@@ -98,9 +110,7 @@ impl<'a> Base<'a> {
             }
         }
         let is_source = |path: &&Utf8PathBuf| {
-            path.extension() == Some("rs")
-                || kinds.is_measured(path)
-                || not_measured.contains(*path)
+            is_own_rust(path) || kinds.is_measured(path) || not_measured.contains(*path)
         };
         Ok(Delta {
             orphans: if withheld.is_none() {
@@ -112,7 +122,6 @@ impl<'a> Base<'a> {
             withheld,
             goldens: group(&goldens),
             uncommitted: self.uncommitted.iter().filter(is_source).cloned().collect(),
-            not_measured: not_measured.into_iter().collect(),
             ..delta
         })
     }
@@ -146,8 +155,7 @@ impl<'a> Base<'a> {
 
     /// The lines of the head's files that were added or edited.
     pub fn new_lines(&self, head: &Run) -> Result<NewLines> {
-        let changed =
-            self.revisions(|path| path.extension() == Some("rs") || head.file(path).is_some())?;
+        let changed = self.revisions(|path| is_own_rust(path) || head.file(path).is_some())?;
         Ok(NewLines::of(&follow(&texts(&changed))))
     }
 
@@ -161,6 +169,13 @@ impl<'a> Base<'a> {
         for submodule in git::changed_submodules(&self.project.root, &self.commit)? {
             unmeasured.retain(|each| !each.file.starts_with(&submodule));
             unmeasured.push(Unmeasured::whole(submodule, Reason::Submodule));
+        }
+        for path in self.differing.iter().filter(|path| kinds.is_outside_code(path)) {
+            let is_link_out =
+                self.project.root.join(path).exists() && self.in_repository(path).is_none();
+            if is_link_out {
+                unmeasured.push(Unmeasured::whole(path.clone(), Reason::Outside));
+            }
         }
         let mut embedded = HashSet::new();
         for (path, source) in sources.iter().filter(|(path, _)| kinds.is_product(path)) {
@@ -178,7 +193,7 @@ impl<'a> Base<'a> {
 
     fn changed_goldens(&self, head: &Run, kinds: &FileKinds) -> Result<Vec<Revision>> {
         let is_golden = |path: &Utf8Path| kinds.is_golden(path) && !kinds.is_measured(path);
-        let mut files = self.revisions(|path| is_golden(path) || path.extension() == Some("rs"))?;
+        let mut files = self.revisions(|path| is_golden(path) || is_own_rust(path))?;
         // A saved run does not have its secrets, so it is only known which files to keep closed.
         if !head.secret_files.is_empty() && !head.knows_secrets {
             for file in &mut files {
@@ -197,6 +212,15 @@ impl<'a> Base<'a> {
         Ok(without_renames(goldens))
     }
 
+    /// The real place of a file, unless a link leads out of the repository.
+    fn in_repository(&self, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        let root = &self.project.root;
+        root.join(path)
+            .real()
+            .ok()
+            .filter(|real| real.starts_with(git::top(root)) && real.is_file())
+    }
+
     /// Both sides of each wanted file that changed, less what git itself did to them.
     fn revisions(&self, is_wanted: impl Fn(&Utf8Path) -> bool) -> Result<Vec<Revision>> {
         let root = &self.project.root;
@@ -204,7 +228,7 @@ impl<'a> Base<'a> {
         let mut old = self.tree.read(root, wanted.iter().copied())?;
         let mut revisions = Vec::new();
         for path in wanted {
-            let real = self.project.inside(path).filter(|real| {
+            let real = self.in_repository(path).filter(|real| {
                 real.metadata().is_ok_and(|about| about.len() <= 8 * MAX_SOURCE_BYTES)
             });
             let new = real
@@ -244,6 +268,10 @@ impl<'a> Base<'a> {
         revisions.retain(Revision::is_change);
         Ok(revisions)
     }
+}
+
+fn is_own_rust(path: &Utf8Path) -> bool {
+    path.extension() == Some("rs") && !is_outside(path)
 }
 
 /// A file's path, and its text in the base and in the head.

@@ -1,14 +1,17 @@
 //! Comparing a run with the base that the arguments or the CI job name.
 
 use anyhow::{Context as _, Result, bail};
+use camino::Utf8Path;
 
 use super::args;
 use super::context::Context;
 use super::focus::Focus;
+use crate::analysis::delta::add_unchecked;
 use crate::analysis::summary;
-use crate::base::{Base, Suspects, keep_as_base, load_or_measure};
+use crate::base::{Base, BaseRuns, Suspects};
 use crate::collect::import;
 use crate::collect::measure::{MeasureOptions, Measurement, Rerunner, show_failures};
+use crate::collect::reads::unread::Families;
 use crate::exec::options::Writes;
 use crate::forge::Job;
 use crate::model::report::{Delta, Report, Verification};
@@ -79,34 +82,65 @@ impl<'a> BaseComparison<'a> {
                 self.add_delta(&mut report, head, base, base_run.as_ref())?;
             }
         }
-        self.keep_as_base(&head.run)?;
+        self.keep_as_base(&mut head.run)?;
         if self.args.verify {
-            report.verify = Some(self.verify(&head.run, base.as_ref())?);
+            let verification = self.verify(&head.run, base.as_ref())?;
+            if let Some((delta, base)) = report.delta.as_mut().zip(base.as_ref()) {
+                let new_lines = base.new_lines(&head.run)?;
+                add_unchecked(delta, &verification, &new_lines, &head.run, &head.sources);
+            }
+            report.verify = Some(verification);
         }
+        let families = Families::of(&self.context.project, &head.run);
         Ok(Report {
             prefix: git::prefix(&self.context.project.root),
+            unread: families.map(|families| families.stragglers()).unwrap_or_default(),
             no_delta: self.failure,
             ..report
         })
     }
 
-    /// A saved run does not say what lay untracked around it, so it is trusted only as a CI job's shards.
-    fn keep_as_base(&self, run: &Run) -> Result<()> {
-        let (context, is_in_ci) = (self.context, matches!(Job::from_env(), Ok(Some(_))));
-        let is_merge_in_ci = self.args.from.len() > 1 && is_in_ci && !run.tests.is_empty();
-        if context.project.manifest().is_none() || !self.args.from.is_empty() && !is_merge_in_ci {
+    /// Caches the run as the base of later changes or, for a shard, gives it what that takes after the merge.
+    fn keep_as_base(&self, run: &mut Run) -> Result<()> {
+        // A saved run does not say what lay untracked around it, so it is trusted only as a CI job's shards.
+        let is_in_ci = matches!(Job::from_env(), Ok(Some(_)));
+        let is_merge_in_ci =
+            is_in_ci && self.args.from.len() > 1 && run.conditions.len() == self.args.from.len();
+        let is_measured_here = self.args.from.is_empty();
+        let is_of_a_commit = run.info.commit.is_some() && !run.info.dirty;
+        if self.context.project.manifest().is_none()
+            || !is_of_a_commit
+            || !is_measured_here && !is_merge_in_ci
+        {
             return Ok(());
         }
         // A job that only merges need not have the tools.
-        let Ok(tools) = context.tools() else { return Ok(()) };
-        keep_as_base(
-            &context.project,
-            context.metadata()?,
-            tools,
-            &self.options_of(run)?,
-            run,
-            &context.reports().path,
-        )
+        if self.context.tools().is_err() {
+            return Ok(());
+        }
+        let options = self.options_of(run)?;
+        let reports = self.context.reports().path;
+        let cache = self.base_runs(&options, &reports)?;
+        if run.info.shard.is_some() {
+            run.conditions = vec![cache.conditions_of(run)?];
+            return Ok(());
+        }
+        cache.keep(run)
+    }
+
+    fn base_runs<'b>(
+        &'b self,
+        options: &'b MeasureOptions,
+        reports: &'b Utf8Path,
+    ) -> Result<BaseRuns<'b>> {
+        let context = self.context;
+        Ok(BaseRuns {
+            project: &context.project,
+            metadata: context.metadata()?,
+            tools: context.tools()?,
+            options,
+            reports,
+        })
     }
 
     /// Tries the mutants of the changed lines or, with no base, of all. Whatever goes wrong is only reported,
@@ -171,15 +205,10 @@ impl<'a> BaseComparison<'a> {
         if context.project.manifest().is_none() {
             return Ok(None);
         }
-        load_or_measure(
-            &context.project,
-            context.metadata()?,
-            context.tools()?,
-            &self.options_of(head)?,
-            &base.commit,
-        )
-        .with_context(|| format!("cannot measure the base, {:.12}", base.commit))
-        .map(Some)
+        self.base_runs(&self.options_of(head)?, &context.reports().path)?
+            .load_or_measure(&base.commit)
+            .with_context(|| format!("cannot measure the base, {:.12}", base.commit))
+            .map(Some)
     }
 
     fn add_delta(

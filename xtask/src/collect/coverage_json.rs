@@ -11,10 +11,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::report::{Report, VERSION};
+use crate::model::report::{Reason, Report, VERSION};
 use crate::model::run::{
-    Fixture, Function, FunctionWithoutData, Granularity, MeasuredFile, Outcome, Region, Regions,
-    Run, RunInfo, Shard, SizedFile, Test, TestId, compact,
+    CodeWithoutData, Conditions, Fixture, Function, Granularity, MeasuredFile, Outcome, Reads,
+    Region, Regions, Run, RunInfo, Shard, SizedFile, Test, TestId, compact,
 };
 use crate::model::span::{Place, Pos, Span};
 use crate::support::streamed::Streamed;
@@ -42,12 +42,21 @@ struct SavedRun<Files = Vec<SavedFile>> {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     without_doctests: bool,
     notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    uncounted: Vec<String>,
+    #[serde(default)]
+    ignored: u64,
     /// Whether the files have `lines` in place of `regions`.
     lines_only: bool,
     files: Files,
     tests: Vec<SavedTest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    without_data: Vec<SavedFunction>,
+    without_data: Vec<SavedCode>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reads: Option<SavedReads>,
+    /// Only of a shard.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    conditions: Vec<SavedConditions>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     secret_files: BTreeSet<Utf8PathBuf>,
 }
@@ -68,13 +77,35 @@ struct SavedFile {
     excluded: BTreeSet<u32>,
 }
 
-/// One that has no coverage data.
+/// Code that has no coverage data.
 #[derive(Serialize, Deserialize)]
-struct SavedFunction {
+struct SavedCode {
     file: Utf8PathBuf,
     name: String,
     /// The line and column of its start, of its body's start, and of its end.
     places: [(u32, u32); 3],
+    #[serde(default)]
+    reason: Reason,
+    #[serde(default)]
+    lines: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedReads {
+    /// Less the inputs and goldens that the tests name.
+    opened: BTreeSet<Utf8PathBuf>,
+    compiled: BTreeSet<Utf8PathBuf>,
+    crate_roots: BTreeSet<Utf8PathBuf>,
+    outside: BTreeSet<Utf8PathBuf>,
+    build_inputs: BTreeSet<Utf8PathBuf>,
+    unwatched: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedConditions {
+    variables: Option<BTreeSet<String>>,
+    files: Option<BTreeSet<Utf8PathBuf>>,
+    digest: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,10 +163,17 @@ pub fn write(out: &mut impl Write, report: &Report, run: &Run) -> std::io::Resul
         partition: shard.map(|shard| (shard.index, shard.count)),
         without_doctests,
         notes: run.notes.clone(),
+        uncounted: run.uncounted.clone(),
+        ignored: run.ignored,
         lines_only: run.granularity == Granularity::Lines,
         files: Streamed(run.files.iter().map(|file| SavedFile::of(run, file))),
         tests: run.tests.iter().map(SavedTest::of).collect(),
-        without_data: run.without_data.iter().map(SavedFunction::of).collect(),
+        without_data: run.without_data.iter().map(SavedCode::of).collect(),
+        reads: run.reads.as_ref().map(|reads| SavedReads::of(run, reads)),
+        conditions: match shard {
+            Some(_) => run.conditions.iter().cloned().map(Into::into).collect(),
+            None => Vec::new(),
+        },
         secret_files: run.secret_files.clone(),
     };
     redact::write_json(&mut *out, &Document { report, run: saved })?;
@@ -194,16 +232,45 @@ impl SavedFile {
     }
 }
 
-impl SavedFunction {
-    fn of(function: &FunctionWithoutData) -> Self {
-        let places = [function.span.start, function.body, function.span.end]
-            .map(|pos| (pos.line, pos.column));
-        Self { file: function.file.clone(), name: function.name.clone(), places }
+impl SavedCode {
+    fn of(code: &CodeWithoutData) -> Self {
+        let CodeWithoutData { file, span, body, name, reason, lines } = code.clone();
+        let places = [span.start, body, span.end].map(|pos| (pos.line, pos.column));
+        Self { file, name, places, reason, lines }
     }
 
-    fn restore(self) -> FunctionWithoutData {
-        let [start, body, end] = self.places.map(|(line, column)| Pos { line, column });
-        FunctionWithoutData { file: self.file, name: self.name, span: Span { start, end }, body }
+    fn restore(self) -> CodeWithoutData {
+        let Self { file, name, places, reason, lines } = self;
+        let [start, body, end] = places.map(|(line, column)| Pos { line, column });
+        CodeWithoutData { file, name, span: Span { start, end }, body, reason, lines }
+    }
+}
+
+impl SavedReads {
+    fn of(run: &Run, reads: &Reads) -> Self {
+        let Reads { mut opened, compiled, crate_roots, outside, build_inputs, unwatched, .. } =
+            reads.clone();
+        for file in run.files_of_tests() {
+            opened.remove(file);
+        }
+        Self { opened, compiled, crate_roots, outside, build_inputs, unwatched }
+    }
+
+    fn restore(self) -> Reads {
+        let Self { opened, compiled, crate_roots, outside, build_inputs, unwatched } = self;
+        Reads { opened, compiled, crate_roots, outside, build_inputs, unwatched, variables: None }
+    }
+}
+
+impl From<Conditions> for SavedConditions {
+    fn from(Conditions { variables, files, digest }: Conditions) -> Self {
+        Self { variables, files, digest }
+    }
+}
+
+impl From<SavedConditions> for Conditions {
+    fn from(SavedConditions { variables, files, digest }: SavedConditions) -> Self {
+        Self { variables, files, digest }
     }
 }
 
@@ -355,10 +422,15 @@ fn restore(saved: SavedRun) -> Result<Run> {
         granularity: if saved.lines_only { Granularity::Lines } else { Granularity::Regions },
         info: RunInfo { commit, dirty, flags, shard, without_doctests },
         notes: saved.notes,
+        uncounted: saved.uncounted,
+        ignored: saved.ignored,
+        reads: saved.reads.map(SavedReads::restore),
+        conditions: saved.conditions.into_iter().map(Into::into).collect(),
         secret_files: saved.secret_files,
-        without_data: saved.without_data.into_iter().map(SavedFunction::restore).collect(),
+        without_data: saved.without_data.into_iter().map(SavedCode::restore).collect(),
         ..Run::default()
     };
+    run.without_data.sort();
     for file in saved.files {
         file.restore(&mut run)?;
     }

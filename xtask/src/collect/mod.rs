@@ -6,4 +6,6 @@ pub mod import;
 pub mod llvm;
 pub mod loops;
 pub mod measure;
+pub mod reads;
 pub mod region_table;
+mod without_data;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::exclusions::without_marked_lines;
 use super::llvm::decoder::SNAPSHOT;
 use super::llvm::mapping::FunctionSpans;
+use super::without_data;
 use crate::model::run::{Function, Hits, Region, RegionId, Regions, Run};
 use crate::model::span::{Pos, Span, Text};
 use crate::syntax::snapshot_calls;
@@ -67,7 +68,8 @@ impl RegionTable {
                 );
             }
         }
-        let run = without_marked_lines(run, sources);
+        let run =
+            without_data::set_aside(project, roles, sources, without_marked_lines(run, sources));
         let index =
             |path: Utf8PathBuf| run.files.binary_search_by(|file| file.path.cmp(&path)).ok();
         let mut calls = FxHashMap::default();

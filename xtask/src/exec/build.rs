@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use cargo_metadata::{Artifact, Message, Metadata, Target};
+use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Target};
 use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
@@ -30,6 +30,10 @@ pub struct Build {
     pub proc_macros: Vec<Utf8PathBuf>,
     /// All that its crates and their dependencies were compiled to, in this run or an earlier one.
     pub files: Vec<Utf8PathBuf>,
+    /// Each of those crates, the tests included.
+    pub artifacts: Vec<Artifact>,
+    /// The runs of their build scripts, in this build or an earlier one.
+    pub scripts: Vec<BuildScript>,
 }
 
 /// All that a build needs to know.
@@ -60,8 +64,10 @@ pub struct CompileErrors {
 }
 
 /// What one `cargo test` made, and how it would have started each test binary.
+#[derive(Default)]
 struct Built {
     artifacts: Vec<Artifact>,
+    scripts: Vec<BuildScript>,
     launches: Vec<Launch>,
 }
 
@@ -85,12 +91,13 @@ impl Builder<'_> {
             &self.selection.layout_args(),
             self.cargo("clean"),
         )?;
-        let (binaries, mut artifacts) = self.build_tests(env)?;
+        let (binaries, Built { mut artifacts, scripts, .. }) = self.build_tests(env)?;
         if self.tests_may_run_examples(&binaries) {
             artifacts.extend(self.build_examples(env)?);
         }
-        let all = binaries.iter().map(|binary| &binary.artifact).chain(&artifacts);
-        let files = all.flat_map(|artifact| artifact.filenames.clone()).collect();
+        let of_tests = binaries.iter().map(|binary| &binary.artifact);
+        let all: Vec<_> = of_tests.chain(&artifacts).cloned().collect();
+        let files = all.iter().flat_map(|artifact| artifact.filenames.clone()).collect();
         artifacts.retain(|artifact| {
             self.metadata.workspace_members.contains(&artifact.package_id)
                 && !artifact.target.is_custom_build()
@@ -102,17 +109,19 @@ impl Builder<'_> {
             others: programs_and_libraries(others),
             proc_macros: programs_and_libraries(proc_macros),
             files,
+            artifacts: all,
+            scripts,
         })
     }
 
     /// The test binaries, and what else was built for them.
-    fn build_tests(&self, env: &[(String, String)]) -> Result<(Vec<TestBinary>, Vec<Artifact>)> {
+    fn build_tests(&self, env: &[(String, String)]) -> Result<(Vec<TestBinary>, Built)> {
         let target = self.target()?;
         let runner_variable = runner_variable(&target);
         let mut cargo = self.cargo("test");
         cargo.args(self.selection.to_build().cargo_args(Doctests::Skip)).envs(env.iter().cloned());
         cargo.env(RUNNER_VAR, "1").envs(as_runner(&runner_variable)?);
-        let Built { mut artifacts, launches } = self.run_cargo(cargo)?;
+        let Built { mut artifacts, scripts, launches } = self.run_cargo(cargo)?;
 
         let runner = self.cargo_config.runner(&target)?;
         let mut binaries = Vec::new();
@@ -136,7 +145,7 @@ impl Builder<'_> {
                 runner: runner.clone(),
             });
         }
-        Ok((binaries, artifacts))
+        Ok((binaries, Built { artifacts, scripts, ..Built::default() }))
     }
 
     fn tests_may_run_examples(&self, binaries: &[TestBinary]) -> bool {
@@ -203,7 +212,7 @@ impl Builder<'_> {
         let mut child = spawn_cargo(&mut group, cargo.stdout(Stdio::piped()))
             .context(tool_failure!("cannot run cargo"))?;
 
-        let mut built = Built { artifacts: Vec::new(), launches: Vec::new() };
+        let mut built = Built::default();
         let (mut started, mut diagnostics) = (false, Vec::new());
         for line in BufReader::new(child.stdout.take().expect("piped")).split(b'\n') {
             let line = line?;
@@ -218,6 +227,7 @@ impl Builder<'_> {
                 {
                     diagnostics.push(said.message)
                 }
+                Ok(Message::BuildScriptExecuted(script)) => built.scripts.push(script),
                 Ok(Message::BuildFinished(_)) => started = true,
                 _ => {}
             }

@@ -10,19 +10,24 @@ use super::binary::{Harness, TestBinary};
 use super::executor::Executor;
 use crate::model::run::TestId;
 
-/// The tests that `cargo test` would run. A binary that cannot list them is one test.
+pub struct Listed {
+    /// Those that `cargo test` would run.
+    pub tests: Vec<TestId>,
+    /// How many it would pass over, since they are marked as ignored.
+    pub ignored: u64,
+}
+
+/// A binary that cannot list its tests is one test.
 pub fn list_tests(
     executor: &Executor,
     binary: &TestBinary,
     group: &mut ProcessGroup,
-) -> Result<Vec<TestId>> {
-    Ok(match list_names(executor, binary, group)? {
-        Some(names) => names
-            .into_iter()
-            .map(|name| TestId { binary: binary.label(), name: Some(name) })
-            .collect(),
-        None => vec![binary.id()],
-    })
+) -> Result<Listed> {
+    let Some((names, ignored)) = list_names(executor, binary, group)? else {
+        return Ok(Listed { tests: vec![binary.id()], ignored: 0 });
+    };
+    let id = |name| TestId { binary: binary.label(), name: Some(name) };
+    Ok(Listed { tests: names.into_iter().map(id).collect(), ignored })
 }
 
 /// The goldcov suites that a binary has.
@@ -39,11 +44,12 @@ pub fn list_suites(executor: &Executor, binary: &TestBinary) -> Result<Vec<Suite
     Ok(suites)
 }
 
+/// Those of the tests that would run, and the number of ignored ones.
 fn list_names(
     executor: &Executor,
     binary: &TestBinary,
     group: &mut ProcessGroup,
-) -> Result<Option<BTreeSet<String>>> {
+) -> Result<Option<(BTreeSet<String>, u64)>> {
     // A `main` of unknown kind might ignore `--list` and do its work, so it is not asked.
     if binary.harness()? == Harness::Unknown {
         return Ok(None);
@@ -55,11 +61,11 @@ fn list_names(
         return Ok(None);
     };
     if all.is_empty() || selection.ignored_args().next().is_some() {
-        return Ok(Some(all));
+        return Ok(Some((all, 0)));
     }
     arguments.insert(1, "--ignored");
     let ignored = executor.query(binary, &arguments, group)?.0.map(names_in);
-    Ok(ignored.map(|ignored| &all - &ignored))
+    Ok(ignored.map(|ignored| (&all - &ignored, ignored.len() as u64)))
 }
 
 fn names_in(listing: String) -> BTreeSet<String> {

@@ -50,6 +50,7 @@ fn document(report: &Report, limits: Limits) -> Doc {
         add_mutants(&mut doc, report, &change.gaps, limits);
         let has_findings = doc.blocks.len() > 1;
         doc.line(delta::total(report, change));
+        doc.lines(caveats(report, limits));
         doc.lines(delta::unchanged_goldens(report, change));
         if !has_findings && change.gained.is_empty() {
             return doc;
@@ -58,6 +59,7 @@ fn document(report: &Report, limits: Limits) -> Doc {
     } else {
         doc.line(notices::headline(report));
         doc.lines(notices::alerts(report));
+        doc.lines(caveats(report, limits));
         add_failed_goldens(&mut doc, report, limits.findings.min(3));
         add_top_gaps(&mut doc, report, limits.findings.min(3));
         add_mutants(&mut doc, report, &report.gaps, limits);
@@ -73,9 +75,13 @@ fn document(report: &Report, limits: Limits) -> Doc {
             .reduce(|all, next| all.text(" ").then(next))
             .unwrap_or_default(),
     );
-    folded.lines(notices::notes(report).into_iter().take(2 * limits.findings).map(Line::from));
+    folded.lines(notices::remarks(report).into_iter().take(2 * limits.findings).map(Line::from));
     doc.fold("Tables and notes", folded);
     doc
+}
+
+fn caveats(report: &Report, limits: Limits) -> impl Iterator<Item = Line> {
+    notices::caveats(report).into_iter().take(2 * limits.findings).map(Line::from)
 }
 
 fn add_failed_goldens(doc: &mut Doc, report: &Report, limit: usize) {

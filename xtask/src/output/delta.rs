@@ -1,8 +1,8 @@
 //! A delta, in words and tables.
 
-use super::{Doc, Line, Table, gaps, golden_edits};
+use super::{Doc, Line, Table, gaps, golden_edits, left_out, notices};
 use crate::model::report::{
-    Change, Delta, EditGroup, LineWithTests, Reach, Reason, Report, Tally, Unmeasured,
+    Change, ChangedFile, Delta, EditGroup, LineWithTests, Lines, Reach, Report, Tally,
 };
 use crate::support::units::{HumanBytes, Percent, PointsChange, count};
 
@@ -16,20 +16,28 @@ pub enum Section {
     Lost,
     NoLongerGolden,
     NotMeasured,
+    Unchecked,
+    ReadByTests,
+    MaybeReadByTests,
     Oversized,
     Orphans,
+    Unread,
     Gained,
     Unsteady,
 }
 
 impl Section {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 12] = [
         Self::Untested,
         Self::Lost,
         Self::NoLongerGolden,
         Self::NotMeasured,
+        Self::Unchecked,
+        Self::ReadByTests,
+        Self::MaybeReadByTests,
         Self::Oversized,
         Self::Orphans,
+        Self::Unread,
         Self::Gained,
         Self::Unsteady,
     ];
@@ -40,6 +48,10 @@ impl Section {
             Self::Lost => "No longer tested",
             Self::NoLongerGolden => "Still covered, but no longer by a golden test",
             Self::NotMeasured => "Changed, but not measured",
+            Self::Unchecked => "Changed and run, but not checked by a mutant",
+            Self::ReadByTests => "Other changed files that tests read",
+            Self::MaybeReadByTests => "Changed files that tests may read",
+            Self::Unread => "New files that no test read",
             Self::Oversized => "Goldens too large to review",
             Self::Orphans => "Goldens that no test reads",
             Self::Gained => "Newly covered",
@@ -49,14 +61,14 @@ impl Section {
 
     pub fn lines(self, delta: &Delta) -> Vec<Line> {
         match self {
-            Self::Untested => delta
-                .misses
-                .iter()
-                .map(|miss| Line::new().place(&miss.file, miss.line, miss.end_line))
-                .collect(),
+            Self::Untested => places(&delta.misses),
             Self::Lost => stretches(&delta.lost, self.verb()),
             Self::NoLongerGolden => stretches(&delta.no_longer_golden, self.verb()),
-            Self::NotMeasured => delta.unmeasured.iter().map(unmeasured).collect(),
+            Self::NotMeasured => delta.unmeasured.iter().map(left_out::piece).collect(),
+            Self::Unchecked => places(&delta.unchecked),
+            Self::ReadByTests => changed_files(&delta.read_by_tests),
+            Self::MaybeReadByTests => changed_files(&delta.maybe_read_by_tests),
+            Self::Unread => delta.unread.iter().map(|path| Line::new().name(path)).collect(),
             Self::Oversized => golden_edits::sizes(&delta.oversized),
             Self::Orphans => delta.orphans.iter().map(|path| Line::new().name(path)).collect(),
             Self::Gained => stretches(&delta.gained, self.verb()),
@@ -79,8 +91,26 @@ impl Section {
         }
     }
 
+    /// What follows its list.
+    pub fn remark(self, delta: &Delta) -> Option<Line> {
+        match self {
+            Self::MaybeReadByTests => {
+                let reason = delta.unwatched.as_ref()?;
+                Some(
+                    format!(
+                        "goldcov cannot tell whether one of these is a golden, since {reason}."
+                    )
+                    .into(),
+                )
+            }
+            Self::Unread if !delta.unread.is_empty() => Some(notices::UNREAD_HINT.into()),
+            _ => None,
+        }
+    }
+
     fn add_to(self, doc: &mut Doc, delta: &Delta, limit: usize) {
         doc.list(self.title(), self.lines(delta), limit);
+        doc.lines(self.remark(delta));
     }
 }
 
@@ -105,16 +135,24 @@ pub fn total(report: &Report, delta: &Delta) -> Line {
     line.code(format!("{:.8}", delta.base)).text(".")
 }
 
-/// What it means that code changed and no golden did, in a project that has some.
+/// What it means that code changed and no golden did, in a project that has some. goldcov does not know every
+/// golden for one, so that is said only if no file changed that a test reads, or may read.
 pub fn unchanged_goldens(report: &Report, delta: &Delta) -> Option<Line> {
     if report.tests.golden == 0
         || report.partial
         || delta.patch.total == 0
         || !delta.goldens.is_empty()
+        || !delta.read_by_tests.is_empty()
+        || !delta.maybe_read_by_tests.is_empty()
+        || delta.unmeasured.iter().any(|code| code.line == 0)
     {
         return None;
     }
     Some(Line::from(match delta.patch.golden {
+        0 if !delta.unmeasured.is_empty() => {
+            "No golden changed, and no golden test runs the changed lines that were measured."
+                .to_owned()
+        }
         0 => "No golden changed, and no golden test runs the changed lines.".to_owned(),
         lines => format!(
             "No golden changed, though golden tests run {}. That is right for a refactoring. If the output was meant to change, no fixture shows it.",
@@ -127,16 +165,30 @@ pub fn withheld(delta: &Delta) -> Option<Line> {
     Some(format!("Lost and gained lines are not shown: {}.", delta.withheld.as_ref()?).into())
 }
 
+pub fn uncounted_in_base(delta: &Delta) -> impl Iterator<Item = Line> {
+    delta.uncounted_in_base.iter().map(|sentence| format!("In the base: {sentence}").into())
+}
+
 /// What is worth acting on, with up to `limit` of each kind.
 pub fn add_findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize) {
     doc.lines(withheld(delta));
+    doc.lines(uncounted_in_base(delta).take(limit));
     add_untested(doc, report, delta, limit);
-    for section in [Section::Lost, Section::NoLongerGolden, Section::NotMeasured] {
+    for section in
+        [Section::Lost, Section::NoLongerGolden, Section::NotMeasured, Section::Unchecked]
+    {
         section.add_to(doc, delta, limit);
     }
     add_goldens(doc, &delta.goldens, limit);
-    Section::Oversized.add_to(doc, delta, limit);
-    Section::Orphans.add_to(doc, delta, limit);
+    for section in [
+        Section::ReadByTests,
+        Section::MaybeReadByTests,
+        Section::Oversized,
+        Section::Orphans,
+        Section::Unread,
+    ] {
+        section.add_to(doc, delta, limit);
+    }
 }
 
 /// What needs no action, with up to `limit` of each kind.
@@ -271,22 +323,21 @@ fn stretches(lines: &[LineWithTests], verb: &str) -> Vec<Line> {
         .collect()
 }
 
-fn unmeasured(code: &Unmeasured) -> Line {
-    let place = match code.line {
-        0 => Line::new().name(&code.file),
-        first => Line::new().place(&code.file, first, code.end_line.max(first)),
-    };
-    place.in_function(code.function.as_deref()).text(match code.reason {
-        Reason::NotCompiled => " was not compiled in this build",
-        Reason::NoData => " has no coverage data",
-        Reason::OtherPackage => " is in a package that this run does not measure",
-        Reason::Macro => " is in a macro, and has no coverage data",
-        Reason::Constant => " is a constant, which the compiler computes",
-        Reason::Declaration => " is a declaration, which has no code of its own to run",
-        Reason::Unparsed => " could not be parsed as Rust",
-        Reason::Embedded => " is data that the code embeds",
-        Reason::BuildScript => " is in a build script, whose effect is not measured",
-        Reason::Submodule => " is a submodule, whose lines are not compared",
-        Reason::Untracked => " differs from the base, but git does not track it",
+fn changed_file(file: &ChangedFile) -> Line {
+    Line::new().name(&file.file).text(match file.change {
+        Change::Changed => " was edited",
+        Change::Added => " was added",
+        Change::Removed => " was removed",
     })
+}
+
+/// The edited files first, and the inputs that came or went with their fixtures last.
+fn changed_files(files: &[ChangedFile]) -> Vec<Line> {
+    let mut files = Vec::from_iter(files);
+    files.sort_by_key(|file| (file.change != Change::Changed, file.input));
+    files.into_iter().map(changed_file).collect()
+}
+
+fn places(all: &[Lines]) -> Vec<Line> {
+    all.iter().map(|lines| Line::new().place(&lines.file, lines.line, lines.end_line)).collect()
 }

@@ -10,6 +10,7 @@ pub mod golden_edits;
 pub mod html;
 pub mod init;
 pub mod lcov;
+mod left_out;
 mod markdown;
 pub mod mutants;
 pub mod notices;

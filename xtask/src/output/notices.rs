@@ -2,7 +2,7 @@
 
 use camino::Utf8Path;
 
-use super::Line;
+use super::{Line, left_out};
 use crate::model::report::Report;
 use crate::support::units::{Percent, count, name_some};
 
@@ -15,7 +15,7 @@ pub fn headline(report: &Report) -> Line {
         0 => "No code was measured".to_owned(),
         total => format!("{} of {} covered", Percent(lines.covered, total), count(total, "line")),
     });
-    head.text(match tests.total {
+    let head = head.text(match tests.total {
         0 if report.totals.regions.is_some() => ". No test ran.".to_owned(),
         0 => ".".to_owned(),
         total if lines.total == 0 => format!(" by {}.", count(total, "test")),
@@ -25,7 +25,16 @@ pub fn headline(report: &Report) -> Line {
             count(total, "test"),
             tests.golden
         ),
-    })
+    });
+    match ignored(report) {
+        Some(sentence) => head.text(format!(" {sentence}")),
+        None => head,
+    }
+}
+
+pub fn ignored(report: &Report) -> Option<String> {
+    let number = report.tests.ignored;
+    (number > 0).then(|| format!("{} did not run.", count(number, "ignored test")))
 }
 
 pub const MUTANT_DEFINITION: &str = "A mutant is one small deliberate bug. It is caught if a test fails with it, and missed if the tests that reach it pass.";
@@ -48,30 +57,35 @@ pub fn definitions(report: &Report) -> Vec<Line> {
 
 /// What the totals leave out, and what else a reader should know of how they were measured.
 pub fn notes(report: &Report) -> Vec<String> {
-    let mut notes = Vec::new();
-    if !report.functions_without_data.is_empty() {
-        let places = report.functions_without_data.iter();
-        let names: Vec<_> = places
-            .map(|function| format!("{} ({}:{})", function.name, function.file, function.line))
-            .collect();
-        let functions = count(names.len() as u64, "function");
-        notes.push(format!(
-            "The totals leave out {functions} for which rustc gave no data, as when a feature is off: {}.",
-            name_some(&names)
-        ));
-    }
-    if report.excluded_lines > 0 {
-        notes.push(format!(
-            "The totals leave out {} marked with LCOV_EXCL.",
-            count(report.excluded_lines, "line")
+    [caveats(report), remarks(report)].concat()
+}
+
+/// The notes without which the figures would mislead. No output folds them away.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let mut caveats = report.uncounted.clone();
+    caveats.extend(left_out::sentences(report));
+    caveats
+}
+
+/// The other notes.
+pub fn remarks(report: &Report) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if !report.unread.is_empty() {
+        let names: Vec<_> = report.unread.iter().map(ToString::to_string).collect();
+        remarks.push(format!(
+            "No test read {}, though tests read the files beside {}. {UNREAD_HINT}",
+            name_some(&names),
+            if names.len() == 1 { "it" } else { "them" }
         ));
     }
     if report.without_doctests {
-        notes.push("Doctests were not run.".to_owned());
+        remarks.push("Doctests were not run.".to_owned());
     }
-    notes.extend(report.notes.iter().cloned());
-    notes
+    remarks.extend(report.notes.iter().filter(|note| !report.uncounted.contains(note)).cloned());
+    remarks
 }
+
+pub const UNREAD_HINT: &str = "If a macro such as rstest's #[files] lists the folder, touch the test's source, so that cargo builds it again.";
 
 /// What went wrong.
 pub fn alerts(report: &Report) -> Vec<Line> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::doc::Detail;
 use super::tables::{Rows, add_tables};
 use super::verdict::verdict;
-use super::{Doc, Line, delta, gaps, mutants, notices};
+use super::{Doc, Line, delta, gaps, left_out, mutants, notices};
 use crate::model::report::{Delta, Gap, GapClass, Reach, Report};
 use crate::support::ui::shell_word;
 use crate::support::units::count;
@@ -24,6 +24,9 @@ pub fn summary(report: &Report, detail: Detail) -> Doc {
     let rows = if detail == Detail::All { Rows::ALL } else { BRIEF_ROWS };
     if report.delta.is_none() || detail == Detail::All {
         add_tables(&mut doc, report, rows);
+    }
+    if detail == Detail::All {
+        doc.list("Not measured", left_out::pieces(report), usize::MAX);
     }
     let candidates = match &report.delta {
         Some(change) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Line;
+use super::{Line, notices};
 use crate::model::report::{
     Change, Delta, EditGroup, MutantOutcome, Reason, Report, Tally, Unmeasured,
 };
@@ -15,6 +15,7 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     if let Some(verification) = &report.verify {
         add(&mut parts, verification.count(MutantOutcome::Missed), "mutant", "missed");
         add(&mut parts, verification.count(MutantOutcome::Untried), "mutant", "not tried");
+        add(&mut parts, delta.unchecked_lines, "changed line", "not checked by a mutant");
         if verification.mutants.is_empty()
             && !verification.notes.is_empty()
             && delta.patch.total > 0
@@ -31,15 +32,45 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     add(&mut parts, delta.removed_lines, "line", "removed");
     add_goldens(&mut parts, &delta.goldens);
     add(&mut parts, delta.orphans.len() as u64, "golden", "left with no test");
-    let sentence = if !parts.is_empty() {
+    let read = delta.read_by_tests.iter().filter(|file| !file.is_whole_input());
+    add(&mut parts, read.count() as u64, "changed file", "that tests read");
+    add(&mut parts, delta.maybe_read_by_tests.len() as u64, "changed file", "that tests may read");
+    add(&mut parts, delta.unread.len() as u64, "new file", "that no test read");
+    let may_hide_a_loss = delta.withheld.is_some() || !delta.uncounted_in_base.is_empty();
+    let mut sentence = if !parts.is_empty() {
         parts.join(", ")
-    } else if delta.withheld.is_some() {
+    } else if may_hide_a_loss {
         "No measured line changed".to_owned()
     } else {
         "No measured line changed, and no coverage was lost".to_owned()
     };
-    Line::new()
-        .strong(sentence + if report.without_doctests { ". Doctests were not run." } else { "." })
+    sentence.push('.');
+    for caveat in caveats(report, delta) {
+        sentence.push(' ');
+        sentence.push_str(&caveat);
+    }
+    Line::new().strong(sentence)
+}
+
+/// What was not measured and could have changed the verdict.
+fn caveats(report: &Report, delta: &Delta) -> Vec<String> {
+    let mut caveats = Vec::new();
+    // The reason follows the verdict in any case, and one with failed tests or untested lines reassures nobody.
+    let reads_as_fine = report.tests.failed.is_empty() && delta.patch.missed() == 0;
+    if delta.withheld.is_some() && reads_as_fine {
+        caveats.push("Whether coverage was lost is not known.".to_owned());
+    }
+    if !report.uncounted.is_empty() || !delta.uncounted_in_base.is_empty() {
+        caveats.push("Some code ran and is not counted.".to_owned());
+    }
+    if report.without_doctests {
+        caveats.push("Doctests were not run.".to_owned());
+    }
+    // An ignored test can only be what would have run these lines, or have failed on the change.
+    if delta.patch.total > 0 || !delta.lost.is_empty() || !delta.unmeasured.is_empty() {
+        caveats.extend(notices::ignored(report));
+    }
+    caveats
 }
 
 /// Adds a part such as "2 lines removed", unless its number is 0.

@@ -36,6 +36,13 @@ pub fn normalize(path: &Utf8Path) -> Utf8PathBuf {
     clean
 }
 
+/// The way from the folder `from` to `path`, with `/`. Both are absolute, or start at the same folder, and have no `..`.
+pub fn relative_to(from: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
+    let shared = from.iter().zip(path).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = from.iter().skip(shared).map(|_| "..");
+    up.chain(path.iter().skip(shared)).collect::<Vec<_>>().join("/").into()
+}
+
 /// Makes a symbolic link at `path`.
 pub fn link(target: &std::path::Path, path: &std::path::Path) -> std::io::Result<()> {
     #[cfg(unix)]

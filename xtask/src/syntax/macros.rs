@@ -15,6 +15,7 @@ use crate::model::span::Span;
 impl Outline<'_> {
     /// Most macros in a function take expressions or statements, so those are tried.
     pub fn expression_macro(&mut self, mac: &syn::Macro) {
+        self.note_macro_code(mac);
         let name = last_name(&mac.path);
         if let Some((subject, pattern)) = matches_arguments(mac) {
             return self.matches(mac, &subject, &pattern);
@@ -87,7 +88,12 @@ impl Outline<'_> {
     /// Wrappers such as `cfg_if!` hold items, at the top or within braces.
     pub fn item_macro(&mut self, mac: &syn::Macro) {
         if last_name(&mac.path) != "include" {
+            let functions = self.syntax.functions.len();
             self.items_within(mac.tokens.clone());
+            // Functions in it are accounted for one by one.
+            if self.syntax.functions.len() == functions {
+                self.note_macro_code(mac);
+            }
         } else if let Ok(path) = mac.parse_body::<syn::LitStr>() {
             self.syntax.includes.push((self.span(mac).start, path.value()));
         }

@@ -6,6 +6,7 @@ mod describe;
 mod guard;
 mod hint;
 mod literals;
+mod macro_code;
 mod macros;
 mod markers;
 pub mod mutations;
@@ -28,6 +29,7 @@ use crate::model::span::{Pos, Span, Text};
 pub use describe::describe;
 pub use hint::Hint;
 pub use literals::{Word, may_have_literal, words};
+pub use macro_code::MacroCode;
 pub use markers::{is_generated, marked_lines};
 pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
 pub use serial::SerialItems;
@@ -59,6 +61,8 @@ pub struct Syntax {
     pub includes: Vec<(Pos, String)>,
     /// Files that `include_str!` and `include_bytes!` name.
     pub embeds: Vec<(Pos, String)>,
+    /// In [`Span::nesting`] order.
+    pub macro_code: Vec<MacroCode>,
     pub constants: Vec<(String, Term)>,
 }
 
@@ -75,6 +79,8 @@ pub struct FunctionItem {
     /// The inline module that it is in.
     pub module: Option<String>,
     pub is_macro: bool,
+    /// Whether its body has a statement that is sure to run as part of it, and not in a closure or a macro.
+    pub has_statements: bool,
     pub is_const: bool,
     /// Whether it only says how an option or a feature is set.
     pub is_switch: bool,

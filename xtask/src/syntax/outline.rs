@@ -22,9 +22,32 @@ pub fn of(file: &syn::File, text: &Text) -> Syntax {
     let mut syntax = outline.syntax;
     syntax.functions.sort_by_key(|function| function.span.nesting());
     syntax.scopes.sort_by_key(|scope| scope.span.nesting());
+    syntax.macro_code.sort_by_key(|call| call.span.nesting());
     syntax.test_code.sort_by_key(|span| span.nesting());
     syntax.test_code.dedup_by(|inner, outer| outer.contains(inner.start));
     syntax
+}
+
+/// Whether rustc gives the function around a statement a region for it, unless a macro has moved it.
+fn has_own_code(statement: &syn::Stmt) -> bool {
+    let is_conditional = |expr: &Expr| {
+        let tokens = quote::ToTokens::to_token_stream(expr);
+        matches!(tokens.into_iter().next(), Some(proc_macro2::TokenTree::Punct(sign)) if sign.as_char() == '#')
+    };
+    match statement {
+        syn::Stmt::Local(local) => local.attrs.is_empty() && local.init.is_some(),
+        syn::Stmt::Expr(
+            Expr::Closure(_)
+            | Expr::Async(_)
+            | Expr::Macro(_)
+            | Expr::Block(_)
+            | Expr::Unsafe(_)
+            | Expr::Const(_),
+            _,
+        ) => false,
+        syn::Stmt::Expr(expr, _) => !is_conditional(expr),
+        syn::Stmt::Item(_) | syn::Stmt::Macro(_) => false,
+    }
 }
 
 pub struct Outline<'a> {
@@ -93,6 +116,7 @@ impl<'a> Outline<'a> {
             body: self.span(&body.brace_token.span.open()).start,
             module: self.folders.last().cloned(),
             is_macro: false,
+            has_statements: body.stmts.iter().any(has_own_code),
             is_const: signature.constness.is_some(),
             is_switch: self.is_switch(signature, body),
         });
@@ -265,6 +289,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
             body: self.span(&item.mac.delimiter.span().open()).start,
             module: self.folders.last().cloned(),
             is_macro: true,
+            has_statements: false,
             is_const: false,
             is_switch: false,
         });

@@ -7,7 +7,6 @@ use cargo_metadata::Metadata;
 
 use super::project::Project;
 use super::sources::{Source, Sources};
-use crate::model::run::{FunctionWithoutData, Run};
 use crate::model::span::Pos;
 use crate::support::paths::normalize;
 
@@ -73,12 +72,7 @@ impl SourceRoles {
                 }
             }
         }
-        let mut seen = HashSet::new();
-        while !level.is_empty() {
-            level.retain(|file| seen.insert(file.clone()));
-            sources.load(project, level.iter().map(|file| file.path.as_path()));
-            level = level.iter().flat_map(|file| children(file, sources)).collect();
-        }
+        let seen = follow_modules(project, level, sources);
         let paths = |role| -> HashSet<_> {
             seen.iter()
                 .filter(|file| file.role == role && sources.get(&file.path).is_some())
@@ -141,37 +135,9 @@ impl SourceRoles {
         }
     }
 
-    /// The functions that count and whose bodies have no regions in `run`.
-    pub fn functions_without_data(
-        &self,
-        project: &Project,
-        run: &Run,
-        sources: &Sources,
-    ) -> Vec<FunctionWithoutData> {
-        let mut functions = Vec::new();
-        for (path, source) in sources.iter() {
-            let (Some(syntax), file) = (&source.syntax, run.file(path)) else { continue };
-            if file.is_none() && self.path_of(project, &project.root.join(path)).is_none() {
-                continue;
-            }
-            for function in syntax.functions.iter().filter(|function| !function.is_macro) {
-                let start = function.span.start;
-                let has_data =
-                    file.is_some_and(|file| run.has_data(file, function.span, function.body));
-                if !has_data
-                    && self.counts(Some(source), start)
-                    && !source.excluded.contains(&start.line)
-                {
-                    functions.push(FunctionWithoutData {
-                        file: path.clone(),
-                        name: function.title(),
-                        span: function.span,
-                        body: function.body,
-                    });
-                }
-            }
-        }
-        functions
+    /// Whether the package in `folder`, which is relative to the root, is one of those that count.
+    pub fn counts_package(&self, folder: &Utf8Path) -> bool {
+        self.packages.contains(folder)
     }
 
     /// Whether the code at `pos`, in a file that counts, counts too.
@@ -181,6 +147,36 @@ impl SourceRoles {
                 .and_then(|source| source.syntax.as_ref())
                 .is_some_and(|syntax| syntax.is_test_code(pos))
     }
+}
+
+/// The files that are code of the crates that start with `roots`, and so are not merely embedded in them.
+pub fn modules_of<'a>(
+    project: &Project,
+    roots: impl IntoIterator<Item = &'a Utf8PathBuf>,
+) -> HashSet<Utf8PathBuf> {
+    let start = |path: &Utf8PathBuf| Reached {
+        path: path.clone(),
+        folder: path.with_file_name(""),
+        role: Role::Tests,
+    };
+    let roots = roots.into_iter().map(start).collect();
+    let reached = follow_modules(project, roots, &mut Sources::default());
+    reached.into_iter().map(|file| file.path).collect()
+}
+
+/// The files of `level`, and all that they bring in.
+fn follow_modules(
+    project: &Project,
+    mut level: Vec<Reached>,
+    sources: &mut Sources,
+) -> HashSet<Reached> {
+    let mut seen = HashSet::new();
+    while !level.is_empty() {
+        level.retain(|file| seen.insert(file.clone()));
+        sources.load(project, level.iter().map(|file| file.path.as_path()));
+        level = level.iter().flat_map(|file| children(file, sources)).collect();
+    }
+    seen
 }
 
 /// The folder of the nearest manifest. Vendored crates and a cargo home inside the root have their own.

@@ -104,6 +104,11 @@ pub fn is_rust(path: &Utf8Path) -> bool {
     matches!(path.extension(), Some("rs" | "inc" | "in"))
 }
 
+/// Whether a line has more than brackets or a comment, in whatever language.
+pub fn may_be_code(line: &str) -> bool {
+    line.contains(char::is_alphanumeric) && !line.trim_start().starts_with("//")
+}
+
 /// The text of a source file inside the root.
 pub fn read(project: &Project, path: &Utf8Path) -> Option<String> {
     let real = project

@@ -147,7 +147,7 @@ pub fn plain(n: u8) -> u8 {
     ];
     let sample = committed(Sample::folder(&files));
     sample.run("coverage").exits(0).says(
-        "The totals leave out 1 function for which rustc gave no data, as when a feature is off: <Counter as Step>::step",
+        "The totals leave out 1 function for which rustc gave no data, as when an attribute macro rewrites the body: <Counter as Step>::step",
     );
 
     assert_eq!(column(&sample.json("coverage")["functions_without_data"], "line"), json!([8]));

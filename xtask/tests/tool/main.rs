@@ -5,11 +5,13 @@ mod accounting;
 mod actions_runner;
 mod architecture;
 mod bad_input;
+mod base_cache;
 mod bot;
 #[cfg(unix)]
 mod command_cases;
 mod comments;
 mod delta;
+mod evidence;
 mod example;
 #[cfg(unix)]
 mod faults;

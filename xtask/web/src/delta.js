@@ -8,7 +8,11 @@ async function deltaView(verdict) {
   ]);
   const lines = page.sections
     .filter(([, items]) => items.length > 0)
-    .map(([title, items]) => [el("h2", "", title), someOf(items, words)]);
+    .map(([title, items, remarks]) => [
+      el("h2", "", title),
+      someOf(items, words),
+      remarks.map((remark) => el("p", "dim", words(remark))),
+    ]);
   const goldens = (/** @type {GoldenGroup["change"]} */ change) =>
     page.goldens.filter((group) => group.change === change);
   const content = [

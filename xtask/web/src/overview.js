@@ -43,6 +43,7 @@ async function overview(summary, folder) {
     summary.alerts.map((alert) => el("p", "", words(alert))),
     !folder && summary.verdict && el("p", "", link("#/delta", words(summary.verdict))),
     totals(summary, lines, regions),
+    summary.caveats.map((caveat) => el("p", "note", caveat)),
     legend(summary),
     !folder && summary.attributed && !summary.anyGolden && adviceOnGoldens(summary),
     el(
@@ -53,6 +54,7 @@ async function overview(summary, folder) {
     ),
     el("h2", "", shown ? `In ${shown}` : "Folders and files"),
     await entryTable(summary, childrenOf(shown), shown),
+    !folder && summary.unmeasured.length > 0 && [el("h2", "", "Not measured"), someOf(summary.unmeasured, words, 10)],
     el("p", "dim", summary.notes.join(" "), "  Coverage shows that code ran, and not that it is right."),
   ];
   return { title: folder, content, shown: () => drawTreemap(treemap, shown, childrenOf) };

@@ -18,6 +18,10 @@ interface Summary {
   commit: string | null;
   headline: Words;
   alerts: Words[];
+  /** What the totals leave out. */
+  caveats: string[];
+  /** Each piece of code that is in no figure. */
+  unmeasured: Words[];
   notes: string[];
   /** How the user calls the tool. */
   invocation: string;
@@ -154,7 +158,7 @@ interface DeltaPage {
   remarks: Words[];
   files: List;
   gaps: Gap[];
-  sections: [title: string, Words[]][];
+  sections: [title: string, items: Words[], remarks: Words[]][];
   goldens: GoldenGroup[];
 }
 

@@ -16,6 +16,7 @@ use crate::model::span::Text;
 use crate::syntax::tree::{self, Item};
 use crate::syntax::with_deep_stack;
 use crate::workspace::sources::is_rust;
+use crate::workspace::sources::may_be_code;
 
 pub fn follow<'a>(changes: &[Versions<'a>]) -> Histories<'a> {
     let side = |pick: fn(&Versions<'a>) -> Option<&'a str>| -> Vec<FileText<'a>> {
@@ -102,11 +103,6 @@ fn compare_lines<'a>(
 
 fn count_code(lines: &[&str]) -> u64 {
     lines.iter().filter(|line| may_be_code(line)).count() as u64
-}
-
-/// For a language that goldcov does not know.
-pub fn may_be_code(line: &str) -> bool {
-    line.contains(char::is_alphanumeric) && !line.trim_start().starts_with("//")
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod paths;
 mod renames;
 mod side;
 mod unchanged;
+mod unchecked;
 mod withhold;
 
 use std::cmp::Reverse;
@@ -27,6 +28,7 @@ use patch::Changed;
 pub use paths::align;
 use side::Side;
 use unchanged::{add_changed_coverage, newly_marked_lines};
+pub use unchecked::add_unchecked;
 pub use withhold::reason_to_withhold;
 
 /// Fills in all that depends on the source. `base` is `None` where it cannot be compared with.

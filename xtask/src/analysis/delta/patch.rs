@@ -6,13 +6,12 @@ use std::collections::BTreeSet;
 use camino::Utf8Path;
 
 use super::history::{EditSite, History};
-use super::lines::may_be_code;
 use crate::model::report::{Reason, Unmeasured};
 use crate::model::run::{Granularity, LineCoverage, MeasuredFile, RegionId, Run, find_line};
 use crate::model::span::{Pos, Span};
 use crate::syntax::FunctionItem;
 use crate::syntax::tree::ItemKind;
-use crate::workspace::sources::Source;
+use crate::workspace::sources::{Source, may_be_code};
 
 /// The new lines of one file.
 #[derive(Default)]
@@ -91,6 +90,11 @@ impl Changed<'_> {
         if line.is_none() && syntax.is_some_and(|syntax| syntax.is_test_code(edit.at)) {
             return Account::Nothing;
         }
+        if line.is_none()
+            && let Some(code) = self.run.code_without_data_at(self.path, edit.at)
+        {
+            return Account::Unmeasured(code.reason);
+        }
         // A region that spans such code would lend it a count that says nothing about it.
         let starts_no_region = self.first_region(Span::lines(number, number)).is_none();
         match edit.item {
@@ -113,8 +117,10 @@ impl Changed<'_> {
         if let Some(function) = self.function(edit).filter(|function| !function.is_macro)
             && self.file.is_none_or(|file| !self.run.has_data(file, function.span, function.body))
         {
-            let was_compiled =
-                edit.item != ItemKind::Function || self.first_region(function.span).is_some();
+            let known = self.run.code_without_data_at(self.path, function.body);
+            let was_compiled = edit.item != ItemKind::Function
+                || self.first_region(function.span).is_some()
+                || known.is_some_and(|code| code.reason != Reason::NotCompiled);
             return Account::Unmeasured(if was_compiled { no_data } else { Reason::NotCompiled });
         }
         if edit.gates.iter().any(|gate| self.first_region(*gate).is_none()) {

@@ -15,6 +15,8 @@ use crate::workspace::work_folder::WorkFolder;
 
 const OPEN_HOOK: &str = include_str!("../../../hook/open_hook.rs");
 const FORK_HOOK: &str = include_str!("../../../hook/fork_hook.rs");
+const WATCH_HOOK: &str = include_str!("../../../hook/watch_hook.rs");
+const LISTING_HOOK: &str = include_str!("../../../hook/listing_hook.rs");
 
 /// Those that suit one target.
 #[derive(Default)]
@@ -23,6 +25,8 @@ pub struct Hooks {
     pub watch_and_fork: bool,
     /// Where a program that is started with an empty environment writes its profile.
     pub stray_profiles: Option<Utf8PathBuf>,
+    /// Where the programs log what they depend on, while that file exists.
+    pub watch_log: Option<Utf8PathBuf>,
     pub linker_flags: Vec<String>,
     objects: Vec<Hook>,
 }
@@ -33,7 +37,8 @@ struct Hook {
 }
 
 impl Hooks {
-    pub fn of(target: &str, host: &str, work: &WorkFolder) -> Self {
+    /// `toolchain` is its version.
+    pub fn of(target: &str, host: &str, toolchain: &str, work: &WorkFolder) -> Self {
         let mut hooks = Self::default();
         // Build scripts and proc macros get the same flags, so an object must suit the host too. `--wrap` is for ELF.
         if target != host || !target.contains("-linux-") {
@@ -43,7 +48,15 @@ impl Hooks {
             hooks.watch_and_fork = true;
             hooks.add(FORK_HOOK, work);
             hooks.add(OPEN_HOOK, work);
-            hooks.linker_flags.push("-Wl,--wrap=open64".to_owned());
+            let log = work.path.join("watched");
+            let bytes = format!("{log}\0").into_bytes();
+            hooks.add(
+                &format!("{WATCH_HOOK}static LOG: [u8; {}] = {bytes:?};\n", bytes.len()),
+                work,
+            );
+            hooks.watch_log = Some(log);
+            // It names symbols of this toolchain's std.
+            hooks.add(&format!("{LISTING_HOOK}// {toolchain:?}\n"), work);
         }
         let strays = work.path.join("strays");
         // LLVM reads a `%` as a pattern.
@@ -66,14 +79,24 @@ impl Hooks {
     pub fn compile(&self, project: &Project, tools: &Tools) -> Result<()> {
         for Hook { code, object } in self.objects.iter().filter(|hook| !hook.object.exists()) {
             let source = format!("{}.rs", object.file_stem().unwrap_or_default());
-            let mut rustc = tools.rustc_for_hook(project, &[(&source, code)], object)?;
-            rustc.args(["--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
-            stdout(rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Ccodegen-units=1"]))?;
+            let rustc_to = |output: &Utf8Path| {
+                let mut rustc = tools.rustc_for_hook(project, &[(&source, code)], output)?;
+                rustc.args(["--crate-type=lib", "--crate-name=goldcov_hook", "--emit=obj"]);
+                rustc.args(["-Copt-level=2", "-Cpanic=abort", "-Ccodegen-units=1"]);
+                anyhow::Ok(rustc)
+            };
+            let mut rustc = rustc_to(object)?;
+            if code.starts_with(LISTING_HOOK) {
+                let probe = object.with_extension("probe.o");
+                stdout(rustc_to(&probe)?.arg("--cfg=probe"))?;
+                rustc.envs(listing_symbols(&imports_of(&probe)?));
+            }
+            stdout(&mut rustc)?;
         }
         Ok(())
     }
 
-    /// Flags that tell the linker at its start what the compiled objects call.
+    /// Flags that tell the linker at its start what the compiled objects call, and which functions they wrap.
     ///
     /// rustc puts them after every library, and GNU ld takes from an archive only what is wanted when it comes to it.
     /// Naming libraries again would not do: which ones, and whether they are static, depends on the target and flags.
@@ -83,7 +106,12 @@ impl Hooks {
             imports
                 .extend(imports_of(object).with_context(|| tool_failure!("cannot read {object}"))?);
         }
-        Ok(imports.iter().map(|symbol| format!("-Wl,-u,{symbol}")).collect())
+        // That is how `--wrap` names the function that a hook stands in front of.
+        let flag = |symbol: &String| match symbol.strip_prefix("__real_") {
+            Some(wrapped) => format!("-Wl,--wrap={wrapped},-u,{wrapped}"),
+            None => format!("-Wl,-u,{symbol}"),
+        };
+        Ok(imports.iter().map(flag).collect())
     }
 }
 
@@ -92,11 +120,26 @@ fn imports_of(object: &Utf8Path) -> Result<Vec<String>> {
     let file = object::File::parse(&*bytes)?;
     let mut names = Vec::new();
     for symbol in file.symbols().filter(ObjectSymbol::is_undefined) {
-        let name = symbol.name()?;
-        // That is how `--wrap` names the function that a hook stands in front of.
-        names.push(name.strip_prefix("__real_").unwrap_or(name).to_owned());
+        names.push(symbol.name()?.to_owned());
     }
     Ok(names)
+}
+
+/// The variables that tell `listing_hook.rs` which of its probe's imports are the functions to wrap.
+fn listing_symbols(imports: &[String]) -> [(&'static str, String); 2] {
+    [("VARS_SYMBOL", "std::env::vars"), ("VARS_OS_SYMBOL", "std::env::vars_os")].map(
+        |(variable, path)| {
+            let is_it =
+                |symbol: &&String| format!("{:#}", rustc_demangle::demangle(symbol)) == path;
+            // A function that std has inlined has no symbol. Wrapping a name that nothing calls does no harm.
+            let symbol = imports
+                .iter()
+                .find(is_it)
+                .cloned()
+                .unwrap_or_else(|| format!("goldcov_no_{variable}"));
+            (variable, symbol)
+        },
+    )
 }
 
 /// Source that replaces the path to which LLVM's runtime writes when it has no `LLVM_PROFILE_FILE`.

@@ -41,6 +41,10 @@ pub struct InstrumentedBuild {
     pub stray_profiles: Option<Utf8PathBuf>,
     /// Whether its programs log the files that they open, and can serve forks.
     pub has_hooks: bool,
+    /// Where its programs log what they depend on, while that file exists.
+    pub watch_log: Option<Utf8PathBuf>,
+    /// What links the hooks into a program.
+    pub hook_flags: Vec<String>,
 }
 
 struct Instrumentation {
@@ -48,12 +52,14 @@ struct Instrumentation {
     env: Vec<(String, String)>,
     stray_profiles: Option<Utf8PathBuf>,
     has_hooks: bool,
+    watch_log: Option<Utf8PathBuf>,
+    hook_flags: Vec<String>,
 }
 
 pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
     let Builder { project, metadata, work, .. } = builder;
     let target = builder.target()?;
-    let Instrumentation { mut env, stray_profiles, has_hooks } =
+    let Instrumentation { mut env, stray_profiles, has_hooks, watch_log, hook_flags } =
         instrumentation(project, metadata, tools, work, target.triple())?;
     let (variable, file) = PROFILE_VARIABLE;
     let profile = work.scratch().join("build").join(file).into_string();
@@ -78,6 +84,8 @@ pub fn build(builder: &Builder, tools: &Tools) -> Result<InstrumentedBuild> {
         agreement,
         stray_profiles,
         has_hooks,
+        watch_log,
+        hook_flags,
     })
 }
 
@@ -90,7 +98,7 @@ fn instrumentation(
     target: &str,
 ) -> Result<Instrumentation> {
     let mut env = llvm_cov_env(project, metadata, tools, work)?;
-    let hooks = Hooks::of(target, tools.cargo_config.host_triple()?, work);
+    let hooks = Hooks::of(target, tools.cargo_config.host_triple()?, &tools.version, work);
     if hooks.watch_and_fork {
         env.push(("GOLDCOV_ROOT".to_owned(), project.root.join("").into()));
     }
@@ -119,7 +127,8 @@ fn instrumentation(
         std::fs::write(&stamp, setup).with_context(failure)?;
     }
     // These follow from the compiled hooks, so the stamp need not have them.
-    add_linker_flags(flags, &hooks.flags_for_imports()?);
+    let for_imports = hooks.flags_for_imports()?;
+    add_linker_flags(flags, &for_imports);
     if has_macros {
         let wrapper = value_of("RUSTC_WRAPPER", &mut env)?;
         *wrapper = macro_profiles::wrapper(project, tools, &work.build(), wrapper)?.into();
@@ -128,6 +137,8 @@ fn instrumentation(
         env,
         stray_profiles: hooks.stray_profiles,
         has_hooks: hooks.watch_and_fork,
+        watch_log: hooks.watch_log,
+        hook_flags: [hooks.linker_flags, for_imports].concat(),
     })
 }
 

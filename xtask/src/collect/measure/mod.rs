@@ -27,6 +27,7 @@ use super::llvm::instrument::{self, InstrumentedBuild, PROFILE_VARIABLE};
 use super::llvm::mapping::Mappings;
 use super::llvm::tools::Tools;
 use super::loops::LOG_FILE;
+use super::reads::ReadWatcher;
 use super::region_table::RegionTable;
 use crate::exec::build::{Builder, Errors};
 use crate::exec::executor::Executor;
@@ -118,9 +119,12 @@ impl<'a> Measurer<'a> {
 
     pub fn measure(&self) -> Result<Measurement> {
         let (instrumented, mut snapshot) = self.build()?;
+        let watcher = ReadWatcher::start(self.project, self.metadata, &instrumented)?;
         let (decoder, table) = match self.decode(&instrumented, &mut snapshot) {
             Ok(decoded) => decoded,
-            Err(reason) => return self.measure_per_binary(&instrumented, snapshot, &reason),
+            Err(reason) => {
+                return self.measure_per_binary(&instrumented, snapshot, watcher, &reason);
+            }
         };
         let decoded = DecodedBuild { instrumented, decoder, table };
         let reader = ProfileReader::new(&decoded, &self.tools.llvm);
@@ -140,7 +144,8 @@ impl<'a> Measurer<'a> {
                 {
                     doctests::run(&self.builder(), &self.options.run, &decoded, &mut results)?;
                 }
-                let mut measurement = self.finish(&decoded.table, results, snapshot);
+                let mut measurement =
+                    self.finish(&decoded.table, results, snapshot, watcher, &decoded.instrumented);
                 measurement.run.info.without_doctests = has_doctests && !runs_doctests;
                 if !decoded.instrumented.has_hooks {
                     measurement.run.notes.push(
@@ -150,9 +155,12 @@ impl<'a> Measurer<'a> {
                 }
                 Ok(Measurement { decoded: Some(decoded), ..measurement })
             }
-            Err(error) => {
-                self.measure_per_binary(&decoded.instrumented, snapshot, &error.downcast()?)
-            }
+            Err(error) => self.measure_per_binary(
+                &decoded.instrumented,
+                snapshot,
+                watcher,
+                &error.downcast()?,
+            ),
         }
     }
 
@@ -224,6 +232,7 @@ impl<'a> Measurer<'a> {
         &self,
         instrumented: &InstrumentedBuild,
         mut snapshot: Snapshot,
+        watcher: ReadWatcher,
         reason: &UnsupportedToolchain,
     ) -> Result<Measurement> {
         let note =
@@ -236,19 +245,30 @@ impl<'a> Measurer<'a> {
         let mut results = per_binary::results(binaries, &table);
         results.notes.push(note);
         if !instrumented.build.proc_macros.is_empty() {
-            results.notes.push("What proc macros run at compile time is not counted.".to_owned());
+            results
+                .uncounted
+                .push("What proc macros run at compile time is not counted.".to_owned());
         }
         let has_doctests = may_have_doctests(self.metadata, &snapshot.sources);
-        let mut measurement = self.finish(&table, results, snapshot);
+        let mut measurement = self.finish(&table, results, snapshot, watcher, instrumented);
         measurement.run.info.without_doctests = has_doctests;
         Ok(measurement)
     }
 
-    fn finish(&self, table: &RegionTable, results: Results, snapshot: Snapshot) -> Measurement {
+    fn finish(
+        &self,
+        table: &RegionTable,
+        results: Results,
+        snapshot: Snapshot,
+        watcher: ReadWatcher,
+        instrumented: &InstrumentedBuild,
+    ) -> Measurement {
         let (Snapshot { roles, mut sources, head }, options) = (snapshot, self.options);
         show_failures(&results.tests);
         let mut run = table.with_counts(&results.counts);
         run.notes = results.notes;
+        run.uncounted = results.uncounted;
+        run.ignored = results.ignored;
         // A mask may be meant for a fixture that did not run.
         if options.run.selection.is_whole() && options.shard.is_none() {
             let comparisons = results.tests.iter().flat_map(|measured| &measured.comparisons);
@@ -256,7 +276,6 @@ impl<'a> Measurer<'a> {
         }
 
         run.notes.extend(note_on_unparsed(&run, &sources, options));
-        run.without_data = roles.functions_without_data(self.project, &run, &sources);
         run.secret_files = secret_files(self.project, &results.tests, &mut sources);
         run.knows_secrets = true;
         let with_diff = |measured: MeasuredTest| Test {
@@ -264,6 +283,7 @@ impl<'a> Measurer<'a> {
             ..measured.test
         };
         run.set_tests(results.tests.into_iter().map(with_diff).collect());
+        watcher.add_to(&mut run, &instrumented.build, self.metadata, &roles);
         run.info = RunInfo {
             dirty: head.as_ref().is_some_and(|head| head.dirty),
             commit: head.map(|head| head.commit),

@@ -51,7 +51,7 @@ fn run_whole(
     binary: &TestBinary,
 ) -> Result<(MeasuredTest, Export)> {
     let mut group = ProcessGroup::default();
-    let tests = list_tests(executor, binary, &mut group)?.len().max(1);
+    let tests = list_tests(executor, binary, &mut group)?.tests.len().max(1);
     let strays = Strays::watch(instrumented, binary)?;
     let timeout = executor.options.timeout.saturating_mul(tests as u32);
     let result = executor.run(binary, &binary.id(), Purpose::Result, timeout, &mut group)?;

@@ -7,11 +7,11 @@ use anyhow::Result;
 use super::binary_runner::{Batch, BinaryRunner};
 use super::neighbours::WholeBinary;
 use super::profile_reader::ProfileReader;
-use super::results::{MeasuredTest, Results};
+use super::results::{MeasuredTest, ProfileProblem, Results};
 use super::test_places::add_places;
 use crate::exec::binary::TestBinary;
 use crate::exec::executor::Executor;
-use crate::exec::listing::list_tests;
+use crate::exec::listing::{Listed, list_tests};
 use crate::exec::shared_state::SharedState;
 use crate::model::run::{
     Hits, Outcome, Shard, Test, TestId, add_hits, ambiguous_labels, regions_hit,
@@ -26,6 +26,7 @@ struct Listing<'a> {
     /// Those of this shard, and those of the others.
     own: Vec<TestId>,
     others: Vec<TestId>,
+    ignored: u64,
 }
 
 /// Runs the binaries one after another, as cargo does, and the tests of each side by side.
@@ -46,7 +47,7 @@ pub fn run(
     // Before the tests, since one that runs cargo may replace those profiles.
     let compile_time = if is_first_shard { reader.compile_time()? } else { Hits::new() };
     let mut results = Results { counts: reader.decoded.table.zeros(), ..Results::default() };
-    for Listing { binary, own, others } in &listings {
+    for Listing { binary, own, others, .. } in &listings {
         let runner = BinaryRunner::new(executor, reader, binary, own.len())?;
         let mut batch = runner.run_each(own, &progress)?;
         let whole = WholeBinary::new(&runner, &batch, others, shard);
@@ -69,7 +70,8 @@ pub fn run(
             test.label = test.id.long_label();
         }
     }
-    results.notes.extend(notes_on_profiles(&results.tests));
+    add_notes_on_profiles(&mut results);
+    results.ignored = listings.iter().map(|listing| listing.ignored).sum();
     if executor.options.selection.is_whole() {
         results.notes.extend(notes_on_globs(&executor.project.config, &listings));
     }
@@ -91,8 +93,8 @@ fn list<'a>(
     let jobs = executor.options.jobs.map_or_else(parallel::cores, usize::from);
     let tests = parallel::map(binaries, jobs, |group, binary| list_tests(executor, binary, group))?;
     let (mut listings, mut position) = (Vec::new(), 0);
-    for (binary, tests) in binaries.iter().zip(tests) {
-        let mut listing = Listing { binary, own: Vec::new(), others: Vec::new() };
+    for (binary, Listed { tests, ignored }) in binaries.iter().zip(tests) {
+        let mut listing = Listing { binary, own: Vec::new(), others: Vec::new(), ignored };
         for test in tests {
             if shard.is_none_or(|shard| shard.takes(position)) {
                 listing.own.push(test);
@@ -132,17 +134,20 @@ fn add_compile_time(results: &mut Results, hits: Hits) {
     }));
 }
 
-fn notes_on_profiles(tests: &[MeasuredTest]) -> Vec<String> {
+fn add_notes_on_profiles(results: &mut Results) {
     let mut labels = BTreeMap::<_, Vec<_>>::new();
-    for measured in tests {
+    for measured in &results.tests {
         for problem in &measured.problems {
             labels.entry(problem).or_default().push(measured.test.label.clone());
         }
     }
-    labels
-        .iter()
-        .map(|(problem, labels)| format!("{} {}.", name_some(labels), problem.phrase()))
-        .collect()
+    for (problem, labels) in labels {
+        let note = format!("{} {}.", name_some(&labels), problem.phrase());
+        match problem {
+            ProfileProblem::Uncut(_) => results.notes.push(note),
+            _ => results.uncounted.push(note),
+        }
+    }
 }
 
 /// A note for each glob of tests in `goldcov.toml` that names none.

@@ -37,6 +37,10 @@ pub struct Results {
     pub counts: Vec<u64>,
     pub tests: Vec<MeasuredTest>,
     pub notes: Vec<String>,
+    /// The notes that say that code ran and is not counted.
+    pub uncounted: Vec<String>,
+    /// How many tests are marked as ignored, and did not run.
+    pub ignored: u64,
 }
 
 impl MeasuredTest {

@@ -55,11 +55,41 @@ pub struct Delta {
     /// Goldens that no test uses, and that one used in the base or that the change adds.
     #[serde(default)]
     pub orphans: Vec<Utf8PathBuf>,
+    /// The changed files that tests read or embed, other than the `goldens`. Any of them may hold expected output.
+    #[serde(default)]
+    pub read_by_tests: Vec<ChangedFile>,
+    /// Why goldcov could not see all that the tests read, if that leaves a doubt about a changed file.
+    #[serde(default)]
+    pub unwatched: Option<String>,
+    /// The changed files that are in that doubt.
+    #[serde(default)]
+    pub maybe_read_by_tests: Vec<ChangedFile>,
+    /// New files that no test read, in folders where tests read others of their kind.
+    #[serde(default)]
+    pub unread: Vec<Utf8PathBuf>,
+    /// With `--verify`: the changed lines that tests run, and for which no mutant was tried to its end.
+    #[serde(default)]
+    pub unchecked: Vec<Lines>,
+    /// How many lines those are.
+    #[serde(default)]
+    pub unchecked_lines: u64,
+    /// Sentences on code that ran in the base and is not counted there, so that a lost line may not show.
+    #[serde(default)]
+    pub uncounted_in_base: Vec<String>,
     /// Source files that differ from the commit that is checked out.
     pub uncommitted: Vec<Utf8PathBuf>,
 }
 
-/// Changed lines of which nothing says whether they ran.
+/// A changed file that is neither code nor known to be a golden.
+#[derive(Serialize, Deserialize, Clone, Debug)]
+pub struct ChangedFile {
+    pub file: Utf8PathBuf,
+    pub change: Change,
+    /// Whether it is the input of a fixture.
+    pub input: bool,
+}
+
+/// Lines of which nothing says whether they ran.
 #[derive(Serialize, Deserialize, Clone, Debug)]
 pub struct Unmeasured {
     pub file: Utf8PathBuf,
@@ -67,7 +97,7 @@ pub struct Unmeasured {
     pub line: u32,
     #[serde(default)]
     pub end_line: u32,
-    /// How many lines between those two changed.
+    /// How many lines between those two have code or, in a delta, changed.
     #[serde(default)]
     pub lines: u64,
     pub function: Option<String>,
@@ -75,7 +105,7 @@ pub struct Unmeasured {
     pub reason: Reason,
 }
 
-#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     /// A `cfg` or a feature left it out of the build.
@@ -85,7 +115,9 @@ pub enum Reason {
     NoData,
     /// Its package is not among those whose tests ran, or is not a member of the workspace.
     OtherPackage,
-    /// It is in a macro, and has no count.
+    /// Its file is outside the workspace's folder, or is a link to a file there.
+    Outside,
+    /// It is in a macro or in a call of one, and has no count.
     Macro,
     Constant,
     /// It edits a type, an import or an attribute.
@@ -111,8 +143,17 @@ impl Delta {
             || !self.no_longer_golden.is_empty()
             || !self.oversized.is_empty()
             || !self.orphans.is_empty()
+            || !self.unread.is_empty()
+            || self.read_by_tests.iter().any(|file| file.change == Change::Changed)
             || self.unmeasured.iter().any(|code| code.reason != Reason::Declaration)
             || self.goldens.iter().any(|group| group.change != Change::Added)
+    }
+}
+
+impl ChangedFile {
+    /// Whether it only came or went with a fixture, whose goldens then stand for it.
+    pub fn is_whole_input(&self) -> bool {
+        self.input && self.change != Change::Changed
     }
 }
 

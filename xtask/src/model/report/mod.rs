@@ -15,7 +15,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use super::span::Place;
-pub use delta::{Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
+pub use delta::{ChangedFile, Delta, FileDelta, LineWithTests, Lines, Reason, Unmeasured};
 pub use edit::{Change, Edit, EditGroup};
 pub use gap::{ChangedPart, Gap, GapClass, GapKind, GapSearch, Needs, Reach};
 pub use mutant::{HidingMask, Mutant, MutantKind, MutantOutcome, Verification};
@@ -44,6 +44,9 @@ pub struct Report {
     pub without_doctests: bool,
     pub tests: Tests,
     pub notes: Vec<String>,
+    /// Those of the notes that say that code ran and is not counted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncounted: Vec<String>,
     pub totals: Coverage,
     /// By path.
     pub files: Vec<FileRow>,
@@ -52,6 +55,13 @@ pub struct Report {
     /// The functions that are in no figure, since rustc gave no data for them.
     #[serde(default)]
     pub functions_without_data: Vec<FunctionPlace>,
+    /// All the product code that is in no figure, with its size and the reason: those functions, calls of
+    /// macros, and files outside the root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmeasured: Vec<Unmeasured>,
+    /// The files that no test read, though tests read most others of their kind in their folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Utf8PathBuf>,
     /// How many lines with code are in no figure, since `LCOV_EXCL` comments mark them.
     #[serde(default)]
     pub excluded_lines: u64,
@@ -76,6 +86,9 @@ pub struct Report {
 pub struct Tests {
     pub total: u64,
     pub golden: u64,
+    /// How many more did not run, since they are marked as ignored.
+    #[serde(default)]
+    pub ignored: u64,
     pub failed: Vec<FailedTest>,
     /// Over all fixtures: their size, the regions that just one runs, and the values masked.
     pub fixture_bytes: u64,

@@ -1,12 +1,12 @@
 //! Adding runs together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
 use super::test::{TestId, ambiguous_labels};
 use super::{
-    Function, FunctionWithoutData, Granularity, MeasuredFile, Outcome, Region, RegionId, Run,
+    CodeWithoutData, Function, Granularity, MeasuredFile, Outcome, Reads, Region, RegionId, Run,
     RunInfo, Shard, Test,
 };
 use crate::model::span::Span;
@@ -29,7 +29,11 @@ pub fn merge(mut runs: Vec<NamedRun>) -> Result<Run> {
     let new_ids = merge_files(&mut merged, &runs)?;
 
     let mut tests = BTreeMap::new();
-    let mut without_data = BTreeSet::<FunctionWithoutData>::new();
+    // Each with the number of runs that lack data for it.
+    let mut without_data = BTreeMap::<CodeWithoutData, usize>::new();
+    let number_of_runs = runs.len();
+    let reads: Option<Vec<_>> = runs.iter_mut().map(|(_, run)| run.reads.take()).collect();
+    merged.reads = reads.and_then(|reads| reads.into_iter().reduce(Reads::join));
     for ((_, run), new_ids) in runs.into_iter().zip(new_ids) {
         for mut test in run.tests {
             test.renumber(|regions| regions.iter().map(|id| new_ids[id as usize]).collect());
@@ -38,13 +42,14 @@ pub fn merge(mut runs: Vec<NamedRun>) -> Result<Run> {
             }
             tests.insert(test.id.clone(), test);
         }
-        without_data.extend(run.without_data);
-        merged.secret_files.extend(run.secret_files);
-        for note in run.notes {
-            if !merged.notes.contains(&note) {
-                merged.notes.push(note);
-            }
+        for code in run.without_data {
+            *without_data.entry(code).or_default() += 1;
         }
+        merged.secret_files.extend(run.secret_files);
+        merged.conditions.extend(run.conditions);
+        merged.ignored = merged.ignored.max(run.ignored);
+        add_new(&mut merged.notes, run.notes);
+        add_new(&mut merged.uncounted, run.uncounted);
         if run.info != RunInfo::default() {
             merged.info = RunInfo {
                 shard: None,
@@ -56,13 +61,21 @@ pub fn merge(mut runs: Vec<NamedRun>) -> Result<Run> {
     }
     merged.set_tests(with_unique_labels(tests));
     // One run may have compiled what another left out.
-    without_data.retain(|function| {
-        merged
-            .file(&function.file)
-            .is_none_or(|file| !merged.has_data(file, function.span, function.body))
+    without_data.retain(|code, lacking| {
+        let has_data = |file| merged.has_data(file, code.span, code.body);
+        *lacking == number_of_runs || !merged.file(&code.file).is_some_and(has_data)
     });
-    merged.without_data = without_data.into_iter().collect();
+    merged.without_data = without_data.into_keys().collect();
+    merged.without_data.dedup_by(|a, b| a.file == b.file && a.span == b.span);
     Ok(merged)
+}
+
+fn add_new(sentences: &mut Vec<String>, more: Vec<String>) {
+    for sentence in more {
+        if !sentences.contains(&sentence) {
+            sentences.push(sentence);
+        }
+    }
 }
 
 /// A run, and what to call it in an error.
@@ -191,6 +204,9 @@ fn by_line(run: Run) -> Run {
         granularity: Granularity::Lines,
         info: run.info.clone(),
         notes: run.notes.clone(),
+        uncounted: run.uncounted.clone(),
+        ignored: run.ignored,
+        reads: run.reads.clone(),
         without_data: run.without_data.clone(),
         secret_files: run.secret_files.clone(),
         ..Run::default()

@@ -2,6 +2,7 @@
 
 mod lines;
 mod merge;
+mod reads;
 mod regions;
 mod test;
 
@@ -10,9 +11,11 @@ use std::ops::Range;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::report::Reason;
 use super::span::{Pos, Span};
 pub use lines::{LineCoverage, find_line, tally_lines};
 pub use merge::{merge, sum_functions};
+pub use reads::{Conditions, Reads};
 pub use regions::{Hits, RegionId, Regions, add_hits, compact, regions_hit, sum_hits};
 pub use test::{Fixture, Outcome, SizedFile, Test, TestId, ambiguous_labels};
 
@@ -28,22 +31,33 @@ pub struct Run {
     pub info: RunInfo,
     /// What a reader should know about how it was measured.
     pub notes: Vec<String>,
+    /// Sentences on code that ran and is not counted, so that a line may be shown as untested wrongly.
+    pub uncounted: Vec<String>,
+    /// How many tests did not run because they are marked as ignored.
+    pub ignored: u64,
     /// By file and place.
-    pub without_data: Vec<FunctionWithoutData>,
+    pub without_data: Vec<CodeWithoutData>,
+    /// `None` where that is not known, as for LCOV.
+    pub reads: Option<Reads>,
+    /// Those of each shard that it was merged from or, for a shard, its own.
+    pub conditions: Vec<Conditions>,
     /// The sources, inputs and goldens that hold a declared secret, or may have held one before.
     pub secret_files: BTreeSet<Utf8PathBuf>,
     /// Whether this process ran its tests, and so can hide their secrets wherever they are.
     pub knows_secrets: bool,
 }
 
-/// A function of the product for whose body rustc made no regions.
+/// Product code that is in no figure: a function, a call of a macro, or a file outside the root.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct FunctionWithoutData {
+pub struct CodeWithoutData {
     pub file: Utf8PathBuf,
     pub span: Span,
     /// Where its body starts.
     pub body: Pos,
     pub name: String,
+    pub reason: Reason,
+    /// How many of its lines have code and no count.
+    pub lines: u64,
 }
 
 /// What a region is.
@@ -176,6 +190,18 @@ impl Run {
         let closing_brace = Pos { column: span.end.column.saturating_sub(1), ..span.end };
         self.regions_in(file, span)
             .any(|id| ![body, closing_brace].contains(&self.regions[id as usize].span.start))
+    }
+
+    /// The code around `pos` that has no data, if there is any.
+    pub fn code_without_data_at(&self, path: &Utf8Path, pos: Pos) -> Option<&CodeWithoutData> {
+        let first = self.without_data.partition_point(|code| code.file.as_path() < path);
+        let of_file = self.without_data[first..].iter().take_while(|code| code.file == path);
+        of_file.filter(|code| code.span.contains(pos)).last()
+    }
+
+    /// The inputs and goldens of all its tests.
+    pub fn files_of_tests(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.tests.iter().flat_map(Test::files).map(|file| file.path.as_path())
     }
 
     /// Adds a file after the last one. Its regions must be in order.

@@ -18,7 +18,7 @@ use super::delta::{self, Section};
 use super::doc::{Labelled, Line, Style};
 use super::gaps::{self, COPY_LABEL, GapDetails, REACHED_BY_LABEL};
 use super::verdict::verdict;
-use super::{golden_edits, mutants, notices};
+use super::{golden_edits, left_out, mutants, notices};
 use crate::model::report::{EditGroup, FileRow, Gap, Mutant, MutantOutcome, Report, Tally};
 use crate::model::run::{Regions, Run};
 use crate::support::redact;
@@ -120,6 +120,8 @@ impl Writer<'_> {
             report.worthwhile_gaps().take(TOP_GAPS).map(|gap| self.brief_gap(gap)).collect();
         let changes = if report.dirty { ", with changes" } else { "" };
         let verdict = report.delta.as_ref().map(|change| words(&verdict(report, change)));
+        let unmeasured =
+            left_out::pieces(report).into_iter().map(|line| self.without_dead_links(line));
         let file = |row: &FileRow| json!([row.file, tally(row.lines), row.regions.map(tally)]);
         self.data(
             "summary",
@@ -128,7 +130,9 @@ impl Writer<'_> {
                 "commit": report.commit.as_ref().map(|commit| format!("{commit:.8}{changes}")),
                 "headline": words(&notices::headline(report)),
                 "alerts": all_words(notices::alerts(report)),
-                "notes": notices::notes(report),
+                "caveats": notices::caveats(report),
+                "notes": notices::remarks(report),
+                "unmeasured": all_words(unmeasured),
                 "invocation": invocation(),
                 "testFiles": test_pages::number_of_files(self.site.run),
                 "lines": tally(report.totals.lines),
@@ -164,13 +168,18 @@ impl Writer<'_> {
                 all_words(
                     section.lines(change).into_iter().map(|line| self.without_dead_links(line)),
                 ),
+                all_words(section.remark(change)),
             )
         };
+        let remarks = delta::withheld(change)
+            .into_iter()
+            .chain(delta::uncounted_in_base(change))
+            .chain(delta::unchanged_goldens(report, change));
         self.data(
             "delta",
             &json!({
                 "total": words(&delta::total(report, change)),
-                "remarks": all_words([delta::withheld(change), delta::unchanged_goldens(report, change)].into_iter().flatten()),
+                "remarks": all_words(remarks),
                 "files": lists::changed_files(change),
                 "gaps": change.gaps.iter().map(|gap| self.brief_gap(gap)).collect::<Vec<_>>(),
                 "sections": Section::ALL.map(section),

@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{feed, git, split, top};
+use super::{feed, git, hidden_edits, prefix, split, top};
 use crate::support::exit::tool_failure;
+use crate::support::paths::relative_to;
 use crate::support::subprocess::stdout_bytes;
 
 const SUBMODULE_MODE: &str = "160000";
 
-/// The files of a commit that are below the root, by their paths from there.
+/// The files of a commit, by their paths from the root. Those outside it start with `..`.
 pub struct Tree {
     blobs: BTreeMap<Utf8PathBuf, String>,
     /// The commit of each submodule.
@@ -22,18 +23,21 @@ pub struct Tree {
 impl Tree {
     pub fn of(root: &Utf8Path, commit: &str) -> Result<Self> {
         let mut tree = Self { blobs: BTreeMap::new(), submodules: Vec::new() };
+        let prefix = prefix(root);
         for entry in split(&stdout_bytes(git(root).args([
             "ls-tree",
+            "--full-tree",
             "-r",
             "-z",
             "--end-of-options",
             commit,
         ]))?) {
             let Some((about, path)) = entry.split_once('\t') else { continue };
+            let path = relative_to(&prefix, path.into());
             match about.split(' ').collect::<Vec<_>>().as_slice() {
-                [SUBMODULE_MODE, _, id] => tree.submodules.push((path.into(), (*id).to_owned())),
+                [SUBMODULE_MODE, _, id] => tree.submodules.push((path, (*id).to_owned())),
                 ["120000", ..] => {}
-                [_, _, id] => drop(tree.blobs.insert(path.into(), (*id).to_owned())),
+                [_, _, id] => drop(tree.blobs.insert(path, (*id).to_owned())),
                 _ => {}
             }
         }
@@ -42,6 +46,10 @@ impl Tree {
 
     pub fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
         self.blobs.keys().map(AsRef::as_ref)
+    }
+
+    pub fn has(&self, path: &Utf8Path) -> bool {
+        self.blobs.contains_key(path)
     }
 
     /// The content of each of `paths` that the commit has.
@@ -105,8 +113,8 @@ pub fn changed_submodules(root: &Utf8Path, commit: &str) -> Result<Vec<Utf8PathB
         .collect())
 }
 
-/// For each commit, the files that may differ from it, new ones included. A file that was merely
-/// touched may be among them. Nothing in the `skipped` folders is looked at.
+/// For each commit, the files of the repository that may differ from it, new ones included, as [`Tree`] names
+/// them. A file that was merely touched may be among them. Nothing in the `skipped` folders is looked at.
 pub fn differing_from<const N: usize>(
     root: &Utf8Path,
     commits: [&str; N],
@@ -114,7 +122,15 @@ pub fn differing_from<const N: usize>(
 ) -> Result<[BTreeSet<Utf8PathBuf>; N]> {
     // The repository's own ignore files, and not the user's.
     let mut others = git(root);
-    others.args(["ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", "--", "."]);
+    others.args([
+        "ls-files",
+        "-z",
+        "--others",
+        "--full-name",
+        "--exclude-per-directory=.gitignore",
+        "--",
+        ":/",
+    ]);
     let new = stdout_bytes(
         others.args(
             skipped
@@ -123,19 +139,21 @@ pub fn differing_from<const N: usize>(
                 .map(|folder| format!(":(exclude,literal){folder}")),
         ),
     )?;
+    let hidden = hidden_edits(root)?;
+    let prefix = prefix(root);
     let mut sets = [const { BTreeSet::new() }; N];
     for (set, commit) in sets.iter_mut().zip(commits) {
         let tracked = stdout_bytes(git(root).args([
             "diff-index",
             "-z",
             "--name-only",
-            "--relative",
             "--no-renames",
             "--ignore-submodules",
             commit,
             "--",
         ]))?;
-        set.extend(split(&tracked).chain(split(&new)).map(Utf8PathBuf::from));
+        let listed = split(&tracked).chain(split(&new)).map(Utf8PathBuf::from);
+        set.extend(listed.chain(hidden.iter().cloned()).map(|path| relative_to(&prefix, &path)));
     }
     Ok(sets)
 }

@@ -4,6 +4,7 @@ mod changes;
 mod checkout;
 pub mod conversion;
 mod merge_base;
+mod unseen;
 
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -16,6 +17,8 @@ use crate::support::ui;
 pub use changes::{Tree, changed_submodules, differing_from};
 pub use checkout::Checkout;
 pub use merge_base::{is_ancestor, merge_base, request_base};
+pub use unseen::all_ignored;
+use unseen::hidden_edits;
 
 /// The commit that is checked out.
 pub struct Head {
@@ -41,7 +44,11 @@ pub fn head(root: &Utf8Path) -> Option<Head> {
         ":(exclude)Cargo.lock",
     ]))
     .ok()?;
-    Some(Head { commit, dirty: !changes.is_empty() })
+    let prefix = prefix(root);
+    let is_hidden_change =
+        |path: &Utf8PathBuf| path.starts_with(&prefix) && *path != prefix.join("Cargo.lock");
+    let dirty = !changes.is_empty() || hidden_edits(root).ok()?.iter().any(is_hidden_change);
+    Some(Head { commit, dirty })
 }
 
 /// Whether the whole repository is as its commit has it, with no new file that git does not ignore. The lock file
@@ -60,6 +67,7 @@ pub fn is_clean(root: &Utf8Path, skipped: &[Utf8PathBuf]) -> bool {
     ]);
     stdout(status.args(inside.map(|folder| format!(":(exclude,literal){folder}"))))
         .is_ok_and(|changes| changes.is_empty())
+        && hidden_edits(root).is_ok_and(|edits| edits.is_empty())
 }
 
 /// The commit of a remote's default branch, if it can be reached with no question asked.

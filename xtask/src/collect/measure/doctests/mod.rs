@@ -90,11 +90,11 @@ pub fn run(
     // The name of one that is only compiled goes on after its line number.
     let some_ran = String::from_utf8_lossy(&finished.stdout.bytes).contains(") ... ok");
     if reports.iter().any(Option::is_none) {
-        results.notes.push(
+        results.uncounted.push(
             "Some doctests left no readable profile, so what they ran is not counted.".to_owned(),
         );
     } else if reports.is_empty() && some_ran {
-        results.notes.push(
+        results.uncounted.push(
             "What the doctests ran is not counted, since that needs cargo 1.89 or later."
                 .to_owned(),
         );
@@ -118,6 +118,10 @@ fn cargo_test(
     let (target, config) = (builder.target()?, builder.cargo_config);
     let mut flags = config.rustdocflags(&target)?.unwrap_or_default();
     flags.push("-Cinstrument-coverage");
+    // For the hook that sees what they read.
+    for flag in &instrumented.hook_flags {
+        flags.push(format!("-Clink-arg={flag}"));
+    }
     let job =
         runner::DoctestJob::new(scratch, instrumented, options.timeout, config.runner(&target)?);
     let mut cargo = builder.cargo_doctests(&instrumented.env)?;

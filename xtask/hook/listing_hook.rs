@@ -1,0 +1,44 @@
+//! Linked into the workspace's instrumented programs, where it stands in front of `std::env::vars` and `vars_os`.
+//! They read the environment without the C library, so `watch_hook.rs` would not see it.
+//!
+//! The two functions' symbols differ between toolchains. So the tool first compiles this with `--cfg probe`, reads
+//! them from the object, and passes them in the variables that are named below.
+
+#[cfg(probe)]
+#[no_mangle]
+pub static PROBE: (fn() -> std::env::Vars, fn() -> std::env::VarsOs) =
+    (std::env::vars, std::env::vars_os);
+
+#[cfg(not(probe))]
+mod wrappers {
+    use std::env::{Vars, VarsOs};
+
+    extern "C" {
+        fn goldcov_watch_all_variables();
+    }
+
+    extern "Rust" {
+        #[link_name = concat!("__real_", env!("VARS_SYMBOL"))]
+        fn real_vars() -> Vars;
+        #[link_name = concat!("__real_", env!("VARS_OS_SYMBOL"))]
+        fn real_vars_os() -> VarsOs;
+    }
+
+    #[export_name = concat!("__wrap_", env!("VARS_SYMBOL"))]
+    pub fn vars() -> Vars {
+        // Safety: it is std's function, with std's signature.
+        unsafe {
+            goldcov_watch_all_variables();
+            real_vars()
+        }
+    }
+
+    #[export_name = concat!("__wrap_", env!("VARS_OS_SYMBOL"))]
+    pub fn vars_os() -> VarsOs {
+        // Safety: likewise.
+        unsafe {
+            goldcov_watch_all_variables();
+            real_vars_os()
+        }
+    }
+}

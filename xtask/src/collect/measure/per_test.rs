@@ -124,13 +124,9 @@ fn add_compile_time(results: &mut Results, hits: Hits) {
         return;
     }
     add_hits(&mut results.counts, &hits);
-    let id = TestId {
-        binary: "rustc".to_owned(),
-        name: Some("(proc macros at compile time)".to_owned()),
-    };
     results.tests.push(MeasuredTest::new(Test {
         regions: regions_hit(&hits),
-        ..Test::new(id, Outcome::Passed)
+        ..Test::new(TestId::compile_time(), Outcome::Passed)
     }));
 }
 

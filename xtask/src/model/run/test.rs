@@ -84,6 +84,11 @@ impl TestId {
         Self { binary, name: None }
     }
 
+    /// What the workspace's proc macros run during the build counts as one test, with this id.
+    pub fn compile_time() -> Self {
+        Self { binary: "rustc".to_owned(), name: Some("(proc macros at compile time)".to_owned()) }
+    }
+
     /// The id of a test of `binary` that has one of these two labels.
     pub fn from_label(binary: String, label: &str) -> Self {
         if label == binary {

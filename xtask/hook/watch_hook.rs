@@ -13,11 +13,13 @@
 
 #![no_std]
 
-use core::ffi::{c_char, c_int, c_ulong, c_void};
+use core::ffi::{c_char, c_int, c_uint, c_ulong, c_void};
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 
-type Strings = *const *const c_char;
+type Text = *const c_char;
+/// A pointer that is only passed on.
+type Opaque = *mut c_void;
 
 /// The start of the C library's `dl_phdr_info`.
 #[repr(C)]
@@ -30,17 +32,7 @@ extern "C" {
     /// The linker puts this at the start of the program or library that has the hook.
     static __ehdr_start: u8;
 
-    fn __real_execvp(program: *const c_char, arguments: Strings) -> c_int;
-    fn __real_getenv(name: *const c_char) -> *mut c_char;
     fn __real_open64(path: *const c_char, flags: c_int, ...) -> c_int;
-    fn __real_posix_spawnp(
-        process: *mut c_int,
-        program: *const c_char,
-        actions: *const c_void,
-        attributes: *const c_void,
-        arguments: Strings,
-        environment: Strings,
-    ) -> c_int;
     fn __errno_location() -> *mut c_int;
     fn close(file: c_int) -> c_int;
     fn dl_iterate_phdr(
@@ -73,6 +65,7 @@ const WATCHED: u8 = b'W';
 const SLOTS: usize = 8192;
 const MAX_TEXT: usize = 4096;
 
+const ACCESS_MODE: c_int = 3;
 const CLOSE_ON_EXEC: c_int = 0o2000000;
 const READ_AND_WRITE: c_int = 0o2;
 const APPEND: c_int = 0o1 | 0o2000;
@@ -88,38 +81,89 @@ static TABLE: AtomicPtr<AtomicU64> = AtomicPtr::new(null_mut());
 /// What `mmap` returns when it fails.
 const NO_LOG: *mut AtomicU64 = usize::MAX as *mut AtomicU64;
 
-/// # Safety
-///
-/// As for `getenv`.
-#[no_mangle]
-pub unsafe extern "C" fn __wrap_getenv(name: *const c_char) -> *mut c_char {
-    note(VARIABLE, name);
-    __real_getenv(name)
+/// Defines the wrapper of a C function, which notes one of its arguments and then calls it.
+macro_rules! note_argument {
+    ($($kind:ident $noted:ident: $wrap:ident $real:ident ($($name:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[no_mangle]
+        pub unsafe extern "C" fn $wrap($($name: $type),*) -> $result {
+            extern "C" {
+                fn $real($($name: $type),*) -> $result;
+            }
+            note($kind, $noted);
+            $real($($name),*)
+        }
+    )*};
 }
 
-/// # Safety
-///
-/// As for `execvp`.
-#[no_mangle]
-pub unsafe extern "C" fn __wrap_execvp(program: *const c_char, arguments: Strings) -> c_int {
-    note(SPAWNED, program);
-    __real_execvp(program, arguments)
+// `system` and `popen` start a shell, which has no hook, so their command stands for a program that is not watched.
+note_argument! {
+    VARIABLE name: __wrap_getenv __real_getenv(name: Text) -> Text;
+    SPAWNED command: __wrap_system __real_system(command: Text) -> c_int;
+    SPAWNED command: __wrap_popen __real_popen(command: Text, mode: Text) -> Opaque;
+    SPAWNED program: __wrap_execv __real_execv(program: Text, argv: Opaque) -> c_int;
+    SPAWNED program: __wrap_execvp __real_execvp(program: Text, argv: Opaque) -> c_int;
+    SPAWNED program: __wrap_execve __real_execve(program: Text, argv: Opaque, envp: Opaque) -> c_int;
+    SPAWNED program: __wrap_posix_spawn __real_posix_spawn(
+        pid: Opaque, program: Text, actions: Opaque, attributes: Opaque, argv: Opaque, envp: Opaque
+    ) -> c_int;
+    SPAWNED program: __wrap_posix_spawnp __real_posix_spawnp(
+        pid: Opaque, program: Text, actions: Opaque, attributes: Opaque, argv: Opaque, envp: Opaque
+    ) -> c_int;
 }
 
-/// # Safety
-///
-/// As for `posix_spawnp`.
+// std uses only `open64`, which `open_hook.rs` wraps. These are for C code in the program. Files that are opened to
+// be written are passed over, since LLVM's runtime writes its profiles through them.
+extern "C" {
+    fn __real_open(path: Text, flags: c_int, ...) -> c_int;
+    fn __real_openat(folder: c_int, path: Text, flags: c_int, ...) -> c_int;
+    fn __real_openat64(folder: c_int, path: Text, flags: c_int, ...) -> c_int;
+    fn __real_fopen(path: Text, mode: Text) -> Opaque;
+    fn __real_fopen64(path: Text, mode: Text) -> Opaque;
+    fn fileno(stream: Opaque) -> c_int;
+}
+
 #[no_mangle]
-pub unsafe extern "C" fn __wrap_posix_spawnp(
-    process: *mut c_int,
-    program: *const c_char,
-    actions: *const c_void,
-    attributes: *const c_void,
-    arguments: Strings,
-    environment: Strings,
+pub unsafe extern "C" fn __wrap_open(path: Text, flags: c_int, mode: c_uint) -> c_int {
+    note_descriptor(__real_open(path, flags, mode), flags)
+}
+
+#[no_mangle]
+pub unsafe extern "C" fn __wrap_openat(at: c_int, path: Text, flags: c_int, mode: c_uint) -> c_int {
+    note_descriptor(__real_openat(at, path, flags, mode), flags)
+}
+
+#[no_mangle]
+pub unsafe extern "C" fn __wrap_openat64(
+    at: c_int,
+    path: Text,
+    flags: c_int,
+    mode: c_uint,
 ) -> c_int {
-    note(SPAWNED, program);
-    __real_posix_spawnp(process, program, actions, attributes, arguments, environment)
+    note_descriptor(__real_openat64(at, path, flags, mode), flags)
+}
+
+#[no_mangle]
+pub unsafe extern "C" fn __wrap_fopen(path: Text, mode: Text) -> Opaque {
+    note_stream(__real_fopen(path, mode), mode)
+}
+
+#[no_mangle]
+pub unsafe extern "C" fn __wrap_fopen64(path: Text, mode: Text) -> Opaque {
+    note_stream(__real_fopen64(path, mode), mode)
+}
+
+unsafe fn note_descriptor(file: c_int, flags: c_int) -> c_int {
+    if file >= 0 && flags & ACCESS_MODE == 0 {
+        goldcov_watch_opened(file);
+    }
+    file
+}
+
+unsafe fn note_stream(stream: Opaque, mode: Text) -> Opaque {
+    if !stream.is_null() && *mode as u8 == b'r' {
+        goldcov_watch_opened(fileno(stream));
+    }
+    stream
 }
 
 /// `listing_hook.rs` calls this when the program lists its environment.
@@ -128,7 +172,7 @@ pub extern "C" fn goldcov_watch_all_variables() {
     unsafe { note(ALL_VARIABLES, c"".as_ptr()) }
 }
 
-/// `open_hook.rs` calls this for each file that has been opened.
+/// Notes a file that has just been opened. `open_hook.rs` calls this too.
 #[no_mangle]
 pub extern "C" fn goldcov_watch_opened(file: c_int) {
     unsafe {

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::fs::{self, Metadata};
+use std::io::{self, Read};
 use std::time::UNIX_EPOCH;
 
 use anyhow::Result;
@@ -20,10 +21,14 @@ use crate::workspace::project::Project;
 /// Cargo's profiles can be set through variables with this prefix, and no record of a build names them.
 const PROFILE_PREFIX: &str = "CARGO_PROFILE_";
 
+const LOCK_FILE: &str = "Cargo.lock";
+
 /// The ignored files of the repository as they are now, by their paths from the root.
 pub struct Surroundings<'a> {
     project: &'a Project,
     ignored: BTreeMap<Utf8PathBuf, Metadata>,
+    /// The digest of `Cargo.lock`, if git ignores it. The base is then built with the head's.
+    lock_file: Option<String>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -53,7 +58,10 @@ impl<'a> Surroundings<'a> {
                 }
             }
         }
-        Ok(Self { project, ignored })
+        let lock_file = ignored
+            .remove(Utf8Path::new(LOCK_FILE))
+            .map(|_| content_of(&project.root.join(LOCK_FILE)));
+        Ok(Self { project, ignored, lock_file })
     }
 
     /// Those of a run that was just measured.
@@ -66,12 +74,16 @@ impl<'a> Surroundings<'a> {
             self.ignored.keys().filter(is_read).cloned().collect()
         });
         let digest = self.digest(variables.as_ref(), files.as_ref());
-        Conditions { variables, files, digest }
+        Conditions { variables, files, digest, lock_file: self.lock_file.clone() }
     }
 
     /// Whether a run with these conditions would give the same result now.
     pub fn meet(&self, conditions: &Conditions) -> bool {
-        self.digest(conditions.variables.as_ref(), conditions.files.as_ref()) == conditions.digest
+        // A job that only merges shards has not had cargo make a lock file.
+        let has_same_lock = self.lock_file.is_none() || self.lock_file == conditions.lock_file;
+        has_same_lock
+            && self.digest(conditions.variables.as_ref(), conditions.files.as_ref())
+                == conditions.digest
     }
 
     fn digest(
@@ -108,10 +120,8 @@ impl<'a> Surroundings<'a> {
         about: &Metadata,
         read: Option<&BTreeSet<Utf8PathBuf>>,
     ) -> String {
-        // The base is built with the head's lock file if git has none.
-        if path == "Cargo.lock" || read.is_some_and(|read| read.contains(path)) {
-            let content = fs::File::open(self.project.root.join(path)).and_then(digest_of_stream);
-            return content.unwrap_or_else(|error| error.to_string());
+        if read.is_some_and(|read| read.contains(path)) {
+            return content_of(&self.project.root.join(path));
         }
         // Reading all of them could take longer than measuring the base.
         let modified = about.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
@@ -122,13 +132,18 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn digest_of_stream(mut file: fs::File) -> std::io::Result<String> {
-    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-    let mut buffer = vec![0; 1 << 16];
-    loop {
-        match std::io::Read::read(&mut file, &mut buffer)? {
-            0 => return Ok(format!("{:x}", hasher.digest128())),
-            length => hasher.update(&buffer[..length]),
+/// A digest of the file, which may be too large to hold, or why it cannot be read.
+fn content_of(path: &Utf8Path) -> String {
+    let digest = || -> io::Result<u128> {
+        let mut file = fs::File::open(path)?;
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            match file.read(&mut buffer)? {
+                0 => return Ok(hasher.digest128()),
+                length => hasher.update(&buffer[..length]),
+            }
         }
-    }
+    };
+    digest().map_or_else(|error| error.to_string(), |digest| format!("{digest:x}"))
 }

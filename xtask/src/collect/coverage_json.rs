@@ -106,6 +106,8 @@ pub struct SavedConditions {
     variables: Option<BTreeSet<String>>,
     files: Option<BTreeSet<Utf8PathBuf>>,
     digest: String,
+    #[serde(default)]
+    lock_file: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -263,14 +265,14 @@ impl SavedReads {
 }
 
 impl From<Conditions> for SavedConditions {
-    fn from(Conditions { variables, files, digest }: Conditions) -> Self {
-        Self { variables, files, digest }
+    fn from(Conditions { variables, files, digest, lock_file }: Conditions) -> Self {
+        Self { variables, files, digest, lock_file }
     }
 }
 
 impl From<SavedConditions> for Conditions {
-    fn from(SavedConditions { variables, files, digest }: SavedConditions) -> Self {
-        Self { variables, files, digest }
+    fn from(SavedConditions { variables, files, digest, lock_file }: SavedConditions) -> Self {
+        Self { variables, files, digest, lock_file }
     }
 }
 

@@ -73,7 +73,7 @@ pub fn remarks(report: &Report) -> Vec<String> {
     if !report.unread.is_empty() {
         let names: Vec<_> = report.unread.iter().map(ToString::to_string).collect();
         remarks.push(format!(
-            "No test read {}, though tests read the files beside {}. {UNREAD_HINT}",
+            "No test was seen to read {}, though tests read the files beside {}. {UNREAD_HINT}",
             name_some(&names),
             if names.len() == 1 { "it" } else { "them" }
         ));

@@ -36,6 +36,10 @@ fn a_changed_file_that_tests_read_or_embed_is_listed_and_nothing_is_called_a_ref
     let tests = r#"mod helper;
 macro_rules! embedded { ($name:literal) => { include_str!(concat!("data/", $name)) } }
 #[test] fn reads() { std::fs::read("tests/data/z.txt").unwrap(); }
+#[test] fn reads_through_c() {
+    unsafe extern "C" { fn fopen(path: *const std::ffi::c_char, mode: *const std::ffi::c_char) -> *mut u8; }
+    assert!(!unsafe { fopen(c"doc/c.txt".as_ptr(), c"r".as_ptr()) }.is_null());
+}
 #[test] fn reads_rust() { std::fs::read("samples/z.rs").unwrap(); }
 #[test] fn reads_above() { std::fs::read("../shared/z.txt").unwrap(); }
 #[test] fn embeds() { drop((embedded!("e.txt"), embedded!("e.rs"))); }
@@ -46,6 +50,7 @@ macro_rules! embedded { ($name:literal) => { include_str!(concat!("data/", $name
     let library = format!("/// ```\n/// std::fs::read(\"doc/d.txt\").unwrap();\n/// ```\n{SHOUT}");
     let data = [
         "../shared/z.txt",
+        "doc/c.txt",
         "doc/d.txt",
         "doc/child.txt",
         "samples/z.rs",
@@ -84,7 +89,7 @@ macro_rules! embedded { ($name:literal) => { include_str!(concat!("data/", $name
     assert_eq!(column(&delta["read_by_tests"], "file"), json!(expected));
     assert_eq!(
         verdict(&comment),
-        "**1 of 1 changed line covered, 7 changed files that tests read.**"
+        "**1 of 1 changed line covered, 8 changed files that tests read.**"
     );
     assert!(comment.contains("`../shared/z.txt` was edited") && !comment.contains(REASSURANCE));
 
@@ -300,7 +305,7 @@ fn changed_lines_with_no_mutant_are_said_to_be_unchecked() {
     sample.replace("src/lib.rs", "d = b", "d = b - 1");
     let (delta, comment) = compare(&sample, "--verify");
     assert_eq!(column(&delta["unchecked"], "end_line"), json!([3]));
-    assert!(comment.contains("not checked by a mutant**\n\n- `src/lib.rs:3`\n"), "{comment}");
+    assert!(comment.contains("not checked by a mutant\n\n- `src/lib.rs:3`\n"), "{comment}");
 }
 
 #[cfg(target_os = "linux")]
@@ -319,9 +324,9 @@ fn case(#[files("cases/*.txt")] path: std::path::PathBuf) {
         ("cases/a.txt", "a"),
         ("cases/README.md", ""),
     ]));
-    sample.run("coverage").exits(0).never_says("No test read");
+    sample.run("coverage").exits(0).never_says("cases/");
     sample.write("cases/b.txt", "b");
-    sample.run("coverage").exits(0).says("No test read cases/b.txt");
+    sample.run("coverage").exits(0).says("No test was seen to read cases/b.txt");
     let (delta, comment) = compare(&sample, "");
     assert_eq!(delta["unread"], json!(["cases/b.txt"]));
     assert_eq!(verdict(&comment), "**1 new file that no test read.**");

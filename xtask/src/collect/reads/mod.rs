@@ -101,7 +101,7 @@ fn blind_spot(
 ) -> Option<String> {
     let with_tests: BTreeSet<_> = run.tests.iter().map(|test| &test.id.binary).collect();
     let mut binaries = build.binaries.iter().filter(|binary| with_tests.contains(&binary.label()));
-    let foreign = watched.foreign_programs().filter_map(|program| program.file_name()).min();
+    let foreign = watched.foreign_programs().filter_map(short_name).min();
     if let Some(program) = foreign {
         Some(format!("tests start programs that it cannot watch, such as {program}"))
     } else if let Some(binary) = binaries.find(|binary| !watched.has_watched(&binary.path)) {
@@ -113,6 +113,12 @@ fn blind_spot(
     } else {
         None
     }
+}
+
+/// A shell's command may follow the program's name, and may hold anything.
+fn short_name(program: &Utf8PathBuf) -> Option<&str> {
+    let first_word = program.as_str().split([' ', '=']).next()?;
+    Some(Utf8Path::new(first_word).file_name().unwrap_or("one with no name"))
 }
 
 impl RepositoryPaths<'_> {

@@ -33,6 +33,8 @@ pub struct Conditions {
     pub files: Option<BTreeSet<Utf8PathBuf>>,
     /// Of those variables' values, of those files, and of the list of all ignored files.
     pub digest: String,
+    /// The digest of `Cargo.lock`, if git ignores it.
+    pub lock_file: Option<String>,
 }
 
 impl Reads {

@@ -84,6 +84,27 @@ impl Provenance {
         Self { root: root.to_owned(), files: files.collect() }
     }
 
+    /// The same for the original of the copy in which the binary was built. `original_of` gives a path's original, and
+    /// `is_own` says whether the copy has a text of its own there, so that the original must be read.
+    #[cfg(feature = "tool")]
+    pub fn of_original(
+        self,
+        original_of: impl Fn(&Path) -> PathBuf,
+        is_own: impl Fn(&Path) -> bool,
+    ) -> Self {
+        let root = original_of(&self.root);
+        let mut files = BTreeMap::new();
+        for (path, mut content) in self.files {
+            let copied = self.root.join(path);
+            let original = original_of(&copied);
+            if is_own(&copied) && matches!(content, FileContent::Digest(_)) {
+                content = FileContent::of(&original);
+            }
+            files.insert(relative_to(&original, &root), content);
+        }
+        Self { root, files }
+    }
+
     /// Writes it to the file `record`.
     pub fn save(&self, record: &Path) -> std::io::Result<()> {
         write_atomically(record, &encode(self)?)

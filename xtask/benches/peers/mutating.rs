@@ -73,12 +73,13 @@ pub fn speed() {
         let copy = project.committed();
         let arguments = format!("{file} {}", project.flags);
         mutants(&copy, &format!("--time 0s {arguments}"));
-        for target in ["target/goldcov/build", "target/goldcov/verify/build"] {
+        for target in ["target/goldcov/copy/build", "target/goldcov/verify/build"] {
             output(&mut cargo(&copy, &format!("clean -p {} --target-dir {target}", project.name)));
         }
         let started = Instant::now();
-        let was_tried =
-            |mutant: &&Value| mutant["outcome"] == "caught" || mutant["outcome"] == "missed";
+        let was_tried = |mutant: &&Value| {
+            ["caught", "missed", "timeout"].iter().any(|each| mutant["outcome"] == *each)
+        };
         let our_count = mutants(&copy, &arguments).iter().filter(was_tried).count();
         let ours = started.elapsed().as_secs_f64();
 

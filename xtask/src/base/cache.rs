@@ -61,6 +61,7 @@ impl BaseRuns<'_> {
             self.metadata,
             self.tools,
             self.options.clone(),
+            self.reports,
             commit,
         )?;
         run.info.commit = Some(commit.to_owned());

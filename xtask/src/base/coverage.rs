@@ -1,15 +1,15 @@
 //! Measuring the base in a checkout of its own.
 
-use std::fs;
-
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+use camino::Utf8Path;
 use cargo_metadata::Metadata;
 
 use crate::collect::llvm::tools::Tools;
-use crate::collect::measure::{MeasureOptions, Measurer};
+use crate::collect::measure::{MeasureOptions, measure_copy};
 use crate::exec::options::{RunOptions, Writes};
 use crate::model::run::Run;
-use crate::workspace::git;
+use crate::support::ui;
+use crate::workspace::copy::{Original, ProjectCopy};
 use crate::workspace::project::Project;
 use crate::workspace::work_folder::WorkFolder;
 
@@ -18,38 +18,35 @@ pub fn measure_checkout(
     metadata: &Metadata,
     tools: &Tools,
     mut options: MeasureOptions,
+    reports: &Utf8Path,
     commit: &str,
 ) -> Result<Run> {
     // Cargo gives the same crates of two checkouts the same names, so they cannot share a target folder.
     let head = WorkFolder::claim(&metadata.target_directory, "goldcov")?;
     let work = WorkFolder::claim(&metadata.target_directory, "goldcov/base")?.borrowing_from(head);
-    let checkout = git::Checkout::new(&project.root, commit, &work.path.join("checkout"))?;
-    if !checkout.root.join("Cargo.toml").is_file() {
-        bail!("that commit has no {}", git::prefix(&project.root).join("Cargo.toml"));
-    }
-    let dependencies = metadata.packages.iter().flat_map(|package| &package.dependencies);
-    for folder in dependencies.filter_map(|dependency| dependency.path.as_ref()) {
-        checkout.link(folder).with_context(|| format!("cannot link {folder} beside the base"))?;
-    }
-    // With no lock file in git, the head's keeps both sides on the same dependencies.
-    let (lock, own_lock) = (project.root.join("Cargo.lock"), checkout.root.join("Cargo.lock"));
-    if lock.is_file() && !own_lock.exists() {
-        fs::copy(lock, own_lock)?;
-        options.run.selection = options.run.selection.unlocked();
-    }
-    let base = project.moved_to(checkout.root.clone());
-    let (metadata, flags) = (base.metadata()?, options.flags());
+    let original = Original {
+        project,
+        metadata,
+        cargo_config: &tools.cargo_config,
+        reports,
+        commit: Some(commit),
+    };
+    let copy = ProjectCopy::new(&original, work)?;
+    let flags = options.flags();
     // What the change adds has no coverage in the base.
-    let mut run = match options.run.selection.within(&metadata) {
+    let mut run = match options.run.selection.within(&copy.metadata) {
         Some(selection) => {
+            // Where the commit has no lock file, it gets today's, which may not fit it.
+            let selection = selection.unlocked();
             options.run = RunOptions { selection, writes: Writes::Nothing, ..options.run };
             options.shard = None;
-            Measurer { project: &base, metadata: &metadata, tools, work: &work, options: &options }
-                .measure()?
-                .run
+            measure_copy(&copy, tools, &options)?.run
         }
         None => Run::default(),
     };
+    if run.failed().next().is_some() {
+        ui::warn(format_args!("tests of the base did not pass. {}", copy.advice_on_failures()));
+    }
     run.info.flags = flags;
     Ok(run)
 }

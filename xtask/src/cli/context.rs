@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use cargo_metadata::Metadata;
 use serde::Serialize;
 
@@ -20,7 +20,8 @@ use crate::model::run::{Run, Shard};
 use crate::output::Doc;
 use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
-use crate::verify::Verifier;
+use crate::verify::{MissedRecord, Verifier};
+use crate::workspace::copy::{Original, ProjectCopy};
 use crate::workspace::project::Project;
 use crate::workspace::reports_folder::ReportsFolder;
 use crate::workspace::work_folder::WorkFolder;
@@ -67,8 +68,12 @@ impl Context {
         get_or_try(&self.tools, || Tools::find(&self.project, IfMissing::Install))
     }
 
-    /// Measuring takes the tools too, so they are looked for while cargo gives the metadata.
     pub fn work_folder(&self) -> Result<WorkFolder> {
+        WorkFolder::claim(&self.metadata_and_tools()?.target_directory, "goldcov")
+    }
+
+    /// Measuring takes the tools too, so they are looked for while cargo gives the metadata.
+    fn metadata_and_tools(&self) -> Result<&Metadata> {
         if self.metadata.get().is_none() && self.tools.get().is_none() {
             let project = &self.project;
             let (metadata, tools) =
@@ -76,7 +81,7 @@ impl Context {
             get_or_try(&self.metadata, || metadata)?;
             get_or_try(&self.tools, || tools)?;
         }
-        WorkFolder::claim(&self.metadata()?.target_directory, "goldcov")
+        self.metadata()
     }
 
     pub fn reports(&self) -> ReportsFolder {
@@ -114,6 +119,24 @@ impl Context {
         })
     }
 
+    /// A guarded copy of the project as it is now.
+    pub fn copy(&self) -> Result<ProjectCopy> {
+        let target = &self.metadata_and_tools()?.target_directory;
+        let mut work = WorkFolder::claim(target, "goldcov/copy")?;
+        if !work.build().exists() {
+            work = work.borrowing_from(self.work_folder()?);
+        }
+        let reports = self.reports().path;
+        let original = Original {
+            project: &self.project,
+            metadata: self.metadata()?,
+            cargo_config: &self.tools()?.cargo_config,
+            reports: &reports,
+            commit: None,
+        };
+        ProjectCopy::new(&original, work)
+    }
+
     /// Tries the mutants in `focus`, of a run whose tests passed with `options`.
     pub fn verify(
         &self,
@@ -123,25 +146,38 @@ impl Context {
         trials: &Trials,
         shard: Option<Shard>,
     ) -> Result<Verification> {
-        let reports = self.reports().path;
+        self.verify_in(&self.copy()?, run, focus, options, trials, shard)
+    }
+
+    /// As [`verify`](Self::verify), in a clean copy that has been made already.
+    pub fn verify_in(
+        &self,
+        copy: &ProjectCopy,
+        run: &Run,
+        focus: &Focus,
+        options: &RunOptions,
+        trials: &Trials,
+        shard: Option<Shard>,
+    ) -> Result<Verification> {
         let verifier =
-            Verifier { time: trials.time, ..self.verifier(options, &reports, trials.memory)? };
-        verifier.verify(run, &|file, lines| focus.touches(file, lines), shard)
+            Verifier { time: trials.time, ..self.verifier(copy, options, trials.memory)? };
+        let verification =
+            verifier.verify(run, &|file, lines| focus.touches(file, lines), shard)?;
+        MissedRecord::of(&self.project, self.metadata()?).save(&verification)?;
+        Ok(verification)
     }
 
     /// With no time limit. `memory` is in MiB.
     pub fn verifier<'a>(
         &'a self,
+        copy: &'a ProjectCopy,
         options: &'a RunOptions,
-        reports: &'a Utf8Path,
         memory: u32,
     ) -> Result<Verifier<'a>> {
         Ok(Verifier {
-            project: &self.project,
-            metadata: self.metadata()?,
+            copy,
             tools: self.tools()?,
             options,
-            reports,
             time: None,
             memory_bytes: u64::from(memory) << 20,
             catch_ctrl_c,

@@ -30,6 +30,7 @@ pub fn apply(context: &Context, stored: &StoredSuggestion, mut edit: Edit) -> Re
                 recheck(&subjects, old, &edit, Some(mutants))
             })?
         };
+        subjects.copy.finish()?;
         let others = suggestions::load(&context.project, &reports.path);
         if new.fixture != old.fixture
             && others.iter().any(|other| other.suggestion.fixture == new.fixture)

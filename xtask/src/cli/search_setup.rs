@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::args;
 use super::context::Context;
-use crate::collect::measure::Measurement;
+use crate::collect::measure::{Measurement, Measurer, measure_copy};
 use crate::exec::options::Writes;
 use crate::model::report::Mutant;
 use crate::suggest::{Code, Launcher, Mutants, Subjects, Undrivable};
@@ -17,18 +17,18 @@ use crate::support::units::count;
 /// A larger file is not tried as an input.
 const MAX_TRIED_BYTES: u64 = 64 << 20;
 
-/// Measures the project as it is now, and lends its suites and loops to `work`. `preferred` gives the fixtures or
-/// folders that must be among them.
+/// Measures a copy of the project as it is now, and lends its suites and loops to `work`. `preferred` gives the fixtures or
+/// folders that must be among them. `work` calls the copy's `finish` before it reports or stores anything.
 pub fn with_subjects<T>(
     context: &Context,
     args: &args::Workers,
     preferred: impl FnOnce(Code) -> Result<Vec<Utf8PathBuf>>,
     work: impl FnOnce(Subjects) -> Result<T>,
 ) -> Result<T> {
-    let (options, folder) =
-        (context.options(&args.running, &args.selection, Writes::Nothing), context.work_folder()?);
-    let measurer = context.measurer(&folder, &options)?;
-    let Measurement { run, sources, decoded, .. } = measurer.measure()?;
+    let options = context.options(&args.running, &args.selection, Writes::Nothing);
+    let copy = context.copy()?;
+    let measurer = Measurer::of_copy(&copy, context.tools()?, &options);
+    let Measurement { run, sources, decoded, .. } = measure_copy(&copy, measurer.tools, &options)?;
     let decoded = decoded.context(tool_failure!(
         "a search needs goldcov's own reader of profiles, which cannot be used with this toolchain"
     ))?;
@@ -41,12 +41,13 @@ pub fn with_subjects<T>(
         env: Vec::new(),
     };
     let code = Code { run: &run, sources: &sources };
-    let subjects = Subjects::find(launcher, code, measurer.tools, &preferred(code)?)?;
+    let subjects = Subjects::find(&copy, launcher, code, measurer.tools, &preferred(code)?)?;
     let failed = run.failed().count() as u64;
     if failed > 0 {
         ui::warn(format_args!(
-            "{} did not pass, so code that they should run may count as a gap",
-            count(failed, "test")
+            "{} did not pass, so code that they should run may count as a gap. {}",
+            count(failed, "test"),
+            copy.advice_on_failures()
         ));
     }
     if subjects.all.is_empty() {
@@ -70,9 +71,8 @@ pub fn with_mutants<T>(
     if !cfg!(all(unix, target_pointer_width = "64")) {
         bail!(tool_failure!("a search can turn mutants on and off only on a 64-bit Unix"));
     }
-    let reports = context.reports().path;
     let verifier =
-        context.verifier(subjects.launcher.executor.options, &reports, args::WORKER_MEMORY)?;
+        context.verifier(subjects.copy, subjects.launcher.executor.options, args::WORKER_MEMORY)?;
     verifier.with_missed(subjects.code.run, missed, |build| work(&Mutants::new(subjects, build)))
 }
 

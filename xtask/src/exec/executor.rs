@@ -82,6 +82,8 @@ pub struct Start<'a> {
     /// Where it makes its temporary files, if not in the usual place.
     pub temporary_folder: Option<&'a Path>,
     pub env: &'a [(&'a str, OsString)],
+    /// Variables of its binary's that it does not get.
+    pub unset: &'a [OsString],
     /// Is asked now and then. Once it holds, the process ends as if it had timed out.
     pub is_cancelled: &'a dyn Fn() -> bool,
 }
@@ -95,6 +97,7 @@ impl Start<'_> {
             memory: None,
             temporary_folder: None,
             env: &[],
+            unset: &[],
             is_cancelled: &|| false,
         }
     }
@@ -269,6 +272,15 @@ impl Executor<'_> {
             Some(name) => command.args(selection.args_for_test(name)),
             None => command.args(&selection.test_args),
         };
+        for name in how.unset {
+            // One that goldcov has set itself stays.
+            let is_inherited = |(own, value): (&OsStr, Option<&OsStr>)| {
+                own == name && value == binary.launch.env.get(name).map(AsRef::as_ref)
+            };
+            if command.get_envs().any(is_inherited) {
+                command.env_remove(name);
+            }
+        }
         command.args(how.also.iter().map(TestId::short_label)).envs(how.env.iter().cloned());
         if let Some(folder) = how.temporary_folder {
             set_temporary_folder(&mut command, folder);

@@ -36,6 +36,8 @@ pub fn page(verification: &Verification, detail: Detail) -> Doc {
     add_missed(&mut doc, &shown, missed.len());
     let untried = verification.with(MutantOutcome::Untried).map(title);
     doc.list("Not tried", untried, detail.limit(3));
+    let timed_out = verification.with(MutantOutcome::Timeout).map(title);
+    doc.list("Timed out, so that no test was seen to fail", timed_out, detail.limit(3));
     if shown.len() < missed.len() {
         doc.line(Line::new().code("--all").text(" lists every missed mutant."));
     } else if !missed.is_empty() {
@@ -66,6 +68,7 @@ pub fn headline(verification: &Verification) -> Line {
     let mut parts = vec![format!("{} missed", number(MutantOutcome::Missed))];
     let others = [
         (number(MutantOutcome::Caught), format!("caught ({golden} by golden tests)")),
+        (number(MutantOutcome::Timeout), "timed out".to_owned()),
         (number(MutantOutcome::Unreached), "in code that no test reaches".to_owned()),
         (number(MutantOutcome::Untried), "not tried".to_owned()),
         (number(MutantOutcome::Unbuilt), "that did not compile".to_owned()),
@@ -211,6 +214,7 @@ pub fn outcome(mutant: &Mutant) -> &'static str {
     match mutant.outcome {
         MutantOutcome::Caught if mutant.golden => "caught by a golden test",
         MutantOutcome::Caught => "caught by another test",
+        MutantOutcome::Timeout => "timed out",
         MutantOutcome::Missed => "missed",
         MutantOutcome::Unreached => "not reached",
         MutantOutcome::Unbuilt => "did not compile",
@@ -220,7 +224,7 @@ pub fn outcome(mutant: &Mutant) -> &'static str {
 
 /// Those with the most missed mutants first. No rows for a single file.
 fn files(verification: &Verification, limit: usize) -> Table {
-    let mut counts = BTreeMap::<&Utf8Path, [usize; 5]>::new();
+    let mut counts = BTreeMap::<&Utf8Path, [usize; 6]>::new();
     for Mutant { file, outcome, golden, .. } in &verification.mutants {
         let is_caught = *outcome == MutantOutcome::Caught;
         let marks = [
@@ -228,6 +232,7 @@ fn files(verification: &Verification, limit: usize) -> Table {
             *outcome == MutantOutcome::Missed,
             *golden,
             is_caught && !golden,
+            *outcome == MutantOutcome::Timeout,
             *outcome == MutantOutcome::Unreached,
         ];
         for (count, mark) in counts.entry(file).or_default().iter_mut().zip(marks) {
@@ -244,6 +249,7 @@ fn files(verification: &Verification, limit: usize) -> Table {
             "Missed",
             "Caught by golden tests",
             "Only by other tests",
+            "Timed out",
             "Not reached",
         ],
         rows: rows

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 
 use super::bisect::{Bisection, Sites};
 use super::blame::Blame;
-use super::copy::ProjectCopy;
+use super::build_time;
 use super::plan::Plan;
 use super::splice::{PROBE, Spliced, splice};
 use crate::collect::llvm::tools::Tools;
@@ -16,6 +16,7 @@ use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
 use crate::support::subprocess::stdout;
 use crate::support::ui;
+use crate::workspace::copy::ProjectCopy;
 use crate::workspace::project::Project;
 
 const PROBE_SOURCE: &str = include_str!("../../hook/probe.rs");
@@ -29,29 +30,40 @@ pub struct MutatedBuild {
     pub env: Vec<(String, String)>,
     pub built: Sites,
     pub unbuilt: Sites,
+    /// Those that a build script or a macro has reached.
+    pub run_by_build: Sites,
 }
 
 /// Builds `wanted`, less the sites that do not compile.
 pub fn build(
-    project: &Project,
     builder: &Builder,
     tools: &Tools,
     plan: &Plan,
     wanted: Sites,
-    copy: &mut ProjectCopy,
+    copy: &ProjectCopy,
 ) -> Result<MutatedBuild> {
-    let env = flags(project, builder, tools)?;
+    let env = flags(builder.project, builder, tools)?;
+    let logging = build_time::variables(plan, builder.work);
     let mut bisection = Bisection::new(wanted);
     for round in 1.. {
         if round >= MAX_BUILDS {
             bisection.give_up();
         }
-        let files = put_into(copy, project, plan, &bisection.next_build())?;
-        let errors = match builder.build(&env) {
-            Ok(build) => {
+        let files = put_into(copy, plan, &bisection.next_build())?;
+        let result = builder.build(&[env.as_slice(), &logging].concat());
+        copy.adopt_build()?;
+        let errors = match result {
+            Ok(mut build) => {
                 bisection.succeeded();
                 if bisection.is_done() {
+                    for binary in &mut build.binaries {
+                        binary
+                            .launch
+                            .env
+                            .retain(|name, _| logging.iter().all(|(own, _)| name != &**own));
+                    }
                     return Ok(MutatedBuild {
+                        run_by_build: build_time::reached(plan, &files, builder.work)?,
                         build,
                         env,
                         built: bisection.built,
@@ -66,33 +78,29 @@ pub fn build(
             ui::say(&errors.printed);
             bail!(tool_failure!(
                 "the project does not build in {}, its copy, for the reason above",
-                copy.root
+                copy.project.root
             ));
         }
-        let blame = Blame { plan, files: &files, root: &copy.root };
+        let blame = Blame { plan, files: &files, root: &copy.project.root };
         bisection.failed(&blame.guilty(&errors.diagnostics), &blame.suspects(&errors.diagnostics));
     }
     unreachable!("the last round returns")
 }
 
 /// Makes the copy have these sites, and returns its text of each of the plan's files.
-pub fn put_into(
-    copy: &mut ProjectCopy,
-    project: &Project,
-    plan: &Plan,
-    sites: &Sites,
-) -> Result<Vec<Spliced>> {
+fn put_into(copy: &ProjectCopy, plan: &Plan, sites: &Sites) -> Result<Vec<Spliced>> {
     let mut by_file = BTreeMap::<usize, Vec<_>>::new();
     for &id in sites {
         by_file.entry(plan.sites[id].file).or_default().push((id, &plan.sites[id].kind));
     }
     let mut files = Vec::new();
+    let mut texts = BTreeMap::new();
     for (index, file) in plan.files.iter().enumerate() {
         let spliced = splice(&file.text, by_file.remove(&index).unwrap_or_default());
-        copy.edit(project, &file.path, spliced.text.clone());
+        texts.insert(file.path.as_path(), spliced.text.clone());
         files.push(spliced);
     }
-    copy.update()?;
+    copy.edit(texts)?;
     Ok(files)
 }
 

@@ -15,10 +15,18 @@ const CONTEXT_WIDTH: usize = 50;
 /// What became of a mutant.
 pub enum Fate {
     Caught { by: String, golden: bool },
+    Timeout { by: String },
     Missed { differed: bool, mask: Option<HidingMask> },
     Unreached,
     Unbuilt,
     Untried,
+}
+
+impl Fate {
+    /// Whether no further test needs to be run with it.
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Caught { .. } | Self::Timeout { .. })
+    }
 }
 
 pub struct Describer<'a> {
@@ -66,6 +74,10 @@ impl<'a> Describer<'a> {
             Fate::Caught { by, golden } => {
                 (mutant.outcome, mutant.by, mutant.golden) =
                     (MutantOutcome::Caught, Some(by), golden)
+            }
+            Fate::Timeout { by } => {
+                mutant.outcome = MutantOutcome::Timeout;
+                mutant.by = Some(by);
             }
             Fate::Missed { differed, mask } => {
                 let differed = ever_differed(mutation, differed);

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use goldcov::tool::{Limits, ProcessGroup};
+use goldcov::tool::Limits;
 
 use super::runner::Stop;
 use crate::exec::binary::TestBinary;
 use crate::exec::build::Builder;
 use crate::exec::launch::{Launch, runner_arguments};
 use crate::support::exit::tool_failure;
+use crate::workspace::guard::set_temporary_folder;
 
 /// Is set when this tool is started as the runner of a doctest. It has the number of the tool's own
 /// arguments, and the folder in which to keep the binary.
@@ -34,7 +35,12 @@ pub fn build(
     cargo.env(KEEP_VAR, format!("{} {}", runner_arguments().count(), folder.display()));
     // It fails where a doctest should panic, since none is run.
     let limits = Limits { time: Duration::MAX, output_bytes: 0, stop_on_overflow: false };
-    ProcessGroup::default()
+    if let Some(guard) = &builder.project.guard {
+        set_temporary_folder(&mut cargo, guard.temporary_folder());
+    }
+    builder
+        .project
+        .process_group()
         .run_until(&mut cargo, &[], limits, &|| stop.is_due())
         .context(tool_failure!("cannot run cargo"))?;
 

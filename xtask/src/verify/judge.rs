@@ -4,32 +4,35 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use anyhow::Result;
+use goldcov::tool::ProcessGroup;
 
 use super::build::MutatedBuild;
-use super::copy::ProjectCopy;
 use super::describe::Fate;
 use super::doctests;
+use super::leftovers::UsualLeftovers;
 use super::plan::{Plan, PlannedMutant, SiteId};
 use super::rounds::try_all;
-use super::runner::{Baseline, CopiedTest, Runner, Stop};
+use super::runner::{Baseline, CopiedTest, Extent, Runner, Stop};
 use super::trial::{Trials, Verdict};
 use super::turns::{Sharing, may_share};
 use crate::collect::measure::doctests::doctests_id;
-use crate::exec::binary::Harness;
+use crate::exec::binary::{Harness, TestBinary};
 use crate::exec::build::Builder;
+use crate::exec::listing::list_tests;
 use crate::exec::serial::SerialTests;
 use crate::model::run::{Regions, Run, TestId};
 use crate::support::units::name_some;
 use crate::support::{parallel, ui};
 
 const SHOWN_FAILURES: usize = 3;
+const FAILS_IN_ORDER: &str = "Some mutants are untried, since they change what one test leaves for the next, and the \
+    tests fail with no mutant when each binary runs whole.";
 
 pub struct Judge<'a> {
     pub plan: &'a Plan,
     pub run: &'a Run,
     pub builder: &'a Builder<'a>,
     pub built: &'a MutatedBuild,
-    pub copy: &'a ProjectCopy,
     pub runner: &'a Runner<'a>,
     pub stop: Stop<'a>,
     pub jobs: usize,
@@ -43,6 +46,13 @@ pub struct Judgement {
     broken: BTreeSet<String>,
     blind: BTreeSet<String>,
     flaky: BTreeSet<String>,
+    /// The labels of the tests that both failed and passed with one mutant.
+    wavering: BTreeSet<String>,
+    /// The functions with mutants that are untried since the build runs them.
+    run_by_build: BTreeSet<String>,
+    /// The variables that made tests rewrite their goldens.
+    update_variables: BTreeSet<String>,
+    fails_in_order: bool,
 }
 
 /// What coverage knows of one test, with all the turns of its loop.
@@ -61,12 +71,24 @@ impl<'a> Judge<'a> {
 
         let is_open = |mutant: &&PlannedMutant| {
             documented.regions.contains(mutant.entry_region)
-                && !matches!(judgement.fates[&mutant.site], Fate::Caught { .. })
+                && !judgement.fates[&mutant.site].is_settled()
         };
         let open: Vec<_> = mutants.iter().copied().filter(is_open).collect();
         if !open.is_empty() {
             self.by_doctests(&documented, &open, &mut judgement)?;
         }
+
+        for mutant in mutants.iter().filter(|mutant| self.built.run_by_build.contains(&mutant.site))
+        {
+            if !judgement.fates[&mutant.site].is_settled() {
+                judgement.fates.insert(mutant.site, Fate::Untried);
+                judgement.run_by_build.insert(mutant.function.clone());
+            }
+        }
+        let variables = self.runner.update_variables.lock().unwrap();
+        judgement
+            .update_variables
+            .extend(variables.iter().map(|name| name.to_string_lossy().into()));
         Ok(judgement)
     }
 
@@ -78,16 +100,17 @@ impl<'a> Judge<'a> {
     ) -> Result<()> {
         let entries: Regions = mutants.iter().map(|mutant| mutant.entry_region).collect();
         let mut baselines = self.baselines(self.copied_tests(measured, &entries)?)?;
-        for baseline in baselines.extract_if(.., |baseline| !baseline.ran.passed) {
+        let broken: Vec<_> = baselines.extract_if(.., |baseline| !baseline.ran.passed).collect();
+        for baseline in &broken {
             if judgement.broken.len() < SHOWN_FAILURES {
                 ui::warn(format_args!(
                     "{} fails in {} with no mutant:\n{}",
                     baseline.test.label,
-                    self.copy.root,
+                    self.builder.project.root,
                     baseline.ran.output.trim()
                 ));
             }
-            judgement.broken.insert(baseline.test.label);
+            judgement.broken.insert(baseline.test.label.clone());
         }
         self.try_mutants(&baselines, mutants, judgement)?;
 
@@ -101,6 +124,9 @@ impl<'a> Judge<'a> {
                 if !logs.get(id).is_some_and(|log| log.reached(mutant.entry)) {
                     self.doubt(mutant, &test.label, judgement);
                 }
+            }
+            for baseline in broken.iter().filter(|baseline| baseline.ran.log.reached(mutant.site)) {
+                self.doubt(mutant, &baseline.test.label, judgement);
             }
         }
         Ok(())
@@ -148,7 +174,7 @@ impl<'a> Judge<'a> {
 
     /// Leaves a mutant untried that the test of this label could not be run with, unless another caught it.
     fn doubt(&self, mutant: &PlannedMutant, label: &str, judgement: &mut Judgement) {
-        if !matches!(judgement.fates[&mutant.site], Fate::Caught { .. }) {
+        if !judgement.fates[&mutant.site].is_settled() {
             judgement.fates.insert(mutant.site, Fate::Untried);
             if !self.stop.is_due() && !judgement.broken.contains(label) {
                 judgement.blind.insert(label.to_owned());
@@ -156,7 +182,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Those of the measured tests that run any of the functions that start with `entries`.
+    /// The measured tests that run any of the functions that start with `entries`, and the tests that were not measured.
     fn copied_tests(
         &self,
         measured: &BTreeMap<TestId, Measured>,
@@ -168,8 +194,10 @@ impl<'a> Judge<'a> {
         for binary in &self.built.build.binaries {
             let label = binary.label();
             let own: Vec<_> = measured.iter().filter(|(id, _)| id.binary == label).collect();
-            let reaching: Vec<_> =
-                own.iter().filter(|(_, test)| !test.regions.is_disjoint(entries)).collect();
+            let unmeasured = self.unmeasured_tests(binary, measured)?;
+            let reaching =
+                own.iter().copied().filter(|(_, test)| !test.regions.is_disjoint(entries));
+            let reaching: Vec<_> = reaching.chain(&unmeasured).collect();
             if reaching.is_empty() {
                 continue;
             }
@@ -185,7 +213,7 @@ impl<'a> Judge<'a> {
                 } else {
                     Sharing::Nothing
                 };
-                let (id, label) = ((*id).clone(), test.label.clone());
+                let (id, label) = (id.clone(), test.label.clone());
                 tests.push(CopiedTest {
                     binary,
                     harness,
@@ -200,17 +228,44 @@ impl<'a> Judge<'a> {
         Ok(tests)
     }
 
+    /// The tests that only a build without coverage runs, such as one under `cfg_attr(coverage, ignore)`.
+    fn unmeasured_tests(
+        &self,
+        binary: &TestBinary,
+        measured: &BTreeMap<TestId, Measured>,
+    ) -> Result<BTreeMap<TestId, Measured>> {
+        let executor = &self.runner.executor;
+        if executor.options.selection.doc || measured.contains_key(&binary.id()) {
+            return Ok(BTreeMap::new());
+        }
+        let mut listed = list_tests(executor, binary, &mut ProcessGroup::default())?.tests;
+        listed.retain(|id| !measured.contains_key(id));
+        let unknown =
+            |id: &TestId| Measured { label: id.short_label().to_owned(), ..Measured::default() };
+        Ok(listed.iter().map(|id| (id.clone(), unknown(id))).collect())
+    }
+
     /// Runs each with no mutant. Those for which there is no time are left out.
     fn baselines<'t>(&self, tests: Vec<CopiedTest<'t>>) -> Result<Vec<Baseline<'t>>> {
-        let Self { runner, stop, jobs, .. } = *self;
-        let ran = parallel::map(&tests, jobs, |group, test| {
-            runner.without_mutant(test, Some(stop), group)
+        let conditions = self.runner.no_mutant(Some(self.stop));
+        let results = parallel::map(&tests, self.jobs, |group, test| {
+            let mut run = || self.runner.run(&[test], Extent::Named, &conditions, group);
+            let Some(ran) = run()? else { return Ok(None) };
+            if ran.left.is_empty() {
+                return Ok(Some((ran, UsualLeftovers::default())));
+            }
+            let leftovers = run()?.map(|again| UsualLeftovers::of(&ran.left, &again.left));
+            Ok(leftovers.map(|leftovers| (ran, leftovers)))
         })?;
-        Ok(tests
-            .into_iter()
-            .zip(ran)
-            .filter_map(|(test, ran)| Some(Baseline { test, ran: ran? }))
-            .collect())
+        let mut baselines = Vec::new();
+        for (mut test, result) in tests.into_iter().zip(results) {
+            let Some((ran, leftovers)) = result else { continue };
+            if ran.wrote {
+                test.sharing = Sharing::WithAll;
+            }
+            baselines.push(Baseline { test, ran, leftovers });
+        }
+        Ok(baselines)
     }
 
     /// Adds what these tests show to what earlier ones have.
@@ -224,17 +279,24 @@ impl<'a> Judge<'a> {
             plan: self.plan,
             runner: self.runner,
             baselines,
+            binaries: &self.built.build.binaries,
             stop: self.stop,
             experience: Mutex::default(),
+            time_in_order: Mutex::default(),
         };
-        for (mutant, verdict) in
-            mutants.iter().zip(try_all(&trials, mutants, self.copy, self.jobs)?)
-        {
+        for (mutant, verdict) in mutants.iter().zip(try_all(&trials, mutants, self.jobs)?) {
             let earlier = judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached);
             let fate = match (verdict, earlier) {
                 (Verdict::Caught(test), _) => {
                     let CopiedTest { label, golden, .. } = &baselines[test].test;
                     Fate::Caught { by: label.clone(), golden: *golden }
+                }
+                (Verdict::CaughtInOrder(by), _) => {
+                    let golden = self.run.test(&by).is_some_and(|test| test.golden);
+                    Fate::Caught { by, golden }
+                }
+                (Verdict::Timeout(test), _) => {
+                    Fate::Timeout { by: baselines[test].test.label.clone() }
                 }
                 (Verdict::Untried, _) | (_, Fate::Untried) => Fate::Untried,
                 (
@@ -246,8 +308,11 @@ impl<'a> Judge<'a> {
             };
             judgement.fates.insert(mutant.site, fate);
         }
-        let flaky = trials.experience.into_inner().unwrap().flaky;
-        judgement.flaky.extend(flaky.into_iter().map(|test| baselines[test].test.label.clone()));
+        let experience = trials.experience.into_inner().unwrap();
+        let label = |test: &usize| baselines[*test].test.label.clone();
+        judgement.flaky.extend(experience.flaky.iter().map(label));
+        judgement.wavering.extend(experience.wavering.difference(&experience.flaky).map(label));
+        judgement.fails_in_order |= experience.fails_in_order;
         Ok(())
     }
 }
@@ -264,11 +329,28 @@ impl Judgement {
                 "Some mutants are untried, since they cannot be turned on for these tests, as when one clears a program's environment or the code runs in the compiler",
             ),
             (&self.flaky, "These tests are flaky, so they catch nothing"),
+            (
+                &self.wavering,
+                "Some mutants may be untried, since these tests both fail and pass with them",
+            ),
+            (
+                &self.run_by_build,
+                "Some mutants are untried, since the build runs these functions, and cannot turn one on",
+            ),
+            (
+                &self.update_variables,
+                "Mutants were tried without these variables, with which tests rewrite their goldens",
+            ),
         ];
         let note = |(tests, text): (&BTreeSet<String>, &str)| {
             format!("{text}: {}.", name_some(&Vec::from_iter(tests.clone())))
         };
-        kinds.into_iter().filter(|(tests, _)| !tests.is_empty()).map(note).collect()
+        let mut notes: Vec<_> =
+            kinds.into_iter().filter(|(names, _)| !names.is_empty()).map(note).collect();
+        if self.fails_in_order {
+            notes.push(FAILS_IN_ORDER.to_owned());
+        }
+        notes
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
+use cargo_metadata::Metadata;
 use goldcov::tool::write_atomically;
 
 use super::Verifier;
@@ -17,6 +18,7 @@ use crate::support::digest::digest;
 use crate::support::exit::tool_failure;
 use crate::support::redact;
 use crate::syntax::Term;
+use crate::workspace::project::Project;
 
 pub struct MissedBuild<'a> {
     /// Runs in the copy.
@@ -34,26 +36,30 @@ pub struct MissedMutant {
     pub values: Vec<Vec<u8>>,
 }
 
-impl Verifier<'_> {
-    /// Those of the last `verify`. `None` if there has been none.
-    pub fn last_missed(&self) -> Option<Vec<Mutant>> {
-        serde_json::from_slice(&std::fs::read(self.missed_file()).ok()?).ok()
-    }
+/// The file that has the mutants that the last `verify` missed.
+pub struct MissedRecord(Utf8PathBuf);
 
-    pub(super) fn save_missed(&self, verification: &Verification) -> Result<()> {
-        let (file, missed) =
-            (self.missed_file(), Vec::from_iter(verification.with(MutantOutcome::Missed)));
-        write_atomically(file.as_ref(), redact::pretty_json(&missed)?.as_bytes())
-            .with_context(|| tool_failure!("cannot write {file}"))
-    }
-
+impl MissedRecord {
     /// Several checkouts may share a target folder.
-    fn missed_file(&self) -> Utf8PathBuf {
+    pub fn of(project: &Project, metadata: &Metadata) -> Self {
         let name =
-            format!("goldcov/verify/missed-{}.json", digest(self.project.root.as_str().as_bytes()));
-        self.metadata.target_directory.join(name)
+            format!("goldcov/verify/missed-{}.json", digest(project.root.as_str().as_bytes()));
+        Self(metadata.target_directory.join(name))
     }
 
+    /// `None` if there has been no `verify`.
+    pub fn load(&self) -> Option<Vec<Mutant>> {
+        serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()
+    }
+
+    pub fn save(&self, verification: &Verification) -> Result<()> {
+        let missed = Vec::from_iter(verification.with(MutantOutcome::Missed));
+        write_atomically(self.0.as_ref(), redact::pretty_json(&missed)?.as_bytes())
+            .with_context(|| tool_failure!("cannot write {}", self.0))
+    }
+}
+
+impl Verifier<'_> {
     /// Builds those of `mutants` that are still in the code as they were, and lends that build to `work`.
     pub fn with_missed<T>(
         &self,
@@ -62,7 +68,7 @@ impl Verifier<'_> {
         work: impl FnOnce(&MissedBuild) -> Result<T>,
     ) -> Result<T> {
         let plan = Plan::new(
-            self.project,
+            &self.copy.project,
             run,
             &|file, _| mutants.iter().any(|mutant| mutant.file == file),
             None,
@@ -83,7 +89,7 @@ impl Verifier<'_> {
             }
         }
         let wanted = missed.iter().map(|missed| missed.switch).collect();
-        self.in_copy(&plan, wanted, missed.len(), |builder, built, _| {
+        self.in_copy(&plan, wanted, missed.len(), |builder, built| {
             missed.retain(|missed| built.built.contains(&missed.switch));
             let executor = Executor {
                 project: builder.project,

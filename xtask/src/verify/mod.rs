@@ -5,10 +5,11 @@
 mod bisect;
 mod blame;
 mod build;
-mod copy;
+mod build_time;
 mod describe;
 pub mod doctests;
 mod judge;
+mod leftovers;
 mod missed;
 mod plan;
 mod probe_log;
@@ -18,14 +19,13 @@ mod runner;
 mod splice;
 mod trial;
 mod turns;
+mod update_variables;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use camino::Utf8Path;
-use cargo_metadata::Metadata;
+use anyhow::Result;
 
 use crate::collect::llvm::tools::Tools;
 use crate::exec::build::{Builder, Errors};
@@ -33,30 +33,25 @@ use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
 use crate::model::report::Verification;
 use crate::model::run::{Run, Shard};
-use crate::support::exit::tool_failure;
 use crate::support::memory::MemoryLimit;
 use crate::support::units::count;
 use crate::support::{parallel, ui};
-use crate::workspace::project::Project;
-use crate::workspace::work_folder::WorkFolder;
+use crate::workspace::copy::ProjectCopy;
 use build::MutatedBuild;
-use copy::ProjectCopy;
 use describe::{Describer, Fate};
 use judge::{Judge, Judgement};
-pub use missed::{MissedBuild, MissedMutant};
+pub use missed::{MissedBuild, MissedMutant, MissedRecord};
 pub use plan::Focus;
 use plan::{Plan, PlannedMutant, SiteKind};
 use runner::{Runner, Stop};
 
 /// All that verifying needs to know.
 pub struct Verifier<'a> {
-    pub project: &'a Project,
-    pub metadata: &'a Metadata,
+    /// Is clean, and gets the mutants.
+    pub copy: &'a ProjectCopy,
     pub tools: &'a Tools,
     /// As the run was measured.
     pub options: &'a RunOptions,
-    /// The reports folder, whose HTML is not copied.
-    pub reports: &'a Utf8Path,
     /// For the trials, which start after the build.
     pub time: Option<Duration>,
     pub memory_bytes: u64,
@@ -67,17 +62,16 @@ pub struct Verifier<'a> {
 impl Verifier<'_> {
     /// `run` is one in which every test passed.
     pub fn verify(&self, run: &Run, focus: Focus, shard: Option<Shard>) -> Result<Verification> {
-        let plan = Plan::new(self.project, run, focus, shard)?;
+        let plan = Plan::new(&self.copy.project, run, focus, shard)?;
         let (mut notes, mut judgement) = (plan.notes.clone(), Judgement::default());
         if plan.mutants.iter().any(|mutant| run.regions[mutant.entry_region as usize].count > 0) {
-            judgement = self.in_copy(
-                &plan,
-                wanted_sites(&plan),
-                plan.mutants.len(),
-                |builder, built, copy| self.judge(&plan, run, (builder, built, copy), &mut notes),
-            )?;
+            judgement =
+                self.in_copy(&plan, wanted_sites(&plan), plan.mutants.len(), |builder, built| {
+                    self.judge(&plan, run, builder, built, &mut notes)
+                })?;
         }
         notes.extend(judgement.notes());
+        notes.extend(self.copy.notes.iter().cloned());
 
         let describer = Describer::new(&plan, run);
         let describe = |mutant: &PlannedMutant| {
@@ -86,7 +80,7 @@ impl Verifier<'_> {
         };
         let mutants = plan.mutants.iter().map(describe).collect();
         let verification = Verification { mutants, dismissed: plan.dismissed, notes };
-        self.save_missed(&verification)?;
+        self.copy.finish()?;
         Ok(verification)
     }
 
@@ -96,39 +90,40 @@ impl Verifier<'_> {
         plan: &Plan,
         wanted: BTreeSet<plan::SiteId>,
         mutants: usize,
-        then: impl FnOnce(&Builder, &MutatedBuild, &ProjectCopy) -> Result<T>,
+        then: impl FnOnce(&Builder, &MutatedBuild) -> Result<T>,
     ) -> Result<T> {
-        let work = WorkFolder::claim(&self.metadata.target_directory, "goldcov/verify")?;
-        let mut copy =
-            ProjectCopy::new(self.project, self.metadata, self.reports, work.path.join("copy"))?;
+        let work = self.copy.work_folder_for_edits()?;
         ui::status(
             "Building",
             format_args!("{} in a copy of the project", count(mutants as u64, "mutant")),
         );
-        // Cargo's metadata needs the copy. With its switches in, the build finds nothing more to write.
-        build::put_into(&mut copy, self.project, plan, &wanted)?;
-        let moved = self.project.moved_to(copy.root.clone());
         let builder = Builder {
-            project: &moved,
-            metadata: &moved.metadata()?,
+            project: &self.copy.project,
+            metadata: &self.copy.metadata,
             cargo_config: &self.tools.cargo_config,
             work: &work,
             selection: &self.options.selection,
             errors: Errors::Returned,
         };
-        let built = build::build(self.project, &builder, self.tools, plan, wanted, &mut copy)?;
-        then(&builder, &built, &copy)
+        let built = build::build(&builder, self.tools, plan, wanted, self.copy)?;
+        then(&builder, &built)
     }
 
     fn judge(
         &self,
         plan: &Plan,
         run: &Run,
-        (builder, built, copy): (&Builder, &MutatedBuild, &ProjectCopy),
+        builder: &Builder,
+        built: &MutatedBuild,
         notes: &mut Vec<String>,
     ) -> Result<Judgement> {
-        let temporary =
-            tempfile::tempdir().context(tool_failure!("cannot make a temporary folder"))?;
+        // This is `CARGO_TARGET_TMPDIR`, without `--target` and with it.
+        let build = builder.work.build();
+        for folder in [build.join("tmp"), build.join(builder.target()?.triple()).join("tmp")] {
+            if folder.is_dir() {
+                self.copy.keep_empty(folder.as_ref())?;
+            }
+        }
         let runner = Runner {
             executor: Executor {
                 project: builder.project,
@@ -138,15 +133,8 @@ impl Verifier<'_> {
             },
             sites: plan.sites.len(),
             memory: MemoryLimit::new(self.memory_bytes),
-            env: vec![
-                // Nobody reads a failure here, and for each one insta would start rustfmt.
-                ("RUST_BACKTRACE", "0".into()),
-                ("INSTA_OUTPUT", "none".into()),
-                ("RUST_TEST_THREADS", "1".into()),
-                ("TMPDIR", temporary.path().into()),
-                // The copy may lie within the user's repository.
-                ("GIT_CEILING_DIRECTORIES", copy.folder.clone().into()),
-            ],
+            copy: self.copy,
+            update_variables: Default::default(),
             turns: Default::default(),
         };
         let stop = Stop {
@@ -158,8 +146,8 @@ impl Verifier<'_> {
         let (in_build, left_out): (Vec<_>, Vec<_>) =
             plan.mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
         ui::status("Trying", count(in_build.len() as u64, "mutant"));
-        let mut judgement = Judge { plan, run, builder, built, copy, runner: &runner, stop, jobs }
-            .judge(&in_build)?;
+        let mut judgement =
+            Judge { plan, run, builder, built, runner: &runner, stop, jobs }.judge(&in_build)?;
 
         for PlannedMutant { site, .. } in left_out {
             judgement.fates.insert(

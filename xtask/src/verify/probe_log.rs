@@ -66,6 +66,10 @@ pub fn with_mutant<'a>(
     format!("{sites} {mutant} {} {}", limit(hits), limit(turns))
 }
 
+pub fn with_mutant_and_no_limits(sites: usize, mutant: SiteId) -> String {
+    format!("{sites} {mutant}")
+}
+
 pub fn with_no_mutant(sites: usize) -> String {
     sites.to_string()
 }

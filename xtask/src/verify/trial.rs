@@ -1,6 +1,8 @@
 //! Trying one mutant against the tests that reach it, the likeliest first, until one fails.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -8,8 +10,9 @@ use anyhow::Result;
 use goldcov::tool::ProcessGroup;
 
 use super::plan::{Plan, PlannedMutant, SiteId};
-use super::runner::{Baseline, Extent, Ran, Runner, Stop};
-use crate::exec::binary::Harness;
+use super::runner::{Baseline, Extent, InOrder, Ran, Runner, Stop};
+use super::{leftovers, update_variables};
+use crate::exec::binary::{Harness, TestBinary};
 use crate::model::report::HidingMask;
 use crate::syntax::mutations::Form;
 
@@ -25,6 +28,10 @@ pub type TestIndex = usize;
 
 pub enum Verdict {
     Caught(TestIndex),
+    /// The test of this label fails with it, but only after others have run.
+    CaughtInOrder(String),
+    /// goldcov ended this test, which might have passed in the end.
+    Timeout(TestIndex),
     Missed {
         /// Whether its switch saw two different values.
         differed: bool,
@@ -45,14 +52,24 @@ pub struct Experience {
     pub wavering: HashSet<TestIndex>,
     /// Those that have failed with no mutant.
     pub flaky: HashSet<TestIndex>,
+    /// The mutants with which a test passed and rewrote a file of the project.
+    pub rewriting: HashSet<SiteId>,
+    /// The tests that were examined for update variables, each with the folders and extensions of what it rewrote.
+    examined: HashSet<(TestIndex, BTreeSet<PathBuf>)>,
+    /// Whether a mutant is untried since the tests fail when they run in order, even with none.
+    pub fails_in_order: bool,
 }
 
 pub struct Trials<'a> {
     pub plan: &'a Plan,
     pub runner: &'a Runner<'a>,
     pub baselines: &'a [Baseline<'a>],
+    /// All that the build has, in the order in which cargo would run them.
+    pub binaries: &'a [TestBinary],
     pub stop: Stop<'a>,
     pub experience: Mutex<Experience>,
+    /// How long those take in that order with no mutant, once that is known. `Some(None)` if they fail.
+    pub time_in_order: Mutex<Option<Option<Duration>>>,
 }
 
 /// One mutant's trial, while it goes on.
@@ -62,33 +79,50 @@ struct Trial<'a> {
     group: &'a mut ProcessGroup,
     differed: bool,
     /// A test in which a mask hid other values than in its baseline, and that mask's key.
-    masked: Option<(TestIndex, (std::path::PathBuf, String))>,
+    masked: Option<(TestIndex, (PathBuf, String))>,
+    /// Whether a test has both failed and passed with it.
+    has_wavered: bool,
+    /// Whether one test may see what it did to another: in a file that was left, or in a process that they share.
+    may_pass_on: bool,
 }
 
 /// How running some tests ended.
 enum Step {
     Passed,
+    /// They passed, and one has rewritten these files of the project as it does not with no mutant.
+    Rewrote(Vec<PathBuf>),
     Failed(Box<Ran>),
     Stopped,
 }
 
 impl Trials<'_> {
     pub fn try_mutant(&self, mutant: &PlannedMutant, group: &mut ProcessGroup) -> Result<Verdict> {
-        let reaching: Vec<_> = (0..self.baselines.len())
-            .filter(|&test| self.baselines[test].ran.log.reached(mutant.site))
-            .collect();
+        let reaching = self.reaching(mutant);
         if reaching.is_empty() {
             return Ok(Verdict::Unreached);
         }
         let differed = reaching
             .iter()
             .any(|&test| self.baselines[test].ran.log.differed.contains(&mutant.site));
-        let mut trial = Trial { trials: self, site: mutant.site, group, differed, masked: None };
+        let mut trial = Trial {
+            trials: self,
+            site: mutant.site,
+            group,
+            differed,
+            masked: None,
+            has_wavered: false,
+            may_pass_on: false,
+        };
         let verdict = trial.run(self.worth_running(mutant, reaching))?;
         if let Verdict::Caught(test) = verdict {
             *self.experience.lock().unwrap().catches.entry((test, mutant.entry)).or_default() += 1;
         }
         Ok(verdict)
+    }
+
+    pub fn reaching(&self, mutant: &PlannedMutant) -> Vec<TestIndex> {
+        let reaches = |test: &TestIndex| self.baselines[*test].ran.log.reached(mutant.site);
+        (0..self.baselines.len()).filter(reaches).collect()
     }
 
     /// In order. Golden tests come first, so that one of them is named if any catches the mutant.
@@ -108,7 +142,7 @@ impl Trials<'_> {
             !experience.flaky.contains(test) && (differed(*test) || !only_its_value)
         });
         tests.sort_by_cached_key(|&test| {
-            let Baseline { test: copied, ran } = &self.baselines[test];
+            let Baseline { test: copied, ran, .. } = &self.baselines[test];
             let catches = experience.catches.get(&(test, mutant.entry)).copied().unwrap_or(0);
             (!copied.golden, !differed(test), ran.duration / (1 + 4 * catches))
         });
@@ -118,41 +152,146 @@ impl Trials<'_> {
 
 impl Trial<'_> {
     fn run(&mut self, mut waiting: VecDeque<TestIndex>) -> Result<Verdict> {
-        let (mut spent, mut run_whole) = (Duration::ZERO, HashSet::new());
+        let mut spent = Duration::ZERO;
+        let mut run_whole = HashSet::new();
         while !waiting.is_empty() {
-            let (mut batch, extent) = self.next_batch(&mut waiting, spent, &mut run_whole);
+            let (batch, extent) = self.next_batch(&mut waiting, spent, &mut run_whole);
             spent += batch.iter().map(|&test| self.baseline(test).ran.duration).sum::<Duration>();
-            let failure = match self.step(&batch, extent)? {
-                Step::Passed => continue,
-                Step::Stopped => return Ok(Verdict::Untried),
-                Step::Failed(ran) => ran,
+            let verdict = match batch[..] {
+                [test] => self.try_alone(test, false)?,
+                _ => self.try_together(batch, extent)?,
             };
-            if batch.len() == 1 && failure.log.hung {
-                return Ok(Verdict::Caught(batch[0]));
-            }
-            // A failure counts once it has been repeated, by one test alone.
-            let named = |test: TestIndex| {
-                batch.len() == 1 || names_as_failed(&failure.output, self.baseline(test))
-            };
-            let accused: HashSet<_> = batch.iter().copied().filter(|test| named(*test)).collect();
-            batch.sort_by_key(|test| !accused.contains(test));
-            for test in batch {
-                let mut step = self.step(&[test], Extent::Named)?;
-                let has_failed = accused.contains(&test) || matches!(step, Step::Failed(_));
-                if matches!(&step, Step::Failed(ran) if !ran.log.hung && !accused.contains(&test)) {
-                    step = self.step(&[test], Extent::Named)?;
-                }
-                match step {
-                    Step::Failed(_) => return Ok(Verdict::Caught(test)),
-                    Step::Stopped => return Ok(Verdict::Untried),
-                    Step::Passed if has_failed => {
-                        self.trials.experience.lock().unwrap().wavering.insert(test);
-                    }
-                    Step::Passed => {}
-                }
+            if let Some(verdict) = verdict {
+                return Ok(verdict);
             }
         }
+        if self.may_pass_on
+            && let Some(verdict) = self.try_in_order()?
+        {
+            return Ok(verdict);
+        }
+        if self.has_wavered || self.may_pass_on && self.trials.stop.is_due() {
+            return Ok(Verdict::Untried);
+        }
         Ok(Verdict::Missed { mask: self.hiding_mask()?, differed: self.differed })
+    }
+
+    /// This, `try_alone` and `try_in_order` return `None` where the tests show nothing, and the trial goes on.
+    fn try_together(
+        &mut self,
+        mut batch: Vec<TestIndex>,
+        extent: Extent,
+    ) -> Result<Option<Verdict>> {
+        let mut accused = HashSet::<TestIndex>::new();
+        match self.step(&batch, extent)? {
+            Step::Passed => return Ok(None),
+            Step::Stopped => return Ok(Some(Verdict::Untried)),
+            Step::Rewrote(_) => {}
+            Step::Failed(ran) if ran.was_ended => {}
+            Step::Failed(ran) => {
+                let failed = failed_tests(&ran.output);
+                let is_named = |test: &&TestIndex| {
+                    failed.contains(self.baseline(**test).test.id.short_label())
+                };
+                accused.extend(batch.iter().filter(is_named));
+                self.may_pass_on = true;
+            }
+        }
+        batch.sort_by_key(|test| !accused.contains(test));
+        for test in batch {
+            if let Some(verdict) = self.try_alone(test, accused.contains(&test))? {
+                return Ok(Some(verdict));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A failure counts once it has been repeated. `has_failed` says whether the test has just failed among others.
+    fn try_alone(&mut self, test: TestIndex, mut has_failed: bool) -> Result<Option<Verdict>> {
+        // On a busy machine, a sound run may be late once.
+        let mut was_late = false;
+        loop {
+            match self.step(&[test], Extent::Named)? {
+                Step::Stopped => return Ok(Some(Verdict::Untried)),
+                Step::Failed(ran) if ran.log.hung || ran.was_ended && was_late => {
+                    return Ok(Some(Verdict::Timeout(test)));
+                }
+                Step::Failed(ran) if ran.was_ended => was_late = true,
+                Step::Failed(_) if has_failed => return Ok(Some(Verdict::Caught(test))),
+                Step::Failed(_) => has_failed = true,
+                Step::Rewrote(files) => {
+                    self.look_for_update_variables(test, &files)?;
+                    break;
+                }
+                Step::Passed => break,
+            }
+        }
+        if has_failed {
+            self.has_wavered = true;
+            self.trials.experience.lock().unwrap().wavering.insert(test);
+        }
+        Ok(None)
+    }
+
+    /// The files that the test rewrote may be its goldens, as they are where a variable such as `BLESS` is set.
+    fn look_for_update_variables(&mut self, test: TestIndex, rewritten: &[PathBuf]) -> Result<()> {
+        let Trials { runner, baselines, stop, experience, .. } = self.trials;
+        let kinds =
+            rewritten.iter().map(|path| path.with_file_name(path.extension().unwrap_or_default()));
+        {
+            let mut experience = experience.lock().unwrap();
+            experience.rewriting.insert(self.site);
+            if !experience.examined.insert((test, kinds.collect())) {
+                return Ok(());
+            }
+        }
+        let baseline = &baselines[test];
+        let without = |unset: &[OsString]| runner.no_mutant(Some(*stop)).without(unset);
+        let mut passes_when_clean = |unset: &[OsString]| {
+            let ran = runner.run(&[&baseline.test], Extent::Named, &without(unset), self.group)?;
+            Ok(ran.is_some_and(|ran| ran.passed))
+        };
+        let making_stale = runner.mutant_on(self.site, &[baseline], *stop);
+        let mut fails_when_stale = |unset: &[OsString]| {
+            let runs = [&making_stale, &without(unset)];
+            let ran = runner.run_twice(&baseline.test, runs, &mut ProcessGroup::default())?;
+            Ok(ran.is_some_and(|ran| !ran.passed && !ran.was_ended))
+        };
+        let variables: Vec<_> = baseline.test.binary.launch.env.keys().cloned().collect();
+        let found =
+            update_variables::find(&variables, &mut passes_when_clean, &mut fails_when_stale)?;
+        runner.update_variables.lock().unwrap().extend(found);
+        Ok(())
+    }
+
+    /// Runs all the tests as `cargo test` would, twice if they fail.
+    fn try_in_order(&mut self) -> Result<Option<Verdict>> {
+        let Trials { runner, binaries, stop, .. } = self.trials;
+        let Some(usual) = self.usual_time_in_order()? else {
+            self.trials.experience.lock().unwrap().fails_in_order |= !stop.is_due();
+            return Ok(Some(Verdict::Untried));
+        };
+        let conditions = runner.mutant_on_for_all(self.site, usual, *stop);
+        if let InOrder::Passed(_) = runner.run_in_order(binaries, &conditions, self.group)? {
+            return Ok(None);
+        }
+        Ok(Some(match runner.run_in_order(binaries, &conditions, self.group)? {
+            InOrder::Failed(binary, ran) if !ran.was_ended => {
+                let named = failed_tests(&ran.output).first().map(|name| (*name).to_owned());
+                Verdict::CaughtInOrder(named.unwrap_or_else(|| binary.label()))
+            }
+            _ => Verdict::Untried,
+        }))
+    }
+
+    fn usual_time_in_order(&mut self) -> Result<Option<Duration>> {
+        let Trials { runner, binaries, stop, time_in_order, .. } = self.trials;
+        let mut known = time_in_order.lock().unwrap();
+        if known.is_none() {
+            let ran = runner.run_in_order(binaries, &runner.no_mutant(Some(*stop)), self.group)?;
+            *known = Some(if let InOrder::Passed(time) = ran { Some(time) } else { None });
+        }
+        Ok(known.flatten())
     }
 
     fn baseline(&self, test: TestIndex) -> &Baseline<'_> {
@@ -195,14 +334,19 @@ impl Trial<'_> {
     fn step(&mut self, tests: &[TestIndex], extent: Extent) -> Result<Step> {
         let Trials { runner, baselines, stop, .. } = self.trials;
         let batch: Vec<_> = tests.iter().map(|&test| &baselines[test]).collect();
-        let Some(ran) = runner.with_mutant(self.site, &batch, extent, *stop, self.group)? else {
+        let copied: Vec<_> = batch.iter().map(|baseline| &baseline.test).collect();
+        let conditions = runner.mutant_on(self.site, &batch, *stop);
+        let Some(ran) = runner.run(&copied, extent, &conditions, self.group)? else {
             return Ok(Step::Stopped);
         };
         // A doctest that should panic passes by failing.
-        if ran.log.hung || ran.passed != batch[0].ran.passed {
+        if ran.was_ended || ran.passed != batch[0].ran.passed {
             return Ok(Step::Failed(Box::new(ran)));
         }
         self.differed |= ran.log.differed.contains(&self.site);
+        let usual: Vec<_> = batch.iter().map(|baseline| &baseline.leftovers).collect();
+        let unusual = leftovers::unusual(&ran.left, &usual, |path| runner.copy.has_file(path));
+        self.may_pass_on |= !unusual.is_empty();
         let mut experience = self.trials.experience.lock().unwrap();
         for (&test, baseline) in tests.iter().zip(batch) {
             *experience.passes.entry(test).or_default() += 1;
@@ -215,28 +359,30 @@ impl Trial<'_> {
                 self.masked = Some((test, key.clone()));
             }
         }
-        Ok(Step::Passed)
+        let rewritten = unusual.into_iter().filter(|path| runner.copy.has_file(path));
+        let rewritten: Vec<_> = rewritten.cloned().collect();
+        Ok(if rewritten.is_empty() { Step::Passed } else { Step::Rewrote(rewritten) })
     }
 
     /// A mask is there to hide what varies, so one more run shows whether it does.
     fn hiding_mask(&mut self) -> Result<Option<HidingMask>> {
         let Some((test, key)) = self.masked.take() else { return Ok(None) };
         let baseline = &self.trials.baselines[test];
-        let again = self.trials.runner.without_mutant(
-            &baseline.test,
-            Some(self.trials.stop),
-            self.group,
-        )?;
+        let Trials { runner, stop, .. } = self.trials;
+        let conditions = runner.no_mutant(Some(*stop));
+        let again = runner.run(&[&baseline.test], Extent::Named, &conditions, self.group)?;
         let varies =
             again.is_none_or(|again| again.hidden.get(&key) != baseline.ran.hidden.get(&key));
         Ok(Some(HidingMask { name: key.1, varies }))
     }
 }
 
-/// Whether libtest's output lists the test as failed, or ends while it runs.
-fn names_as_failed(output: &str, baseline: &Baseline) -> bool {
-    let name = baseline.test.id.short_label();
-    output.lines().any(|line| {
-        line.strip_prefix("    ") == Some(name) || line.trim_end() == format!("test {name} ...")
-    })
+/// The names of the tests that libtest's output lists as failed, or while which it ends.
+fn failed_tests(output: &str) -> BTreeSet<&str> {
+    let last_list = output.rsplit_once("\nfailures:\n").map_or("", |(_, list)| list);
+    let listed = last_list.lines().map_while(|line| line.strip_prefix("    "));
+    let unfinished = output
+        .lines()
+        .filter_map(|line| line.trim_end().strip_prefix("test ")?.strip_suffix(" ..."));
+    listed.chain(unfinished).collect()
 }

@@ -12,7 +12,7 @@ pub enum Sharing {
     Nothing,
     /// A file or a port that another run of the same test would use too.
     WithItself,
-    /// It is marked to run beside no other test.
+    /// It writes in the copy, or is marked to run beside no other test.
     WithAll,
 }
 

@@ -36,6 +36,8 @@ pub struct Config {
     golden_files: Globs,
     /// A shell command that makes the project's tests write their goldens.
     pub update_command: Option<String>,
+    /// Folders outside the repository to which tests may write when they run in a copy of it.
+    pub writable: Vec<String>,
     /// For each test.
     #[serde(deserialize_with = "goldcov::tool::deserialize_duration")]
     pub timeout: Duration,
@@ -101,6 +103,7 @@ impl Default for Config {
                 .and_then(|glob| Globs::new(vec![glob]))
                 .expect("valid"),
             update_command: None,
+            writable: Vec::new(),
             timeout: Duration::from_secs(300),
             max_golden_bytes: 20 << 10,
             max_goldens_per_test: 3,

@@ -1,6 +1,7 @@
 //! The user's project: its root, configuration, sources and repository, and goldcov's folders in it.
 
 pub mod config;
+pub mod copy;
 pub mod git;
 pub mod guard;
 pub mod project;

@@ -12,11 +12,10 @@ use crate::support::ui;
 /// A folder that one run at a time may use.
 pub struct WorkFolder {
     pub path: Utf8PathBuf,
-    /// Stands in for the scratch folder where the path has a `%`, which LLVM reads as a pattern.
-    elsewhere: Option<(Utf8PathBuf, tempfile::TempDir)>,
+    scratch: Utf8PathBuf,
     /// Another, whose build has most of the dependencies that this one's needs.
     pub lender: Option<Box<WorkFolder>>,
-    _lock: File,
+    lock: File,
 }
 
 impl WorkFolder {
@@ -35,12 +34,13 @@ impl WorkFolder {
             target_folder::create(target)?;
         }
         fs::create_dir_all(&path)?;
-        let mut elsewhere = None;
+        let lock = lock(&path.join("lock"))?;
+        let mut scratch = path.join("scratch");
+        // LLVM reads a `%` as a pattern.
         if path.as_str().contains('%') {
-            let folder = tempfile::tempdir()?;
-            elsewhere = Some((folder.path().to_string_lossy().into_owned().into(), folder));
+            scratch = tempfile::tempdir()?.keep().to_string_lossy().into_owned().into();
         }
-        let folder = Self { elsewhere, lender: None, _lock: lock(&path.join("lock"))?, path };
+        let folder = Self { path, scratch, lender: None, lock };
         empty(&folder.scratch())?;
         Ok(folder)
     }
@@ -53,6 +53,20 @@ impl WorkFolder {
         self
     }
 
+    /// Moves its scratch folder, which is still empty.
+    pub fn with_scratch_in(mut self, folder: Utf8PathBuf) -> Result<Self> {
+        fs::remove_dir(&self.scratch)
+            .and_then(|()| empty(&folder))
+            .with_context(|| tool_failure!("cannot make the folder {folder}"))?;
+        self.scratch = folder;
+        Ok(self)
+    }
+
+    /// The folder is taken for as long as any process has this open.
+    pub fn lock_file(&self) -> &File {
+        &self.lock
+    }
+
     /// Cargo's target folder for instrumented builds.
     pub fn build(&self) -> Utf8PathBuf {
         self.path.join("build")
@@ -60,7 +74,7 @@ impl WorkFolder {
 
     /// For profiles and other files that last no longer than the run.
     pub fn scratch(&self) -> Utf8PathBuf {
-        self.elsewhere.as_ref().map_or_else(|| self.path.join("scratch"), |(path, _)| path.clone())
+        self.scratch.clone()
     }
 
     /// A new folder in the scratch folder, which is deleted on drop.

@@ -20,6 +20,8 @@ mod forks;
 mod gaps;
 #[cfg(target_os = "linux")]
 mod gitlab;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod guard;
 mod harness;
 mod import;
 mod init;
@@ -29,6 +31,7 @@ mod linking;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod loops;
 mod measuring;
+mod mutant_outcomes;
 mod outdated;
 mod proc_macros;
 mod real_edit;

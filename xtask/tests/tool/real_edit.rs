@@ -10,7 +10,7 @@ use serde_json::Value;
 /// What `cargo test` would show of a mutant with this outcome.
 pub fn expected(mutant: &Value) -> &'static str {
     match mutant["outcome"].as_str().unwrap() {
-        "caught" => "fails",
+        "caught" | "timeout" => "fails",
         "missed" | "unreached" => "passes",
         "unbuilt" => "does not compile",
         other => panic!("a mutant is {other}: {mutant}"),

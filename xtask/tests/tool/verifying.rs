@@ -51,7 +51,8 @@ fn making_each_edit_and_running_cargo_test_gives_the_same_outcome() {
     };
     for mutant in &all {
         // Only a test that hangs needs the limit, and a slow machine must not turn a pass into one.
-        let patience = Duration::from_secs(if mutant["outcome"] == "caught" { 3 } else { 120 });
+        let may_hang = mutant["outcome"] == "caught" || mutant["outcome"] == "timeout";
+        let patience = Duration::from_secs(if may_hang { 3 } else { 120 });
         assert_eq!(
             real_edit::observed(&sample.root, mutant, cargo_test, patience),
             real_edit::expected(mutant),
@@ -61,7 +62,7 @@ fn making_each_edit_and_running_cargo_test_gives_the_same_outcome() {
 }
 
 #[test]
-fn a_test_that_asserts_nothing_catches_only_what_panics_or_hangs() {
+fn a_test_that_asserts_nothing_catches_only_what_panics() {
     let code = "pub fn count(limit: u32) -> u32 {\n    let mut n = 0;\n    while n < limit {\n        n += 1;\n    }\n    n\n}\n";
     let sample = Sample::package(&[
         ("src/lib.rs", code),
@@ -73,8 +74,9 @@ fn a_test_that_asserts_nothing_catches_only_what_panics_or_hangs() {
         .filter(|each| each["outcome"] == "caught")
         .map(|each| &each["original"])
         .collect();
-    assert_eq!(caught, ["n += 1;", "+="]);
+    assert_eq!(caught, ["+="]);
     let hang = find(&all, 4, "");
+    assert_eq!(hang["outcome"], "timeout");
     assert_eq!((&hang["by"], &hang["golden"]), (&json!("runs"), &json!(false)));
     assert_eq!(find(&all, 3, "<=")["differed"], true);
     assert_eq!(find(&all, 1, "{ 0 }")["differed"], Value::Null);
@@ -156,7 +158,7 @@ fn a_flaky_test_catches_nothing() {
     );
     let sample = Sample::package(&[("src/lib.rs", DOUBLE), ("tests/t.rs", &test)]);
     let verified = sample.json("verify --tests");
-    assert_eq!(column(&verified["mutants"], "outcome"), json!(["missed", "missed", "missed"]));
+    assert_eq!(column(&verified["mutants"], "outcome"), json!(["untried", "untried", "untried"]));
     assert_eq!(verified["notes"], json!(["These tests are flaky, so they catch nothing: flaky."]));
 }
 
@@ -173,8 +175,7 @@ fn a_test_that_cannot_be_run_with_a_mutant_leaves_it_untried() {
     assert_eq!(outcomes(&mutants(&sample, "src/lib.rs")), ["untried"; 3]);
     sample.run("verify").exits(0).says("cannot be turned on for these tests").says("cleared");
 
-    sample.write("tests/t.rs", "#[test] fn here() { sample::double(2); assert!(std::path::Path::new(\".git\").exists()); }");
-    let sample = committed(sample);
+    sample.write("tests/t.rs", "#[test] fn here() { sample::double(2); assert!(cfg!(coverage)); }");
     assert_eq!(outcomes(&mutants(&sample, "src/lib.rs")), ["untried"; 3]);
     sample.run("verify").exits(0).says("fail in the copy").says("here");
 }
@@ -353,11 +354,41 @@ fn ctrl_c_keeps_the_results_and_leaves_no_process() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_mutant_that_takes_too_much_memory_is_caught() {
+fn a_mutant_that_takes_too_much_memory_is_ended_and_not_caught() {
     let code = "pub fn buffer(large: bool) -> Vec<u8> {\n    let size = if large { 1 << 30 } else { 8 };\n    vec![1; size]\n}\n";
     let sample = Sample::package(&[
         ("src/lib.rs", code),
         ("tests/t.rs", "#[test] fn t() { sample::buffer(false); }"),
     ]);
-    assert_eq!(find(&mutants(&sample, "--memory 256"), 2, "true")["outcome"], "caught");
+    assert_eq!(find(&mutants(&sample, "--memory 256"), 2, "true")["outcome"], "timeout");
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[test]
+fn tests_under_a_sanitizer_are_verified_and_searched() {
+    let code = "pub fn size(text: &str) -> usize {\n    if text.contains('!') { return 0 }\n    text.len()\n}\n";
+    let test = r#"#[test] fn t() {
+        for name in ["a", "b"] {
+            let size = sample::size(&std::fs::read_to_string(format!("cases/{name}.in")).unwrap());
+            assert_eq!(size.to_string(), std::fs::read_to_string(format!("cases/{name}.out")).unwrap());
+        }
+    }"#;
+    let cases =
+        [("cases/a.in", "a"), ("cases/a.out", "1"), ("cases/b.in", "bb"), ("cases/b.out", "2")];
+    let sample =
+        Sample::package(&[&cases[..], &[("src/lib.rs", code), ("tests/t.rs", test)]].concat());
+    let sanitized = |arguments: &str| {
+        let mut tool = sample.tool(&format!("{arguments} --tests --format json"));
+        run(tool.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", "-Zsanitizer=address"))
+            .exits(0)
+            .json()
+    };
+    assert_eq!(
+        find(sanitized("verify")["mutants"].as_array().unwrap(), 2, "true")["outcome"],
+        "caught"
+    );
+    assert_eq!(
+        sanitized("suggest --seed 1 --runs 200")["suggestions"].as_array().unwrap().len(),
+        1
+    );
 }

@@ -15,7 +15,6 @@ use crate::cli::focus::Focus;
 use crate::cli::interrupt::catch_ctrl_c;
 use crate::cli::search_setup::{exit_code, why_undrivable, with_mutants, with_subjects};
 use crate::cli::write_reports;
-use crate::exec::options::Writes;
 use crate::model::report::{Mutant, Search, Suggestion};
 use crate::model::run::{Regions, Run};
 use crate::output;
@@ -24,6 +23,7 @@ use crate::suggest::{Budget, Code, Gaps, Input, Progress, Session, Subjects};
 use crate::support::exit::{Exit, tool_failure};
 use crate::support::ui;
 use crate::support::units::count;
+use crate::verify::MissedRecord;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(30);
 
@@ -37,7 +37,7 @@ struct Command<'a> {
 
 pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
     let (base, reports) = (named_changes(context, args.base.as_deref())?, context.reports());
-    let missed = if args.mutants { Some(last_missed(context, args)?) } else { None };
+    let missed = if args.mutants { Some(last_missed(context)?) } else { None };
     let focus_in =
         |run: &Run| Focus::new(&context.project, args.place.as_deref(), base.as_ref(), run);
     let preferred = |code: Code| {
@@ -66,6 +66,8 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
             Some(missed) => command.search_for_mutants(missed)?,
             None => command.search_for_gaps(&mut evidence)?,
         };
+        subjects.copy.finish()?;
+        search.notes.extend(subjects.copy.notes.iter().cloned());
         search.notes.extend(why_undrivable(&subjects));
         search.notes.extend(subjects.left_out());
         if subjects.all.iter().any(|subject| subject.is_searchable() && subject.runs_commands()) {
@@ -113,10 +115,8 @@ fn done_in(run: &Run, args: &args::Suggest) -> Regions {
     if args.golden { run.golden() } else { run.covered() }
 }
 
-fn last_missed(context: &Context, args: &args::Suggest) -> Result<Vec<Mutant>> {
-    let options = context.options(&args.workers.running, &args.workers.selection, Writes::Nothing);
-    let missed =
-        context.verifier(&options.run, &context.reports().path, args.workers.memory)?.last_missed();
+fn last_missed(context: &Context) -> Result<Vec<Mutant>> {
+    let missed = MissedRecord::of(&context.project, context.metadata()?).load();
     missed.with_context(|| {
         format!(
             "--mutants aims at what the last `verify` missed. Run `{} verify` first",

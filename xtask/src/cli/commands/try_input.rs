@@ -31,7 +31,8 @@ pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
     };
     with_subjects(context, &args.workers, preferred, |mut subjects| {
         if args.file != "-" {
-            subjects.launcher = subjects.launcher.with_variable(WORKER_INPUT_VAR, &file);
+            let place = subjects.copy.place_of(file.as_ref()).unwrap_or(file.clone().into());
+            subjects.launcher = subjects.launcher.with_variable(WORKER_INPUT_VAR, place);
         }
         let subject = find_subject(&subjects, &args.suite, &paths, &own_path)?;
         let takes_text =
@@ -42,6 +43,7 @@ pub fn run(context: &Context, args: &args::Try) -> Result<Exit> {
         let timeout = args.workers.running.timeout.unwrap_or(TRY_TIME);
         let tried =
             suggest::try_input(&subjects, &Input::of_file(subject, &args.file, bytes), timeout)?;
+        subjects.copy.finish()?;
         context.finish(exit_code(&subjects), &tried, || output::tried::tried(&tried))
     })
 }

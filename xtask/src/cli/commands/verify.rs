@@ -7,6 +7,7 @@ use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
 use crate::cli::focus::Focus;
 use crate::collect::measure::doctests::doctests_id;
+use crate::collect::measure::measure_copy;
 use crate::exec::options::Writes;
 use crate::output::{self, Detail};
 use crate::support::exit::{Exit, FailedTests};
@@ -15,7 +16,8 @@ use crate::support::units::count;
 pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let base = named_changes(context, args.base.as_deref())?;
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
-    let run = context.measurer(&context.work_folder()?, &options)?.measure()?.run;
+    let copy = context.copy()?;
+    let run = measure_copy(&copy, context.tools()?, &options)?.run;
     let failed: Vec<_> = run.failed().map(|test| &test.id).collect();
     if !failed.is_empty() {
         let advice = if failed == [&doctests_id()] {
@@ -25,12 +27,13 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
         };
         let number = count(failed.len() as u64, "test");
         bail!(FailedTests(format!(
-            "{number} did not pass with no mutant, so none was tried{advice}"
+            "{number} did not pass with no mutant, so none was tried{advice}. {}",
+            copy.advice_on_failures()
         )));
     }
     let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), &run)?;
     let mut verification =
-        context.verify(&run, &focus, &options.run, &args.trials, args.partition)?;
+        context.verify_in(&copy, &run, &focus, &options.run, &args.trials, args.partition)?;
     if run.tests.is_empty() {
         verification.notes.push("No test ran.".to_owned());
     }

@@ -5,6 +5,7 @@ pub mod doctests;
 mod found_fixtures;
 mod golden_diff;
 mod goldens;
+mod in_copy;
 mod neighbours;
 mod nested_builds;
 mod per_binary;
@@ -43,6 +44,7 @@ use crate::workspace::roles::SourceRoles;
 use crate::workspace::sources::Sources;
 use crate::workspace::work_folder::WorkFolder;
 use doctests::may_have_doctests;
+pub use in_copy::measure_copy;
 pub use profile_reader::DecodedBuild;
 use profile_reader::{ProfileReader, UnsupportedToolchain};
 pub use rerun::Rerunner;
@@ -118,7 +120,15 @@ impl<'a> Measurer<'a> {
     }
 
     pub fn measure(&self) -> Result<Measurement> {
-        let (instrumented, mut snapshot) = self.build()?;
+        let (instrumented, snapshot) = self.build()?;
+        self.measure_built(instrumented, snapshot)
+    }
+
+    fn measure_built(
+        &self,
+        instrumented: InstrumentedBuild,
+        mut snapshot: Snapshot,
+    ) -> Result<Measurement> {
         let watcher = ReadWatcher::start(self.project, self.metadata, &instrumented)?;
         let (decoder, table) = match self.decode(&instrumented, &mut snapshot) {
             Ok(decoded) => decoded,

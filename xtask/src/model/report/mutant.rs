@@ -27,7 +27,7 @@ pub struct Mutant {
     /// Its line without the edit and with it, both shortened.
     pub diff: [String; 2],
     pub outcome: MutantOutcome,
-    /// A test that caught it, and a golden one if any does.
+    /// A test that caught it, and a golden one if any does. For a timeout, the test that was ended.
     pub by: Option<String>,
     /// Whether that test is golden.
     pub golden: bool,
@@ -53,8 +53,10 @@ pub struct HidingMask {
 #[derive(Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum MutantOutcome {
-    /// A test fails or hangs with it.
+    /// A test fails or crashes with it.
     Caught,
+    /// goldcov ended a test that took too much time or memory with it, and that might have passed in the end.
+    Timeout,
     /// All tests that reach it pass.
     Missed,
     Unreached,

@@ -19,10 +19,13 @@ use crate::suggest::seeds;
 use crate::suggest::subject::{Input, Subject, SubjectKind, Turn};
 use crate::support::parallel;
 use crate::support::units::count;
+use crate::workspace::copy::ProjectCopy;
 use crate::workspace::project::Project;
 
 /// The subjects, and all that it takes to run them.
 pub struct Subjects<'a> {
+    /// Where they run.
+    pub copy: &'a ProjectCopy,
     pub launcher: Launcher<'a>,
     pub code: Code<'a>,
     pub all: Vec<Subject>,
@@ -46,6 +49,7 @@ pub struct Undrivable {
 impl<'a> Subjects<'a> {
     /// Of a loop with too many folders, those of the `preferred` fixtures or folders are taken first.
     pub fn find(
+        copy: &'a ProjectCopy,
         launcher: Launcher<'a>,
         code: Code<'a>,
         tools: &Tools,
@@ -54,6 +58,7 @@ impl<'a> Subjects<'a> {
         let FoundLoops { loops, without_host } = loops::find(code.run, preferred);
         let jobs = launcher.executor.options.jobs.map_or_else(parallel::cores, usize::from);
         let mut subjects = Self {
+            copy,
             launcher,
             code,
             all: Vec::new(),
@@ -64,6 +69,8 @@ impl<'a> Subjects<'a> {
         };
         subjects.add_suites()?;
         subjects.add_loops(&loops, tools)?;
+        // A loop may have written its goldens past the driver.
+        copy.restore()?;
         subjects.limit_jobs()?;
         subjects.seeds = seeds::load(subjects.project(), code.run, &subjects.all)?;
         Ok(subjects)
@@ -94,7 +101,7 @@ impl<'a> Subjects<'a> {
                 binary.artifact.manifest_path.parent().expect("a manifest is in a folder");
             by_name
                 .entry(subject.name.as_str())
-                .or_insert_with(|| Provenance::of(binary.path.as_ref(), package.as_ref()));
+                .or_insert_with(|| self.copy.provenance(&binary.path, package));
         }
         Ok(by_name)
     }

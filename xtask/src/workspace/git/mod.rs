@@ -4,19 +4,20 @@ mod changes;
 mod checkout;
 pub mod conversion;
 mod merge_base;
+mod repository;
 mod unseen;
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::{Limits, ProcessGroup};
 
-use crate::support::subprocess::stdout;
+use crate::support::subprocess::{SHORT_COMMAND_TIME, stdout};
 use crate::support::ui;
 pub use changes::{Tree, changed_submodules, differing_from};
-pub use checkout::Checkout;
+pub use checkout::check_out;
 pub use merge_base::{is_ancestor, merge_base, request_base};
+pub use repository::{LOCATION_VARS, Repository, is_stranger_in};
 pub use unseen::all_ignored;
 use unseen::hidden_edits;
 
@@ -131,7 +132,8 @@ pub fn ignored(root: &Utf8Path, paths: &[&Utf8Path]) -> Vec<Utf8PathBuf> {
 
 /// What a command prints when given `input`, whatever its status.
 fn feed(command: &mut Command, input: &[u8]) -> std::io::Result<Vec<u8>> {
-    let limits = Limits { time: Duration::MAX, output_bytes: usize::MAX, stop_on_overflow: false };
+    let limits =
+        Limits { time: SHORT_COMMAND_TIME, output_bytes: usize::MAX, stop_on_overflow: false };
     Ok(ProcessGroup::default().run(command, input, limits)?.stdout.bytes)
 }
 

@@ -1,0 +1,28 @@
+//! Measuring a guarded copy of the project.
+
+use anyhow::Result;
+
+use super::{MeasureOptions, Measurement, Measurer};
+use crate::collect::llvm::tools::Tools;
+use crate::workspace::copy::ProjectCopy;
+
+impl<'a> Measurer<'a> {
+    pub fn of_copy(copy: &'a ProjectCopy, tools: &'a Tools, options: &'a MeasureOptions) -> Self {
+        Self { project: &copy.project, metadata: &copy.metadata, tools, work: &copy.work, options }
+    }
+}
+
+/// Afterwards the copy has what the build wrote in it, and nothing that the tests did.
+pub fn measure_copy(
+    copy: &ProjectCopy,
+    tools: &Tools,
+    options: &MeasureOptions,
+) -> Result<Measurement> {
+    let measurer = Measurer::of_copy(copy, tools, options);
+    let (instrumented, snapshot) = measurer.build()?;
+    copy.adopt_build()?;
+    let measurement = measurer.measure_built(instrumented, snapshot)?;
+    copy.guard().check_now()?;
+    copy.restore()?;
+    Ok(measurement)
+}

@@ -1,0 +1,109 @@
+//! A mutant is caught or missed only where the real edit would be.
+
+use serde_json::{Value, json};
+
+use crate::sample::{Sample, column, manifest, only, run};
+
+const DOUBLE: &str = "pub fn double(n: u32) -> u32 {\n    n * 2\n}\n";
+
+fn outcomes(sample: &Sample) -> Value {
+    column(&sample.json("verify --tests")["mutants"], "outcome")
+}
+
+fn with_test(test: &str) -> Sample {
+    Sample::package(&[("src/lib.rs", DOUBLE), ("tests/t.rs", test), ("six.golden", "6")])
+}
+
+#[test]
+fn a_test_that_rewrites_its_stale_golden_and_then_fails_catches() {
+    let sample = with_test(
+        r#"#[test] fn t() {
+            let output = sample::double(3).to_string();
+            let golden = std::fs::read_to_string("six.golden").unwrap();
+            if output != golden {
+                std::fs::write("six.golden", output).unwrap();
+                panic!("updated");
+            }
+        }"#,
+    );
+    assert_eq!(outcomes(&sample), json!(["caught", "caught", "caught"]));
+}
+
+#[test]
+fn a_value_that_one_test_leaves_in_a_file_is_caught_by_the_next_and_missed_with_none() {
+    let sample = with_test("");
+    sample.write(".cargo/config.toml", "[env]\nRUST_TEST_THREADS = \"1\"");
+    let places = [
+        "\"value\"",
+        "std::env::temp_dir().join(\"value\")",
+        "concat!(env!(\"CARGO_TARGET_TMPDIR\"), \"/value\")",
+    ];
+    for place in places {
+        let writer = format!(
+            "#[test] fn a() {{ std::fs::write({place}, sample::double(3).to_string()).unwrap() }}"
+        );
+        let reader =
+            format!("#[test] fn b() {{ assert_eq!(std::fs::read({place}).unwrap(), b\"6\") }}");
+        sample.write("tests/t.rs", writer + &reader);
+        let verified = sample.json("verify --tests");
+        assert_eq!(
+            column(&verified["mutants"], "by"),
+            json!(["b", "b", "b"]),
+            "{place}: {verified:#}"
+        );
+    }
+    let writer =
+        "#[test] fn a() { std::fs::write(\"six.golden\", sample::double(3).to_string()).unwrap() }";
+    sample.write("tests/t.rs", writer);
+    assert_eq!(outcomes(&sample), json!(["missed", "missed", "missed"]));
+}
+
+#[test]
+fn a_test_that_coverage_ignores_catches() {
+    let sample = with_test(
+        "#[test] fn runs() { sample::double(3); }\n#[test] #[cfg_attr(coverage, ignore)] fn checks() { assert_eq!(sample::double(3), 6) }",
+    );
+    let verified = sample.json("verify --tests");
+    assert_eq!(column(&verified["mutants"], "by"), json!(["checks", "checks", "checks"]));
+}
+
+#[test]
+fn code_that_a_build_script_runs_is_untried_also_when_the_script_does_not_run_again() {
+    let dependencies = "[workspace]\n[dependencies]\nmaths.path = \"maths\"\n[build-dependencies]\nmaths.path = \"maths\"";
+    let test =
+        "#[test] fn t() { maths::double(1); maths::next(1); assert_eq!(env!(\"SIX\"), \"6\") }";
+    let sample = Sample::folder(&[
+        ("Cargo.toml", &manifest("sample", dependencies)),
+        ("build.rs", "fn main() { println!(\"cargo::rustc-env=SIX={}\", maths::double(3)) }"),
+        ("src/lib.rs", test),
+        ("maths/Cargo.toml", &manifest("maths", "")),
+        ("maths/src/lib.rs", &format!("{DOUBLE}pub fn next(n: u32) -> u32 {{\n    n\n}}\n")),
+    ]);
+    for _ in 0..2 {
+        let verified = sample.json("verify --tests --workspace");
+        let expected = json!(["untried", "untried", "untried", "missed"]);
+        assert_eq!(column(&verified["mutants"], "outcome"), expected);
+        assert!(verified["notes"][0].as_str().unwrap().contains("the build runs these functions"));
+    }
+}
+
+#[test]
+fn a_loop_that_only_takes_longer_is_not_caught() {
+    let code = "pub fn has_zero(values: &[u32]) -> bool {\n    let mut found = false;\n    for value in values {\n        if found {\n            break;\n        }\n        found |= *value == 0;\n    }\n    found\n}\n#[test] fn t() { assert!(has_zero(&vec![0; 30_000_000])) }";
+    let verified = Sample::package(&[("src/lib.rs", code)]).json("verify --tests src/lib.rs:4");
+    let outcome = &only(&verified["mutants"], "replacement", "false")["outcome"];
+    assert!(outcome == "timeout" || outcome == "missed", "{outcome}");
+}
+
+#[test]
+fn a_test_makes_its_temporary_files_in_a_folder_of_its_own_by_every_systems_variable() {
+    let sample = with_test(
+        r#"#[test] fn t() {
+            for name in ["TMP", "TEMP"] {
+                assert_eq!(std::env::var(name).unwrap(), std::env::var("TMPDIR").unwrap());
+            }
+            assert_eq!(sample::double(3), 6);
+        }"#,
+    );
+    run(sample.tool("verify --tests").env("TMP", "/nowhere")).exits(0).says("3 caught");
+}

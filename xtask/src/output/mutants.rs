@@ -79,15 +79,22 @@ pub fn headline(verification: &Verification) -> Line {
             .filter(|(number, _)| *number > 0)
             .map(|(number, words)| format!("{number} {words}")),
     );
-    let line = match verification.mutants.len() as u64 {
+    let mut line = match verification.mutants.len() as u64 {
         0 if verification.notes.is_empty() => Line::from("There is no mutant to try in this code."),
         0 => Line::from("No mutant was tried."),
         total => Line::from(format!("{}: {}.", count(total, "mutant"), parts.join(", "))),
     };
-    match verification.dismissed {
-        0 => line,
-        dismissed => line.text(format!(" Comments in the source dismiss {dismissed} more.")),
+    if verification.dismissed > 0 {
+        line =
+            line.text(format!(" Comments in the source dismiss {} more.", verification.dismissed));
     }
+    if verification.skipped > 0 {
+        line = line.text(format!(
+            " Attributes or settings for cargo-mutants skip {} more.",
+            verification.skipped
+        ));
+    }
+    line
 }
 
 /// The best `limit` missed mutants, one for each line, by place. Left out are those that an emptied function

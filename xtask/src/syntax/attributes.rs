@@ -55,7 +55,7 @@ pub fn module_paths(meta: &Meta) -> Vec<String> {
     }
 }
 
-fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
+pub fn arguments(meta: &Meta) -> Punctuated<Meta, Token![,]> {
     meta.require_list()
         .and_then(|list| list.parse_args_with(Punctuated::parse_terminated))
         .unwrap_or_default()

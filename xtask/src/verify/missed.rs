@@ -69,6 +69,7 @@ impl Verifier<'_> {
     ) -> Result<T> {
         let plan = Plan::new(
             &self.copy.project,
+            &self.copy.metadata,
             run,
             &|file, _| mutants.iter().any(|mutant| mutant.file == file),
             None,

@@ -62,7 +62,8 @@ pub struct Verifier<'a> {
 impl Verifier<'_> {
     /// `run` is one in which every test passed.
     pub fn verify(&self, run: &Run, focus: Focus, shard: Option<Shard>) -> Result<Verification> {
-        let plan = Plan::new(&self.copy.project, run, focus, shard)?;
+        let plan = Plan::new(&self.copy.project, &self.copy.metadata, run, focus, shard)?;
+        plan.note_on_compiler().into_iter().for_each(ui::warn);
         let (mut notes, mut judgement) = (plan.notes.clone(), Judgement::default());
         if plan.mutants.iter().any(|mutant| run.regions[mutant.entry_region as usize].count > 0) {
             judgement =
@@ -78,8 +79,11 @@ impl Verifier<'_> {
             describer
                 .describe(mutant, judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached))
         };
-        let mutants = plan.mutants.iter().map(describe).collect();
-        let verification = Verification { mutants, dismissed: plan.dismissed, notes };
+        let mut mutants: Vec<_> = plan.mutants.iter().map(describe).collect();
+        mutants.extend(plan.in_compiler.iter().map(|each| describer.describe(each, Fate::Untried)));
+        mutants.sort_by(|a, b| (&a.file, a.line, a.column).cmp(&(&b.file, b.line, b.column)));
+        let verification =
+            Verification { mutants, dismissed: plan.dismissed, skipped: plan.skipped, notes };
         self.copy.finish()?;
         Ok(verification)
     }

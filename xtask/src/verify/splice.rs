@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::plan::{SiteId, SiteKind};
 use crate::model::span::{Pos, Span, Text};
-use crate::syntax::mutations::{Form, Loop, Operands};
+use crate::syntax::mutations::{Entry, Form, Loop, Operands};
 
 /// The name by which every crate knows `hook/probe.rs`.
 pub const PROBE: &str = "goldcov_probe";
@@ -77,12 +77,15 @@ impl SiteWriter<'_> {
     fn write(&mut self, kind: &SiteKind) {
         match kind {
             SiteKind::Mutant(mutation) => self.switch(&mutation.form),
-            SiteKind::Entry { body } => {
-                self.at_start_of(*body, format!("{PROBE}::on({});", self.site))
+            SiteKind::Entry(Entry::Statements(statements)) => {
+                self.at_start_of(*statements, format!("{PROBE}::on({});", self.site))
             }
-            SiteKind::Loop(Loop { whole, body }) => {
+            SiteKind::Entry(Entry::Value(value)) => {
+                self.around(*value, format!("{{ {PROBE}::on({}); ", self.site), " }".to_owned())
+            }
+            SiteKind::Loop(Loop { whole, statements }) => {
                 self.around(*whole, "{ let mut goldcov_turns = 0; ".to_owned(), " }".to_owned());
-                self.at_start_of(*body, format!("{PROBE}::turn(&mut goldcov_turns);"));
+                self.at_start_of(*statements, format!("{PROBE}::turn(&mut goldcov_turns);"));
             }
         }
     }
@@ -129,10 +132,10 @@ impl SiteWriter<'_> {
                 self.replace(*operator, format!("; if {goes_on} {{ {PROBE}::seen({id}, true && "));
             }
             Form::Skipped { statement } => {
-                self.around(*statement, format!("if !{on} {{ "), " }".to_owned())
+                self.around(*statement, format!("if !{on} {{ "), " };".to_owned())
             }
-            Form::Returned { body, value } => {
-                self.at_start_of(*body, format!("if {on} {{ return {value}; }}"))
+            Form::Returned { statements, value } => {
+                self.at_start_of(*statements, format!("if {on} {{ return {value}; }}"))
             }
             Form::Unmatched { pattern, kept: None } => {
                 self.insert(pattern.end, Order::Guards, format!("!{on}"))
@@ -164,9 +167,9 @@ impl SiteWriter<'_> {
         );
     }
 
-    fn at_start_of(&mut self, block: Span, statement: String) {
-        let inside = Pos { column: block.start.column + 1, ..block.start };
-        self.insert(inside, Order::Opens { end: Reverse(block.end), site: self.site }, statement);
+    fn at_start_of(&mut self, statements: Span, first: String) {
+        let order = Order::Opens { end: Reverse(statements.end), site: self.site };
+        self.insert(statements.start, order, first);
     }
 
     fn insert(&mut self, at: Pos, order: Order, text: String) {

@@ -7,7 +7,7 @@ use cargo_metadata::Metadata;
 
 use super::project::Project;
 use super::sources::{Source, Sources};
-use crate::model::span::Pos;
+use crate::model::span::{Pos, Span};
 use crate::support::paths::normalize;
 
 pub const TEST_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
@@ -43,6 +43,14 @@ struct Reached {
     /// Where its `mod` declarations look.
     folder: Utf8PathBuf,
     role: Role,
+}
+
+impl Reached {
+    /// The first file of a crate whose role does not matter.
+    fn root(path: impl AsRef<Utf8Path>) -> Self {
+        let path = path.as_ref();
+        Self { path: path.to_owned(), folder: path.with_file_name(""), role: Role::Tests }
+    }
 }
 
 impl SourceRoles {
@@ -154,14 +162,25 @@ pub fn modules_of<'a>(
     project: &Project,
     roots: impl IntoIterator<Item = &'a Utf8PathBuf>,
 ) -> HashSet<Utf8PathBuf> {
-    let start = |path: &Utf8PathBuf| Reached {
-        path: path.clone(),
-        folder: path.with_file_name(""),
-        role: Role::Tests,
-    };
-    let roots = roots.into_iter().map(start).collect();
+    let roots = roots.into_iter().map(Reached::root).collect();
     let reached = follow_modules(project, roots, &mut Sources::default());
     reached.into_iter().map(|file| file.path).collect()
+}
+
+/// Those files of these crates that are brought in from within the spans that `marked` gives for a file,
+/// and all that they bring in.
+pub fn modules_below(
+    project: &Project,
+    roots: &[Utf8PathBuf],
+    marked: impl Fn(&Utf8Path) -> Vec<Span>,
+) -> HashSet<Utf8PathBuf> {
+    let mut sources = Sources::default();
+    let mut below = Vec::new();
+    for file in follow_modules(project, roots.iter().map(Reached::root).collect(), &mut sources) {
+        let spans = marked(&file.path);
+        below.extend(children(&file, &sources, |at| spans.iter().any(|span| span.contains(at))));
+    }
+    follow_modules(project, below, &mut sources).into_iter().map(|file| file.path).collect()
 }
 
 /// The files of `level`, and all that they bring in.
@@ -174,7 +193,7 @@ fn follow_modules(
     while !level.is_empty() {
         level.retain(|file| seen.insert(file.clone()));
         sources.load(project, level.iter().map(|file| file.path.as_path()));
-        level = level.iter().flat_map(|file| children(file, sources)).collect();
+        level = level.iter().flat_map(|file| children(file, sources, |_| true)).collect();
     }
     seen
 }
@@ -189,13 +208,17 @@ fn in_test_folder(path: &Utf8Path, package: &Utf8Path) -> bool {
 }
 
 /// The files that `file` may bring in, by the rules of the Reference's chapter on modules.
-fn children(file: &Reached, sources: &Sources) -> Vec<Reached> {
+/// `is_wanted` is asked with the place of each declaration.
+fn children(file: &Reached, sources: &Sources, is_wanted: impl Fn(Pos) -> bool) -> Vec<Reached> {
     let Some(syntax) = sources.get(&file.path).and_then(|source| source.syntax.as_ref()) else {
         return Vec::new();
     };
     let beside = file.path.with_file_name("");
     let mut children = Vec::new();
     let mut add = |at: Pos, path: Utf8PathBuf, folder: Option<Utf8PathBuf>| {
+        if !is_wanted(at) {
+            return;
+        }
         let path = normalize(&path);
         children.push(Reached {
             folder: normalize(&folder.unwrap_or_else(|| path.with_file_name(""))),

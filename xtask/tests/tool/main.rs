@@ -32,6 +32,7 @@ mod linking;
 mod loops;
 mod measuring;
 mod mutant_outcomes;
+mod mutant_sites;
 mod outdated;
 mod proc_macros;
 mod real_edit;

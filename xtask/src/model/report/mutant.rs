@@ -9,6 +9,9 @@ pub struct Verification {
     pub mutants: Vec<Mutant>,
     /// How many more a comment in the source says change nothing.
     pub dismissed: u64,
+    /// How many more the project skips, by the attributes and settings of cargo-mutants.
+    #[serde(default)]
+    pub skipped: u64,
     /// Why some were not tried, and what else a reader should know.
     pub notes: Vec<String>,
 }

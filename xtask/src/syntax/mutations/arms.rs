@@ -17,9 +17,10 @@ impl Finder<'_> {
         // Without one, what is dropped would be missing from the `match`.
         let catch_all = choice.arms.last().filter(|arm| takes_all(&arm.pat));
         for arm in &choice.arms {
-            if self.has_attribute(arm) || only_panics(&arm.body) {
+            if only_panics(&arm.body) {
                 continue;
             }
+            self.note_if_conditional(arm);
             let body = self.code(self.span(&arm.body));
             let differs_from_last =
                 catch_all.is_some_and(|last| self.code(self.span(&last.body)) != body);

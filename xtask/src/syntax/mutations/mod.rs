@@ -3,6 +3,8 @@
 mod arms;
 mod conditions;
 mod effects;
+mod initializers;
+pub mod opt_outs;
 mod statements;
 mod values;
 mod walk;
@@ -11,6 +13,7 @@ use std::ops::RangeInclusive;
 
 use super::Hint;
 use crate::model::span::{Span, Text};
+use opt_outs::OptOuts;
 
 /// All that one file offers. Test code is among it, and code that the compiler runs is not.
 #[derive(Default)]
@@ -18,13 +21,35 @@ pub struct Mutations {
     /// Of two with the same code, the outer one comes first.
     pub mutations: Vec<Mutation>,
     pub loops: Vec<Loop>,
+    /// Of two that are nested, the outer one comes first.
+    pub bodies: Vec<Body>,
+    /// The statements and arms under a `cfg`, which may not have been compiled.
+    pub conditional: Vec<Span>,
+    pub opt_outs: OptOuts,
+}
+
+/// Code that is called, and so can tell when it starts to run.
+pub struct Body {
+    pub span: Span,
+    /// For a closure outside any function, the static or constant that holds it.
+    pub closure_of: Option<String>,
+    pub entry: Entry,
+}
+
+/// Where a statement goes that is to run before all others of a body.
+#[derive(Clone, Copy)]
+pub enum Entry {
+    /// At the start of this, which is a block from its first statement on.
+    Statements(Span),
+    /// Before this expression, in a new block around both.
+    Value(Span),
 }
 
 pub struct Loop {
     /// With its label.
     pub whole: Span,
-    /// With its braces.
-    pub body: Span,
+    /// Its block, from the first statement on.
+    pub statements: Span,
 }
 
 /// Putting `replacement` in place of `span` makes the mutant.
@@ -68,8 +93,8 @@ pub enum Form {
     Connective { operands: Operands, is_and: bool },
     /// A statement that is left out.
     Skipped { statement: Span },
-    /// A function that returns `value` at once.
-    Returned { body: Span, value: String },
+    /// A function that returns `value` at once. `statements` is its block from the first statement on.
+    Returned { statements: Span, value: String },
     /// A pattern with no guard that now matches nothing, or only what `kept` matches.
     Unmatched { pattern: Span, kept: Option<String> },
 }
@@ -83,7 +108,10 @@ pub struct Operands {
 impl Mutations {
     /// `None` if the text is not Rust that this version of goldcov can parse.
     pub fn of(text: &Text) -> Option<Self> {
-        let find = |tokens| syn::parse2(tokens).ok().map(|file| walk::find(&file, text));
+        let find = |tokens| {
+            let file = syn::parse2(tokens).ok()?;
+            Some(Self { opt_outs: OptOuts::of(&file, text), ..walk::find(&file, text) })
+        };
         super::with_tokens(text.as_str(), find).flatten()
     }
 }

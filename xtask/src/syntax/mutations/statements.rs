@@ -6,6 +6,7 @@ use super::conditions::binds;
 use super::effects::{OUTPUT_MACROS, assigns, is_housekeeping, is_low_value_block};
 use super::walk::{Finder, words};
 use super::{Form, MutationKind};
+use crate::model::span::Span;
 use crate::syntax::names::last_name;
 use crate::syntax::shapes::{block_only_panics, leaves};
 
@@ -17,13 +18,19 @@ impl Finder<'_> {
         if !self.can_drop(statement) {
             return;
         }
-        let span = self.span(statement);
+        let span = self.after_attributes(statement);
         // Without the statement, such a variable might have no type, and the edit would not compile.
         let code = self.code(span);
         let gives_a_type =
             words(code).any(|word| self.variables.typed_later.iter().any(|name| name == word));
-        let replacement =
-            if gives_a_type { format!("if false {{ {code} }}") } else { String::new() };
+        // Attributes need a statement to stand on, and one such as `rustfmt::skip` needs its semicolon.
+        let has_attributes = span != self.span(statement);
+        let replacement = match (gives_a_type, has_attributes) {
+            (true, true) => format!("if false {{ {code} }};"),
+            (true, false) => format!("if false {{ {code} }}"),
+            (false, true) => "();".to_owned(),
+            (false, false) => String::new(),
+        };
         let added =
             self.add(MutationKind::Statement, span, replacement, Form::Skipped { statement: span });
         if let Stmt::Expr(Expr::If(_), _) = statement {
@@ -69,7 +76,7 @@ impl Finder<'_> {
     }
 
     /// Replaces a body by each of the simplest values of its type.
-    pub fn body(&mut self, output: &syn::ReturnType, block: &syn::Block) {
+    pub fn body(&mut self, output: &syn::ReturnType, block: &syn::Block, statements: Span) {
         let values = match output {
             // Only the body says what that type is.
             syn::ReturnType::Type(_, ty)
@@ -97,15 +104,19 @@ impl Finder<'_> {
             }
             let replacement =
                 if value.is_empty() { "{}".to_owned() } else { format!("{{ {value} }}") };
-            let added =
-                self.add(MutationKind::Body, body, replacement, Form::Returned { body, value });
+            let added = self.add(
+                MutationKind::Body,
+                body,
+                replacement,
+                Form::Returned { statements, value },
+            );
             added.lines = body.start.line..=body.start.line;
         }
     }
 }
 
 /// None for a type that its name says nothing about.
-fn simplest_values(ty: &syn::Type) -> Vec<String> {
+pub fn simplest_values(ty: &syn::Type) -> Vec<String> {
     let path = match ty {
         syn::Type::Tuple(tuple) if tuple.elems.is_empty() => return vec!["()".to_owned()],
         syn::Type::Reference(reference) if reference.mutability.is_none() => {

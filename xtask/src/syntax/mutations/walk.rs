@@ -1,13 +1,15 @@
 //! One walk over a file, through the code that is worth mutating.
 
+use proc_macro2::TokenTree;
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Expr, Stmt, Token};
 
 use super::effects::{OUTPUT_MACROS, is_about_capacity, is_low_value_call};
-use super::{Form, Loop, Mutation, MutationKind, Mutations};
-use crate::model::span::{Span, Text};
+use super::{Body, Entry, Form, Loop, Mutation, MutationKind, Mutations};
+use crate::model::span::{Pos, Span, Text};
 use crate::syntax::macros::matches_arguments;
 use crate::syntax::names::last_name;
 use crate::syntax::outline::Outline;
@@ -27,7 +29,7 @@ pub fn find(file: &syn::File, text: &Text) -> Mutations {
 pub struct Finder<'a> {
     /// For places and constants.
     pub outline: Outline<'a>,
-    found: Mutations,
+    pub found: Mutations,
     /// Whether the numbers in this expression are left alone.
     pub keeps_numbers: bool,
     pub variables: Variables,
@@ -105,9 +107,36 @@ impl Finder<'_> {
         if line.contains('\n') { None } else { Some(line) }
     }
 
-    /// Whether an attribute, which may be a `cfg`, stands before the node.
-    pub fn has_attribute(&self, node: &impl Spanned) -> bool {
-        self.code(self.span(node)).starts_with('#')
+    /// The node without the attributes that stand before it.
+    pub fn after_attributes(&self, node: &impl ToTokens) -> Span {
+        let span = self.span(node);
+        if !self.code(span).starts_with(['#', '/']) {
+            return span;
+        }
+        let tokens = Vec::from_iter(node.to_token_stream());
+        // Each attribute is a `#` and its brackets.
+        let is_attribute = |pair: &&[TokenTree]| matches!(pair, [TokenTree::Punct(hash), _] if hash.as_char() == '#');
+        let code = tokens.chunks(2).find(|pair| !is_attribute(pair));
+        code.map_or(span, |pair| Span { start: self.span(&pair[0]).start, ..span })
+    }
+
+    pub fn note_if_conditional(&mut self, node: &impl ToTokens) {
+        let whole = self.span(node);
+        let attributes = Span { end: self.after_attributes(node).start, ..whole };
+        if words(self.code(attributes)).any(|word| word == "cfg") {
+            self.found.conditional.push(whole);
+        }
+    }
+
+    /// The block from its first statement on. Nothing can be put before an inner one of `attrs`.
+    fn statements_of(&self, block: &syn::Block, attrs: &[syn::Attribute]) -> Span {
+        let braces = self.span(&block.brace_token.span.join());
+        let last_inner = attrs.iter().rfind(|attr| matches!(attr.style, syn::AttrStyle::Inner(_)));
+        let start = match last_inner {
+            Some(attr) => self.span(attr).end,
+            None => Pos { column: braces.start.column + 1, ..braces.start },
+        };
+        Span { start, ..braces }
     }
 
     pub fn with_numbers_kept(&mut self, visit: impl FnOnce(&mut Self)) {
@@ -122,21 +151,25 @@ impl Finder<'_> {
         signature: &syn::Signature,
         body: &syn::Block,
     ) {
-        // Nothing can be put before an inner attribute.
-        let has_inner = attrs.iter().any(|attr| matches!(attr.style, syn::AttrStyle::Inner(_)));
-        let name = signature.ident.to_string();
-        if signature.constness.is_some() || has_inner || name == "size_hint" {
+        if signature.constness.is_some() || signature.ident == "size_hint" {
             return;
         }
+        let statements = self.statements_of(body, attrs);
+        let span = self.span(&body.brace_token.span.join());
+        self.found.bodies.push(Body {
+            span,
+            closure_of: None,
+            entry: Entry::Statements(statements),
+        });
         let outer = std::mem::take(&mut self.variables);
-        self.body(&signature.output, body);
+        self.body(&signature.output, body, statements);
         self.visit_block(body);
         self.variables = outer;
     }
 
-    fn loop_body(&mut self, whole: &Expr, body: &syn::Block) {
-        let (whole, braces) = (self.span(whole), self.span(&body.brace_token.span.join()));
-        self.found.loops.push(Loop { whole, body: braces });
+    fn loop_body(&mut self, whole: &Expr, body: &syn::Block, attrs: &[syn::Attribute]) {
+        let statements = self.statements_of(body, attrs);
+        self.found.loops.push(Loop { whole: self.after_attributes(whole), statements });
         self.visit_block(body);
     }
 
@@ -144,7 +177,7 @@ impl Finder<'_> {
         self.visit_expr(&repeat.expr);
         let outer = self.outline.flow.counters.len();
         self.outline.flow.counters.extend(loop_counter(repeat));
-        self.loop_body(whole, &repeat.body);
+        self.loop_body(whole, &repeat.body, &repeat.attrs);
         self.outline.flow.counters.truncate(outer);
     }
 }
@@ -161,6 +194,8 @@ impl<'ast> Visit<'ast> for Finder<'_> {
             syn::Item::Fn(function) => {
                 self.function(&function.attrs, &function.sig, &function.block)
             }
+            syn::Item::Static(item) => self.initializer(&item.ident, &item.expr),
+            syn::Item::Const(item) => self.initializer(&item.ident, &item.expr),
             syn::Item::Mod(module) => visit::visit_item_mod(self, module),
             syn::Item::Impl(block) => {
                 let implements = block.trait_.as_ref().map(|(path, _)| last_name(path));
@@ -169,8 +204,12 @@ impl<'ast> Visit<'ast> for Finder<'_> {
                     return;
                 }
                 for item in &block.items {
-                    if let syn::ImplItem::Fn(function) = item {
-                        self.function(&function.attrs, &function.sig, &function.block);
+                    match item {
+                        syn::ImplItem::Fn(function) => {
+                            self.function(&function.attrs, &function.sig, &function.block)
+                        }
+                        syn::ImplItem::Const(item) => self.initializer(&item.ident, &item.expr),
+                        _ => {}
                     }
                 }
             }
@@ -190,8 +229,8 @@ impl<'ast> Visit<'ast> for Finder<'_> {
     fn visit_block(&mut self, block: &'ast syn::Block) {
         let outer = std::mem::take(&mut self.keeps_numbers);
         for statement in &block.stmts {
-            if !matches!(statement, Stmt::Item(_)) && self.has_attribute(statement) {
-                continue;
+            if !matches!(statement, Stmt::Item(_)) {
+                self.note_if_conditional(statement);
             }
             self.statement(statement);
             if let Stmt::Expr(value, None) = statement {
@@ -234,10 +273,10 @@ impl<'ast> Visit<'ast> for Finder<'_> {
             Expr::Match(choice) => self.arms(choice),
             Expr::While(repeat) => {
                 self.condition(&repeat.cond, &[false]);
-                self.loop_body(expr, &repeat.body);
+                self.loop_body(expr, &repeat.body, &repeat.attrs);
             }
             Expr::ForLoop(repeat) => self.for_loop(expr, repeat),
-            Expr::Loop(repeat) => self.loop_body(expr, &repeat.body),
+            Expr::Loop(repeat) => self.loop_body(expr, &repeat.body, &repeat.attrs),
             Expr::Binary(binary) => self.binary(binary),
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Not(_), .. }) => self.negation(expr),
             Expr::Lit(literal) => self.number(&literal.lit),

@@ -1,20 +1,26 @@
 //! Which mutants to make, and where the copy gets a switch or a count.
 
+mod in_compiler;
+mod skips;
+
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Metadata;
 use rayon::prelude::*;
 use regex::Regex;
 
 use crate::model::run::{MeasuredFile, RegionId, Run, Shard};
 use crate::model::span::{Span, Text};
-use crate::support::units::name_some;
-use crate::syntax::mutations::{Loop, Mutation, Mutations};
-use crate::syntax::{FunctionItem, Syntax, is_generated};
+use crate::support::units::{count, name_some};
+use crate::syntax::mutations::{Body, Entry, Loop, Mutation, Mutations};
+use crate::syntax::{Syntax, is_generated};
 use crate::workspace::project::Project;
 use crate::workspace::sources::{self, source_digest};
+use skips::Skips;
 
 /// An index into [`Plan::sites`], and the number of that site's switch.
 pub type SiteId = usize;
@@ -28,7 +34,12 @@ pub struct Plan {
     pub sites: Vec<Site>,
     /// By file and place.
     pub mutants: Vec<PlannedMutant>,
+    /// More mutants, in code that only the compiler runs. They cannot be tried, and so are not built.
+    pub in_compiler: Vec<PlannedMutant>,
+    /// How many a comment dismisses.
     pub dismissed: u64,
+    /// How many the project keeps from cargo-mutants.
+    pub skipped: u64,
     pub notes: Vec<String>,
 }
 
@@ -50,9 +61,7 @@ pub struct Site {
 pub enum SiteKind {
     Mutant(Mutation),
     /// The start of a function with mutants. A test that is known to run the function must be seen here.
-    Entry {
-        body: Span,
-    },
+    Entry(Entry),
     /// A loop, whose turns are counted.
     Loop(Loop),
 }
@@ -66,10 +75,24 @@ pub struct PlannedMutant {
     pub function: String,
 }
 
+/// A function, or a closure outside any function, as coverage knows it.
+struct Owner {
+    name: String,
+    span: Span,
+    entry: Entry,
+}
+
 impl Plan {
-    pub fn new(project: &Project, run: &Run, focus: Focus, shard: Option<Shard>) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        metadata: &Metadata,
+        run: &Run,
+        focus: Focus,
+        shard: Option<Shard>,
+    ) -> Result<Self> {
         let parsed: Vec<_> =
             run.files.par_iter().map(|file| parse(project, file)).collect::<Result<_>>()?;
+        let skips = Skips::read(project, metadata)?;
         let mut plan = Self::default();
         let (mut unparsed, mut secret) = (Vec::new(), Vec::new());
         for (measured, parsed) in run.files.iter().zip(parsed) {
@@ -85,7 +108,7 @@ impl Plan {
                 found.mutations.clear();
             }
             found.mutations.retain(|mutation| focus(&file.path, &mutation.lines));
-            plan.add_file(run, measured, file, found);
+            plan.add_file(run, measured, file, found, &skips)?;
         }
         plan.mutants.sort_by_key(|mutant| {
             (plan.sites[mutant.site].file, mutation_at(&plan.sites, mutant).span.start)
@@ -97,6 +120,12 @@ impl Plan {
                 .map(|(_, mutant)| mutant)
                 .collect();
         }
+        let of_compiler = in_compiler::regions(project, metadata, run);
+        plan.in_compiler = plan
+            .mutants
+            .extract_if(.., |mutant| of_compiler.contains(mutant.entry_region))
+            .collect();
+        plan.notes.extend(plan.note_on_compiler());
 
         let lacks_data = run
             .without_data
@@ -119,6 +148,19 @@ impl Plan {
         &self.files[self.sites[mutant.site].file]
     }
 
+    /// What to say of [`Self::in_compiler`], if there are any. It is among the notes too.
+    pub fn note_on_compiler(&self) -> Option<String> {
+        let files: BTreeSet<_> =
+            self.in_compiler.iter().map(|mutant| self.file_of(mutant).path.to_string()).collect();
+        (!files.is_empty()).then(|| {
+            format!(
+                "{} cannot be tried, in code that only the compiler runs, as a proc macro: {}. Only a unit test that calls that code can catch them.",
+                count(self.in_compiler.len() as u64, "mutant"),
+                name_some(&Vec::from_iter(files))
+            )
+        })
+    }
+
     fn note_left_out(&mut self, names: &[String], reason: &str) {
         if !names.is_empty() {
             self.notes
@@ -132,48 +174,68 @@ impl Plan {
         measured: &MeasuredFile,
         file: PlannedFile,
         found: Mutations,
-    ) {
-        let function_of = |span: Span| {
-            let function = &file.syntax.functions[file.syntax.function_at(span.start)?];
-            let counts = !file.syntax.is_test_code(span.start)
-                && run.has_data(measured, function.span, function.body);
-            if counts { Some(function) } else { None }
+        skips: &Skips,
+    ) -> Result<()> {
+        let Mutations { mutations, loops, bodies, mut conditional, opt_outs } = found;
+        // The compiler gives no region to code that a `cfg` has turned off.
+        conditional.retain(|span| run.regions_in(measured, *span).is_empty());
+        let owner_of = |span: Span| {
+            let is_off = conditional.iter().any(|off| off.contains(span.start));
+            let body = bodies.iter().rfind(|body| body.span.contains(span.start))?;
+            if is_off || file.syntax.is_test_code(span.start) {
+                return None;
+            }
+            Owner::of(body, &file.syntax, run, measured)
         };
-        for counted in found.loops {
-            if let Some(function) = function_of(counted.whole) {
-                self.add_site(function, SiteKind::Loop(counted));
+        for counted in loops {
+            if let Some(owner) = owner_of(counted.whole) {
+                self.add_site(&owner, SiteKind::Loop(counted));
             }
         }
-        let mut entries = std::collections::HashMap::new();
-        for mutation in found.mutations {
-            let Some(function) = function_of(mutation.span) else { continue };
+        let skips = skips.in_file(&file.path, &file.text, &opt_outs)?;
+        let mut entries = HashMap::new();
+        for mutation in mutations {
+            let Some(owner) = owner_of(mutation.span) else { continue };
             if measured.excluded.range(mutation.lines.clone()).next().is_some() {
+                continue;
+            }
+            if skips.has(&mutation) {
+                self.skipped += 1;
                 continue;
             }
             if is_dismissed(&file.text, &mutation) {
                 self.dismissed += 1;
                 continue;
             }
-            let body = Span { start: function.body, end: function.span.end };
             let entry = *entries
-                .entry(function.span)
-                .or_insert_with(|| self.add_site(function, SiteKind::Entry { body }));
-            let site = self.add_site(function, SiteKind::Mutant(mutation));
-            let entry_region = run.regions_in(measured, function.span).start;
-            self.mutants.push(PlannedMutant {
-                site,
-                entry,
-                entry_region,
-                function: function.title(),
-            });
+                .entry(owner.span)
+                .or_insert_with(|| self.add_site(&owner, SiteKind::Entry(owner.entry)));
+            let site = self.add_site(&owner, SiteKind::Mutant(mutation));
+            let entry_region = run.regions_in(measured, owner.span).start;
+            self.mutants.push(PlannedMutant { site, entry, entry_region, function: owner.name });
         }
         self.files.push(file);
+        Ok(())
     }
 
     /// To the file that is about to be added.
-    fn add_site(&mut self, function: &FunctionItem, kind: SiteKind) -> SiteId {
-        self.sites.push(Site { file: self.files.len(), function: function.span, kind });
+    fn add_site(&mut self, owner: &Owner, kind: SiteKind) -> SiteId {
+        self.sites.push(Site { file: self.files.len(), function: owner.span, kind });
         self.sites.len() - 1
+    }
+}
+
+impl Owner {
+    /// `None` if the run has no counts for it.
+    fn of(body: &Body, syntax: &Syntax, run: &Run, measured: &MeasuredFile) -> Option<Self> {
+        let Body { span, entry, .. } = *body;
+        if let Some(name) = &body.closure_of {
+            let has_data = !run.regions_in(measured, span).is_empty();
+            return has_data.then(|| Self { name: name.clone(), span, entry });
+        }
+        let function = &syntax.functions[syntax.function_at(span.start)?];
+        let has_data = run.has_data(measured, function.span, function.body);
+        has_data.then(|| Self { name: function.title(), span: function.span, entry })
     }
 }
 

@@ -66,7 +66,9 @@ impl MeasuredSource<'_> {
         let regions = self.file.map_or(0..0, |file| self.run.regions_in(file, function.span));
         let mut spans = regions.clone().map(|id| self.run.regions[id as usize].span);
         let reason = if regions.is_empty() {
-            Reason::NotCompiled
+            let is_conditional =
+                self.syntax.conditional.iter().any(|span| span.contains(function.body));
+            if is_conditional { Reason::NotCompiled } else { Reason::NoData }
         } else if self
             .file
             .is_some_and(|file| !self.run.has_data(file, function.span, function.body))

@@ -213,7 +213,7 @@ impl Outline<'_> {
                 scope.lead = span.start;
                 scope.only_panics = only_panics(&arm.body);
             }
-            self.mark_tests(&arm.attrs, arm);
+            self.mark_conditions(&arm.attrs, arm);
             let statement = std::mem::replace(&mut self.flow.statement, body.start);
             self.within(body.end, |this| this.visit_expr(&arm.body));
             (self.flow.locals, self.flow.statement) = (locals, statement);

@@ -18,6 +18,9 @@ pub fn of(file: &syn::File, text: &Text) -> Syntax {
     if is_test_only(&file.attrs) {
         outline.syntax.test_code.push(Span::lines(1, u32::MAX));
     }
+    if has_cfg(&file.attrs) {
+        outline.syntax.conditional.push(Span::lines(1, u32::MAX));
+    }
     outline.visit_file(file);
     let mut syntax = outline.syntax;
     syntax.functions.sort_by_key(|function| function.span.nesting());
@@ -26,6 +29,10 @@ pub fn of(file: &syn::File, text: &Text) -> Syntax {
     syntax.test_code.sort_by_key(|span| span.nesting());
     syntax.test_code.dedup_by(|inner, outer| outer.contains(inner.start));
     syntax
+}
+
+fn has_cfg(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| attr.path().is_ident("cfg"))
 }
 
 /// Whether rustc gives the function around a statement a region for it, unless a macro has moved it.
@@ -95,9 +102,12 @@ impl<'a> Outline<'a> {
         Span { start: self.text.pos(bytes.start), end: self.text.pos(bytes.end) }
     }
 
-    pub fn mark_tests(&mut self, attrs: &[Attribute], node: &impl Spanned) {
+    pub fn mark_conditions(&mut self, attrs: &[Attribute], node: &impl Spanned) {
         if is_test_only(attrs) {
             self.syntax.test_code.push(self.span(node));
+        }
+        if has_cfg(attrs) {
+            self.syntax.conditional.push(self.span(node));
         }
     }
 
@@ -216,26 +226,26 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     fn visit_attribute(&mut self, _: &'ast Attribute) {}
 
     fn visit_item_fn(&mut self, item: &'ast syn::ItemFn) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         self.owned_by(None, None, |this| {
             this.function(this.function_start(&item.vis, &item.sig), &item.sig, &item.block)
         });
     }
 
     fn visit_impl_item_fn(&mut self, item: &'ast syn::ImplItemFn) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         self.function(self.function_start(&item.vis, &item.sig), &item.sig, &item.block);
     }
 
     fn visit_trait_item_fn(&mut self, item: &'ast syn::TraitItemFn) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         if let Some(body) = &item.default {
             self.function(self.span(&item.sig).start, &item.sig, body);
         }
     }
 
     fn visit_item_impl(&mut self, item: &'ast syn::ItemImpl) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         let implements = item.trait_.as_ref().map(|(path, _)| last_name(path));
         let named = Some(type_name(&item.self_ty)).filter(|name| {
             !name.is_empty() && !self.text.slice(self.span(&item.self_ty)).starts_with('$')
@@ -245,7 +255,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_trait(&mut self, item: &'ast syn::ItemTrait) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         self.owned_by(Some(item.ident.to_string()), None, |this| {
             visit::visit_item_trait(this, item)
         });
@@ -261,7 +271,7 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_mod(&mut self, item: &'ast syn::ItemMod) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         let name = syn::ext::IdentExt::unraw(&item.ident).to_string();
         let paths: Vec<_> = item.attrs.iter().flat_map(|attr| module_paths(&attr.meta)).collect();
         if item.content.is_some() {
@@ -279,7 +289,8 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_macro(&mut self, item: &'ast syn::ItemMacro) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
+        self.syntax.conditional.push(self.span(item));
         let Some(name) = &item.ident else { return self.item_macro(&item.mac) };
         self.syntax.functions.push(FunctionItem {
             name: name.to_string(),
@@ -297,13 +308,13 @@ impl<'ast> Visit<'ast> for Outline<'_> {
     }
 
     fn visit_item_const(&mut self, item: &'ast syn::ItemConst) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         self.constant(&item.ident, &item.expr);
         self.visit_expr(&item.expr);
     }
 
     fn visit_item_static(&mut self, item: &'ast syn::ItemStatic) {
-        self.mark_tests(&item.attrs, item);
+        self.mark_conditions(&item.attrs, item);
         if let syn::StaticMutability::None = item.mutability {
             self.constant(&item.ident, &item.expr);
         }

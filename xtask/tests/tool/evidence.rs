@@ -214,6 +214,9 @@ pub fn plain(n: u8) -> impl Future<Output = Vec<u8>> {
         ]
     }
 }
+pub fn impossible(never: std::convert::Infallible) -> u8 { match never {} }
+#[cfg(any())]
+pub fn off() {}
 #[test] fn t() {
     fn poll(future: impl Future) {
         let _ = std::pin::pin!(future).poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
@@ -228,14 +231,20 @@ pub fn plain(n: u8) -> impl Future<Output = Vec<u8>> {
     ]));
     let report = sample.json("coverage");
     let unmeasured = &report["unmeasured"];
-    assert_eq!(column(unmeasured, "function"), json!(["traced", "<u8 as Step>::step", "size!"]));
-    assert_eq!(column(unmeasured, "reason"), json!(["no-data", "no-data", "macro"]));
-    assert_eq!(column(unmeasured, "lines"), json!([4, 4, 5]));
+    assert_eq!(
+        column(unmeasured, "function"),
+        json!(["traced", "<u8 as Step>::step", "size!", "impossible", "off"])
+    );
+    assert_eq!(
+        column(unmeasured, "reason"),
+        json!(["no-data", "no-data", "macro", "no-data", "not-compiled"])
+    );
+    assert_eq!(column(unmeasured, "lines"), json!([4, 4, 5, 1, 1]));
     assert!(sample.lines("src/lib.rs").keys().all(|line| *line >= 20));
     let sentences = [
         "leave out 5 lines inside calls of macros",
         "rewrites the body: traced",
-        "That is 8 lines",
+        "That is 9 lines",
     ];
     for output in [
         sample.run("coverage").stdout,

@@ -13,6 +13,7 @@ use cargo_metadata::Metadata;
 
 use super::llvm::instrument::InstrumentedBuild;
 use crate::exec::build::Build;
+use crate::model::report::Reason;
 use crate::model::run::{Reads, Run};
 use crate::support::exit::tool_failure;
 use crate::support::paths::{RealPath, normalize, relative_to};
@@ -67,6 +68,14 @@ impl<'a> ReadWatcher<'a> {
         reads
             .build_inputs
             .extend(records.script_inputs.iter().flat_map(|input| paths.names(input)));
+        // The source alone does not show that a whole file was left out of the build.
+        for code in run.without_data.iter_mut() {
+            if !reads.compiled.contains(&code.file)
+                && !run.files.iter().any(|file| file.path == code.file)
+            {
+                code.reason = Reason::NotCompiled;
+            }
+        }
         outside::add(run, &mut reads, &paths, &records, metadata, roles);
 
         let watched = log.map_err(str::to_owned).and_then(|log| {

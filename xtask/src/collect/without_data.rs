@@ -118,7 +118,10 @@ impl MeasuredSource<'_> {
         let has_no_count = |number: &u32| find_line(counted, *number).is_none();
         // A closure that is written in the call has counts either way, and a line such as `match` may have none.
         let uncounted = call.code_lines.iter().filter(|line| has_no_count(line)).count();
-        if 2 * uncounted <= call.code_lines.len() || self.is_in_macro_definition(call.span.start) {
+        if 2 * uncounted <= call.code_lines.len()
+            || self.is_in_macro_definition(call.span.start)
+            || self.is_switched_off(call.span.start)
+        {
             return None;
         }
         Some(CodeWithoutData {
@@ -129,6 +132,15 @@ impl MeasuredSource<'_> {
             reason: Reason::Macro,
             lines: self.lines_of_code(call.span).filter(has_no_count).count() as u64,
         })
+    }
+
+    /// Whether `pos` is in a statement or an arm that a `cfg` has left out. Outside a function, having no regions does
+    /// not show that.
+    fn is_switched_off(&self, pos: Pos) -> bool {
+        let has_regions =
+            |span| self.file.is_some_and(|file| !self.run.regions_in(file, span).is_empty());
+        let mut around = self.syntax.conditional.iter().filter(|span| span.contains(pos));
+        around.any(|span| self.syntax.function_at(span.start).is_some() && !has_regions(*span))
     }
 
     fn lines_of_code(&self, span: Span) -> impl Iterator<Item = u32> {

@@ -56,7 +56,7 @@ pub struct Syntax {
     pub variants: Vec<String>,
     /// Items that exist only in test builds.
     pub test_code: Vec<Span>,
-    /// Items that a build may leave out: those with a `cfg`, and macros with all that is in them.
+    /// What a build may leave out: items, statements and arms with a `cfg`, and macros with all that is in them.
     pub conditional: Vec<Span>,
     pub modules: Vec<Module>,
     /// Files that `include!` names.

@@ -337,13 +337,12 @@ impl<'ast> Visit<'ast> for Outline<'_> {
             // An expression's attributes sit on one of forty variants, so they are read from its tokens.
             let text = self.text.slice(span);
             if text.starts_with('#')
-                && syn::parse::Parser::parse2(
+                && let Ok(attrs) = syn::parse::Parser::parse2(
                     leading_attributes,
                     quote::ToTokens::to_token_stream(statement),
                 )
-                .is_ok_and(|attrs| is_test_only(&attrs))
             {
-                self.syntax.test_code.push(span);
+                self.mark_conditions(&attrs, statement);
             }
             self.flow.statement = span.start;
             self.visit_stmt(statement);

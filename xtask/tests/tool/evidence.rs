@@ -208,6 +208,8 @@ size!(u8, |this| {
 macro_rules! flags { ($($name:ident = $value:expr),*) => { $(pub const $name: u8 = $value;)* } }
 flags!(A = 1 | 2, B = 4);
 pub fn plain(n: u8) -> impl Future<Output = Vec<u8>> {
+    #[cfg(any())]
+    let n = vec![n.pow(3)];
     async move {
         vec![
             n.pow(2),

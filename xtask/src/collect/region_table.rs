@@ -68,8 +68,9 @@ impl RegionTable {
                 );
             }
         }
-        let run =
-            without_data::set_aside(project, roles, sources, without_marked_lines(run, sources));
+        // First, since a function whose statements are all marked would then look as if it had no data.
+        let run = without_data::set_aside(project, roles, sources, run);
+        let run = without_marked_lines(run, sources);
         let index =
             |path: Utf8PathBuf| run.files.binary_search_by(|file| file.path.cmp(&path)).ok();
         let mut calls = FxHashMap::default();

@@ -86,6 +86,11 @@ pub fn decisions(decisions: &Decisions) -> Doc {
     if decisions.ran_update {
         doc.line("Read the new goldens and run the tests: nothing past the comparison with a golden has been checked.");
     }
+    if !decisions.left_in_copy.is_empty() {
+        let line =
+            Line::from("The command also changed these in its copy, and yours are as they were: ");
+        doc.line(line.some_names(&decisions.left_in_copy, 3));
+    }
     doc.lines(decisions.outdated.iter().zip(&decisions.outdated_by).map(|(path, reason)| {
         let line = Line::new().alarm("Not accepted:").text(" ").name(path);
         line.then(since(reason, "Run the tests again or, for a suggestion, search again."))
@@ -104,7 +109,7 @@ pub fn decisions(decisions: &Decisions) -> Doc {
     doc
 }
 
-fn left_to_do(Unfinished { input, golden, like, left_to_do, failure }: &Unfinished) -> Line {
+fn left_to_do(Unfinished { input, golden, like, left_to_do, failure, .. }: &Unfinished) -> Line {
     let line = Line::new().alarm("Left to do:");
     match left_to_do {
         LeftToDo::Goldens => line

@@ -8,3 +8,4 @@ pub mod pending;
 pub mod queue;
 pub mod status;
 pub mod suggestions;
+mod update_command;

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
-use camino::Utf8Path;
+use anyhow::{Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
 use goldcov::tool::protocol::Outdated;
 use goldcov::tool::{GOLDEN_SUFFIX, Pending};
 use serde::Serialize;
 
 use super::pending::{Checked, PendingItem};
+use super::update_command;
 use crate::analysis::golden_edits::group;
 use crate::model::report::{EditGroup, LeftToDo, Suggestion};
-use crate::support::exit::tool_failure;
 use crate::support::paths::current_dir;
 use crate::support::ui;
+use crate::workspace::copy::ProjectCopy;
 use crate::workspace::project::Project;
 
 /// Pending goldens that share their edits.
@@ -41,6 +41,9 @@ pub struct Decisions<'a> {
     /// Whether the project's own command has written some of their goldens, so that they are unchecked.
     #[serde(skip)]
     pub ran_update: bool,
+    /// The other files that the command changed in its copy of the project.
+    #[serde(skip)]
+    pub left_in_copy: Vec<Utf8PathBuf>,
     /// The accepted suggestions that need more than their files.
     pub unfinished: Vec<Unfinished<'a>>,
 }
@@ -53,6 +56,9 @@ pub struct Unfinished<'a> {
     pub like: &'a Utf8Path,
     pub left_to_do: LeftToDo,
     pub failure: &'a Option<String>,
+    /// The goldens that are yet to be written.
+    #[serde(skip)]
+    missing: Vec<&'a Utf8Path>,
 }
 
 /// What the ids and paths name or, with none, everything. One that names nothing is an error.
@@ -119,7 +125,8 @@ impl<'a> Unfinished<'a> {
     fn of(suggestion: &'a Suggestion) -> Option<Self> {
         let Suggestion { fixture: input, golden, beside: like, left_to_do, failure, .. } =
             suggestion;
-        Some(Self { input, golden, like, failure, left_to_do: (*left_to_do)? })
+        let missing = suggestion.missing_goldens().map(AsRef::as_ref).collect();
+        Some(Self { input, golden, like, failure, missing, left_to_do: (*left_to_do)? })
     }
 }
 
@@ -145,24 +152,23 @@ impl<'a> Decisions<'a> {
         Ok(())
     }
 
-    /// Has the project's own command write the goldens that goldcov could not, if there is one.
-    pub fn write_missing_goldens(&mut self, project: &Project) -> Result<()> {
-        let lacks_goldens = |each: &Unfinished| each.left_to_do == LeftToDo::Goldens;
+    /// Has the project's own command write the goldens that goldcov could not, if there is one. `copy` makes
+    /// the copy of the project in which it runs.
+    pub fn write_missing_goldens(
+        &mut self,
+        project: &Project,
+        copy: impl FnOnce() -> Result<ProjectCopy>,
+    ) -> Result<()> {
         let Some(script) = &project.config.update_command else { return Ok(()) };
-        if self.unfinished.iter().any(lacks_goldens) {
-            ui::status("Running", ui::printable(script));
-            let mut shell = Command::new("/bin/sh");
-            shell
-                .args(["-c", script])
-                .current_dir(&project.root)
-                .stdin(Stdio::null())
-                .stdout(std::io::stderr());
-            self.ran_update = true;
-            // Some tests fail once they have written a golden, so its status says nothing.
-            shell.status().context(tool_failure!("cannot run `update-command`"))?;
-            self.unfinished
-                .retain(|each| !lacks_goldens(each) || !project.root.join(each.golden).exists());
+        let wanted: Vec<_> =
+            self.unfinished.iter().flat_map(|each| &each.missing).copied().collect();
+        if wanted.is_empty() {
+            return Ok(());
         }
+        self.ran_update = true;
+        self.left_in_copy = update_command::run(script, project, &copy()?, &wanted)?;
+        self.unfinished
+            .retain(|each| each.missing.is_empty() || !project.root.join(each.golden).exists());
         Ok(())
     }
 

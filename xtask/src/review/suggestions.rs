@@ -38,7 +38,10 @@ fn load_from(project: &Project, folder: &Utf8Path) -> Vec<StoredSuggestion> {
     let read = |entry: camino::Utf8DirEntry| {
         let suggestion: Suggestion =
             serde_json::from_slice(&std::fs::read(entry.path()).ok()?).ok()?;
-        if suggestion.suite.is_empty() || !files(&suggestion).all(|(path, _)| stays_inside(path)) {
+        let written = files(&suggestion).map(|(path, _)| path);
+        if suggestion.suite.is_empty()
+            || !written.chain(suggestion.missing_goldens()).all(stays_inside)
+        {
             return None;
         }
         Some(StoredSuggestion {

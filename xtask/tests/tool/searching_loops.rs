@@ -211,6 +211,38 @@ fn a_loop_that_cannot_be_made_to_write_needs_the_projects_command_and_its_option
 }
 
 #[test]
+fn the_projects_command_changes_only_the_goldens_of_the_suggestion() {
+    let body = r#"for input in entries("cases", "txt") {
+        let output = f(&read(&input));
+        for (extension, text) in [("expect", output.clone()), ("out", output.len().to_string())] {
+            if Path::new("rewrite").exists() { fs::write(input.with_extension(extension), &text).unwrap() }
+            assert_eq!(text, read(input.with_extension(extension)));
+        }
+    }"#;
+    let lengths = [("cases/one-word.out", "4"), ("cases/two.out", "3"), ("cases/long.out", "4")];
+    let sample = project("rewriting", LIBRARY, body, &[&BESIDE[..], &lengths].concat());
+    let command = "touch rewrite && cargo test --test it; rm rewrite cases/long.out";
+    sample.write("goldcov.toml", format!("update-command = '{command}'"));
+    search(&sample, "");
+
+    sample.write("cases/two.expect", "an uncommitted edit");
+    let before = tree(&sample);
+    sample
+        .run("accept --suggestions")
+        .exits(0)
+        .never_says("Left to do")
+        .says("were: cases/two.expect");
+    assert_eq!(sample.read("cases/two.expect"), "an uncommitted edit");
+    let mut changed = tree(&sample);
+    changed.retain(|path, time| path.is_file() && before.get(path) != Some(time));
+    let names: Vec<_> = changed.keys().map(|path| path.file_name().unwrap()).collect();
+    assert_eq!(names, ["bold.expect", "bold.out", "bold.txt"]);
+    sample.write("cases/two.expect", "A B");
+    sample.cargo_test().exits(0);
+    assert!(sample.exists("cases/long.out"));
+}
+
+#[test]
 fn a_loops_own_update_variable_is_used_and_nothing_that_it_does_reaches_the_project() {
     let body = r#"let cases: Vec<_> = entries("cases", "").collect();
     for case in cases {

@@ -67,7 +67,7 @@ fn edit(context: &Context, args: &args::Review) -> Result<String> {
 
 fn in_dialogue(context: &Context, shown: &[ReviewGroup]) -> Result<Exit> {
     let (mut decided, remaining) = converse(context, shown)?;
-    decided.write_missing_goldens(&context.project)?;
+    decided.write_missing_goldens(&context.project, || context.copy())?;
     if remaining.is_empty() || !decided.is_empty() {
         print(&decisions(&decided).to_terminal(terminal_width()))?;
     }
@@ -95,7 +95,7 @@ pub fn accept(context: &Context, args: &args::Decide) -> Result<Exit> {
             found.waiting.iter().filter(|waiting| waiting.suggestion().is_some()).count() as u64;
     }
     decided.accept(&context.project, &chosen)?;
-    decided.write_missing_goldens(&context.project)?;
+    decided.write_missing_goldens(&context.project, || context.copy())?;
     context.finish(exit(&decided), &decided, || decisions(&decided))
 }
 

@@ -53,6 +53,9 @@ pub struct Suggestion {
     /// Any further outputs, by their goldens.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub other_goldens: BTreeMap<Utf8PathBuf, Content>,
+    /// For [`LeftToDo::Goldens`], its further goldens, for which there is no output yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unwritten_goldens: Vec<Utf8PathBuf>,
     /// Whether an output is too large to be read with care.
     pub oversized: bool,
     pub left_to_do: Option<LeftToDo>,
@@ -231,6 +234,12 @@ impl Suggestion {
     /// Each golden with its content.
     pub fn goldens(&self) -> impl Iterator<Item = (&Utf8PathBuf, &Content)> {
         std::iter::once((&self.golden, &self.output)).chain(&self.other_goldens)
+    }
+
+    /// The goldens that only the project's own command can write.
+    pub fn missing_goldens(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        let all = self.goldens().map(|(path, _)| path).chain(&self.unwritten_goldens);
+        all.filter(|_| self.left_to_do == Some(LeftToDo::Goldens))
     }
 }
 

@@ -30,6 +30,8 @@ struct Files {
     input: Utf8PathBuf,
     options: BTreeMap<Utf8PathBuf, Content>,
     goldens: BTreeMap<Utf8PathBuf, Content>,
+    /// Those for which the test gave no output.
+    unwritten_goldens: Vec<Utf8PathBuf>,
     left_to_do: Option<LeftToDo>,
     failure: Option<String>,
 }
@@ -111,7 +113,8 @@ impl Placer<'_> {
 
 impl Files {
     fn paths(&self) -> impl Iterator<Item = &Utf8PathBuf> {
-        [&self.input].into_iter().chain(self.options.keys()).chain(self.goldens.keys())
+        let goldens = self.goldens.keys().chain(&self.unwritten_goldens);
+        [&self.input].into_iter().chain(self.options.keys()).chain(goldens)
     }
 }
 
@@ -159,7 +162,15 @@ fn in_suite(
         )
     });
     let (input, goldens) = (project.shown(&info.folder.join(&path)), goldens.collect());
-    Some(Files { name, input, options: BTreeMap::new(), goldens, left_to_do: None, failure: None })
+    Some(Files {
+        name,
+        input,
+        options: BTreeMap::new(),
+        goldens,
+        unwritten_goldens: Vec::new(),
+        left_to_do: None,
+        failure: None,
+    })
 }
 
 /// The goldens are what the host's would hold, until a rehearsal shows better.
@@ -178,7 +189,10 @@ fn in_loop(root: &Utf8Path, turn: &Turn, confirmed: &Confirmed, name: String) ->
     }
     let input = renamed(&host.input).context("a host's input has its name")?;
     let left_to_do = if turn.goldens.are_written { None } else { Some(LeftToDo::Goldens) };
-    Ok(Files { name, input, options, goldens, left_to_do, failure: None })
+    let mut unwritten_goldens: Vec<_> =
+        host.goldens.iter().filter_map(|path| renamed(path)).collect();
+    unwritten_goldens.retain(|path| !turn.goldens.are_written && !goldens.contains_key(path));
+    Ok(Files { name, input, options, goldens, unwritten_goldens, left_to_do, failure: None })
 }
 
 /// Runs each input under its own path, wherever that could matter.
@@ -273,6 +287,7 @@ fn suggestion(subjects: &Subjects, confirmed: &Confirmed, mut files: Files) -> S
         golden,
         output,
         other_goldens: files.goldens,
+        unwritten_goldens: files.unwritten_goldens,
         oversized,
         left_to_do: files.left_to_do,
         failure: files.failure,

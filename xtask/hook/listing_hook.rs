@@ -24,6 +24,20 @@ mod wrappers {
         fn real_vars_os() -> VarsOs;
     }
 
+    // Link-time optimisation makes std's functions private to the program, which must still link.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64"))]
+    core::arch::global_asm!(
+        concat!(".weak __real_", env!("VARS_SYMBOL")),
+        concat!(".weak __real_", env!("VARS_OS_SYMBOL")),
+    );
+
+    /// They are then null, and `watch_hook.rs` knows by that that their calls are not wrapped.
+    #[repr(C)]
+    pub struct Originals(unsafe fn() -> Vars, unsafe fn() -> VarsOs);
+
+    #[no_mangle]
+    pub static GOLDCOV_ORIGINAL_LISTERS: Originals = Originals(real_vars, real_vars_os);
+
     #[export_name = concat!("__wrap_", env!("VARS_SYMBOL"))]
     pub fn vars() -> Vars {
         // Safety: it is std's function, with std's signature.

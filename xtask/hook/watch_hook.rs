@@ -31,6 +31,8 @@ struct LoadedObject {
 extern "C" {
     /// The linker puts this at the start of the program or library that has the hook.
     static __ehdr_start: u8;
+    /// The addresses of the two functions that `listing_hook.rs` wraps, or 0 where it cannot.
+    static GOLDCOV_ORIGINAL_LISTERS: [usize; 2];
 
     fn __real_open64(path: *const c_char, flags: c_int, ...) -> c_int;
     fn __errno_location() -> *mut c_int;
@@ -204,6 +206,9 @@ unsafe fn table() -> *mut AtomicU64 {
         TABLE.store(table, Ordering::Relaxed);
         if table != NO_LOG && sees_whole_program() {
             note(WATCHED, getauxval(AT_EXECFN) as *const c_char);
+            if GOLDCOV_ORIGINAL_LISTERS[0] == 0 || GOLDCOV_ORIGINAL_LISTERS[1] == 0 {
+                goldcov_watch_all_variables();
+            }
         }
         *__errno_location() = errno;
     }

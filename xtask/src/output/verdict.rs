@@ -15,6 +15,7 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     if let Some(verification) = &report.verify {
         add(&mut parts, verification.count(MutantOutcome::Missed), "mutant", "missed");
         add(&mut parts, verification.count(MutantOutcome::Untried), "mutant", "not tried");
+        add(&mut parts, verification.count(MutantOutcome::Timeout), "mutant", "timed out");
         add(&mut parts, delta.unchecked_lines, "changed line", "not checked by a mutant");
         if verification.mutants.is_empty()
             && !verification.notes.is_empty()

@@ -76,6 +76,16 @@ fn a_variable_counts_however_it_is_read() {
     delete_test(&sample, &[("SLOW", "1")]).never_says("Measuring");
 }
 
+/// That makes std's functions private to the program, so no hook can stand in front of them.
+#[test]
+fn a_listing_of_the_variables_counts_under_link_time_optimisation() {
+    let sample = project("std::env::vars().any(|(name, _)| name == \"SLOW\")");
+    sample.write("Cargo.toml", sample.read("Cargo.toml") + "[profile.dev]\nlto = true\n");
+    commit(&sample);
+    cache(&sample, &[]);
+    assert_eq!(lost(delete_test(&sample, &[("SLOW", "1")])), json!([2]));
+}
+
 #[test]
 fn ignored_data_must_be_the_same() {
     let sample = project("std::fs::read_to_string(\"data/on\").is_ok_and(|text| text == \"1\")");
@@ -85,6 +95,9 @@ fn ignored_data_must_be_the_same() {
     assert_eq!(lost(delete_test(&sample, &[]).never_says("Measuring")), json!([2]));
     sample.write("data/on", "0");
     assert_eq!(lost(delete_test(&sample, &[]).says("Measuring")), json!([]));
+    // That run was made in a copy, and knows what it read just as well.
+    sample.write("data/on", "1");
+    assert_eq!(lost(delete_test(&sample, &[]).says("Measuring")), json!([2]));
 }
 
 #[test]

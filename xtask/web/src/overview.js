@@ -43,8 +43,8 @@ async function overview(summary, folder) {
     summary.alerts.map((alert) => el("p", "", words(alert))),
     !folder && summary.verdict && el("p", "", link("#/delta", words(summary.verdict))),
     totals(summary, lines, regions),
-    summary.caveats.map((caveat) => el("p", "note", caveat)),
     legend(summary),
+    summary.caveats.length > 0 && el("p", "note", summary.caveats.join(" ")),
     !folder && summary.attributed && !summary.anyGolden && adviceOnGoldens(summary),
     el(
       "div",

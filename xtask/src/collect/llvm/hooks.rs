@@ -17,6 +17,8 @@ const OPEN_HOOK: &str = include_str!("../../../hook/open_hook.rs");
 const FORK_HOOK: &str = include_str!("../../../hook/fork_hook.rs");
 const WATCH_HOOK: &str = include_str!("../../../hook/watch_hook.rs");
 const LISTING_HOOK: &str = include_str!("../../../hook/listing_hook.rs");
+/// Starts the name that stands in for a function of std that has no symbol.
+const NO_SYMBOL: &str = "goldcov_no_";
 
 /// Those that suit one target.
 #[derive(Default)]
@@ -108,6 +110,13 @@ impl Hooks {
         }
         // That is how `--wrap` names the function that a hook stands in front of.
         let flag = |symbol: &String| match symbol.strip_prefix("__real_") {
+            // std may lack its own functions after link-time optimisation, so they are not asked for.
+            Some(wrapped)
+                if rustc_demangle::try_demangle(wrapped).is_ok()
+                    || wrapped.starts_with(NO_SYMBOL) =>
+            {
+                format!("-Wl,--wrap={wrapped}")
+            }
             Some(wrapped) => format!("-Wl,--wrap={wrapped},-u,{wrapped}"),
             None => format!("-Wl,-u,{symbol}"),
         };
@@ -131,12 +140,12 @@ fn listing_symbols(imports: &[String]) -> [(&'static str, String); 2] {
         |(variable, path)| {
             let is_it =
                 |symbol: &&String| format!("{:#}", rustc_demangle::demangle(symbol)) == path;
-            // A function that std has inlined has no symbol. Wrapping a name that nothing calls does no harm.
+            // A function that std has inlined has no symbol.
             let symbol = imports
                 .iter()
                 .find(is_it)
                 .cloned()
-                .unwrap_or_else(|| format!("goldcov_no_{variable}"));
+                .unwrap_or_else(|| format!("{NO_SYMBOL}{variable}"));
             (variable, symbol)
         },
     )

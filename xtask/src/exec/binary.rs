@@ -11,7 +11,9 @@ use cargo_metadata::{Artifact, Target};
 use goldcov::tool::DepInfo;
 use memchr::memmem;
 
+use super::filterset::Subject;
 use super::launch::Launch;
+use super::own_exits::OwnExits;
 use crate::model::run::TestId;
 
 /// Text from libtest-mimic's command line, which goldcov's suites and datatest-stable also have.
@@ -90,6 +92,13 @@ pub fn uses_libtest(artifact: &Artifact) -> Result<bool> {
     Ok(entry.and_then(|entry| entry.get("harness")?.as_bool()).unwrap_or(true))
 }
 
+/// The absolute paths of the Rust files of the crate that was compiled to the test binary `path`.
+pub fn source_files(path: &Utf8Path, root: &Utf8Path) -> Vec<PathBuf> {
+    let Some(info) = DepInfo::read(path.with_extension("d").as_ref()) else { return Vec::new() };
+    let code = info.sources.iter().filter(|file| file.extension() == Some("rs".as_ref()));
+    code.map(|file| root.as_std_path().join(file)).collect()
+}
+
 impl TestBinary {
     pub fn kind(&self) -> TargetKind {
         TargetKind::of(&self.artifact.target)
@@ -133,11 +142,17 @@ impl TestBinary {
 
     /// The absolute paths of the Rust files of its own crate.
     pub fn source_files(&self, root: &Utf8Path) -> Vec<PathBuf> {
-        let Some(info) = DepInfo::read(self.path.with_extension("d").as_ref()) else {
-            return Vec::new();
-        };
-        let code = info.sources.iter().filter(|file| file.extension() == Some("rs".as_ref()));
-        code.map(|file| root.as_std_path().join(file)).collect()
+        source_files(&self.path, root)
+    }
+
+    pub fn own_exits(&self, root: &Utf8Path) -> OwnExits {
+        OwnExits::of(&self.source_files(root), self.kind() != TargetKind::Test)
+    }
+
+    /// One of its tests, as nextest's filters see it.
+    pub fn for_nextest<'a>(&'a self, test: &'a str) -> Subject<'a> {
+        let binary = &self.artifact.target.name;
+        Subject { test, package: &self.package, binary, kind: self.kind().name() }
     }
 
     /// Their texts.

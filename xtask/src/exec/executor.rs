@@ -49,6 +49,8 @@ pub struct Executor<'a> {
 pub struct TestResult {
     pub id: TestId,
     pub outcome: Outcome,
+    /// Whether it passed by an exit before its end, as its own code has one.
+    pub has_exited_itself: bool,
     pub duration: Duration,
     /// What it printed, unless it passed.
     pub output: String,
@@ -235,6 +237,12 @@ impl Executor<'_> {
         let events = events::read(&scratch.path().join(EVENTS_FILE))?;
         let comparisons: Vec<_> = events::comparisons(&events).cloned().collect();
         let mut outcome = outcome_of(&finished);
+        let has_exited_itself = outcome == Outcome::Passed
+            && printed.is_cut_short_without_failure()
+            && self.may_exit_itself(binary, id, how);
+        if has_exited_itself {
+            printed.ending = Ending::Passed;
+        }
         let mut explanation = String::new();
         if outcome == Outcome::Passed
             && let Some(failure) = hidden_failure(id, &printed, &comparisons)
@@ -251,12 +259,22 @@ impl Executor<'_> {
         Ok(TestResult {
             id: id.clone(),
             outcome,
+            has_exited_itself,
             duration: started.elapsed(),
             output,
             comparisons,
             snapshots,
             scratch,
         })
+    }
+
+    fn may_exit_itself(&self, binary: &TestBinary, id: &TestId, how: &Start) -> bool {
+        // The tests that were named with it would have no result.
+        if !binary.uses_libtest || !how.also.is_empty() {
+            return false;
+        }
+        let exits = binary.own_exits(&self.project.root);
+        id.name.as_ref().map_or_else(|| exits.has_other_than(&[]), |name| exits.has(name))
     }
 
     fn test_command(

@@ -14,6 +14,7 @@ pub mod libtest;
 pub mod listing;
 pub mod nextest;
 pub mod options;
+pub mod own_exits;
 pub mod plain_test;
 pub mod retry;
 pub mod schedule;

@@ -1,4 +1,4 @@
-//! The tests that a project's nextest configuration keeps from running beside others.
+//! What a project's nextest configuration says its tests need: to run alone, or after a script.
 
 use std::collections::BTreeMap;
 
@@ -29,6 +29,15 @@ struct Group {
 struct Profile {
     test_threads: Option<Value>,
     overrides: Vec<Override>,
+    scripts: Vec<ScriptRule>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default)]
+struct ScriptRule {
+    filter: Option<String>,
+    /// The name of a script, or a list of them.
+    setup: Option<Value>,
 }
 
 #[derive(Deserialize, Default)]
@@ -39,14 +48,57 @@ struct Override {
     threads_required: Option<Value>,
 }
 
-/// The filters of the tests that nextest would not run `jobs` at a time, in any profile.
-pub fn serial_filters(root: &Utf8Path, jobs: usize) -> Result<Vec<Filter>> {
+/// A script that nextest runs before some tests.
+pub struct SetupScript {
+    name: String,
+    pub filter: Filter,
+}
+
+impl SetupScript {
+    /// For a test that failed without it.
+    pub fn advice(&self) -> String {
+        format!(
+            "nextest runs the setup script `{}` of {CONFIG_PATH} first, and neither `cargo test` nor goldcov does. \
+             If the tests need it, run it yourself, and export the variables that it writes to NEXTEST_ENV.",
+            self.name
+        )
+    }
+}
+
+/// `None` if there is no such file.
+fn read(root: &Utf8Path) -> Result<Option<Config>> {
     let path = root.join(CONFIG_PATH);
     if !path.exists() {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    let read = || anyhow::Ok(toml::from_str::<Config>(&std::fs::read_to_string(&path)?)?);
-    let config = read().with_context(|| format!("cannot read {path}"))?;
+    let parse = || anyhow::Ok(toml::from_str(&std::fs::read_to_string(&path)?)?);
+    parse().map(Some).with_context(|| format!("cannot read {path}"))
+}
+
+/// Those of any profile. They serve only as advice, so a file that cannot be read has none.
+pub fn setup_scripts(root: &Utf8Path) -> Vec<SetupScript> {
+    let config = read(root).ok().flatten().unwrap_or_default();
+    let mut filters = BTreeMap::<&str, Vec<String>>::new();
+    for rule in config.profile.values().flat_map(|profile| &profile.scripts) {
+        let names = match &rule.setup {
+            Some(Value::Array(names)) => names.as_slice(),
+            one => one.as_slice(),
+        };
+        for name in names.iter().filter_map(Value::as_str) {
+            let filter = rule.filter.as_deref().unwrap_or("all()");
+            filters.entry(name).or_default().push(format!("({filter})"));
+        }
+    }
+    let script = |(name, filters): (&str, Vec<String>)| SetupScript {
+        name: name.to_owned(),
+        filter: Filter::parse(&filters.join(" | ")),
+    };
+    filters.into_iter().map(script).collect()
+}
+
+/// The filters of the tests that nextest would not run `jobs` at a time, in any profile.
+pub fn serial_filters(root: &Utf8Path, jobs: usize) -> Result<Vec<Filter>> {
+    let Some(config) = read(root)? else { return Ok(Vec::new()) };
     let number = |value: &Option<Value>| value.as_ref().and_then(Value::as_integer);
     let mut filters = Vec::new();
     if config.profile.get("default").is_some_and(|profile| number(&profile.test_threads) == Some(1))

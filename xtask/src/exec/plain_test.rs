@@ -12,9 +12,12 @@ use cargo_metadata::Metadata;
 use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::{EVENTS_VAR, Event};
 
+use super::binary::source_files;
 use super::events::{Follower, comparisons};
 use super::libtest::TestOutput;
+use super::nextest;
 use super::options::Writes;
+use super::own_exits::OwnExits;
 use super::selection::{Doctests, Selection};
 use crate::support::exit::tool_failure;
 use crate::support::terminal::spawn_cargo;
@@ -79,7 +82,7 @@ pub fn run(
     tests.args(cargo_args).arg("--").args(&selection.test_args).env(EVENTS_VAR, log.path());
     tests.env("INSTA_SNAPSHOT_REFERENCES_FILE", references.path());
     writes.apply_to(&mut tests);
-    let mut watcher = Watcher::new(Follower::new(log.reopen()?));
+    let mut watcher = Watcher::new(project, Follower::new(log.reopen()?));
     let succeeded = watch(tests, &mut group, &mut watcher)?;
     watcher.end_binary()?;
     watcher
@@ -87,6 +90,8 @@ pub fn run(
         .extend(watcher.output.ignored_failure(comparisons(&watcher.follower.events)));
     if succeeded {
         watcher.hidden_failures.iter().for_each(ui::error);
+    } else {
+        nextest::setup_scripts(&project.root).iter().for_each(|script| ui::warn(script.advice()));
     }
     Ok(PlainRun {
         passed: succeeded && watcher.hidden_failures.is_empty(),
@@ -122,7 +127,10 @@ fn watch(mut cargo: Command, group: &mut ProcessGroup, watcher: &mut Watcher) ->
 }
 
 /// Passes cargo's output on without its secrets, and notices failures that an exit code of 0 hides.
-struct Watcher {
+struct Watcher<'a> {
+    project: &'a Project,
+    /// What cargo said of the binary that is running: `[unittests ]SOURCE (PATH)`.
+    running: String,
     follower: Follower,
     /// Lines that are not yet passed on, since a secret may go on in the next.
     held: Vec<u8>,
@@ -130,9 +138,11 @@ struct Watcher {
     hidden_failures: Vec<String>,
 }
 
-impl Watcher {
-    fn new(follower: Follower) -> Self {
+impl<'a> Watcher<'a> {
+    fn new(project: &'a Project, follower: Follower) -> Self {
         Self {
+            project,
+            running: String::new(),
             follower,
             held: Vec::new(),
             output: TestOutput::default(),
@@ -142,10 +152,15 @@ impl Watcher {
 
     fn line(&mut self, line: &[u8]) -> Result<()> {
         let text = strip_str(&String::from_utf8_lossy(line)).to_string();
-        if text.starts_with("     Running ") || text.starts_with("   Doc-tests ") {
-            self.end_binary()?;
+        // A binary that exits early may leave its last line unfinished, and cargo then goes on in that line.
+        match text.find("     Running ").or_else(|| text.find("   Doc-tests ")) {
+            Some(start) => {
+                self.output.read_line(&text[..start]);
+                self.end_binary()?;
+                self.running = text[start..].trim().trim_start_matches("Running ").to_owned();
+            }
+            None => self.output.read_line(&text),
         }
-        self.output.read_line(&text);
         self.held.extend_from_slice(line);
         self.follower.catch_up()?;
         if !redact::any_declared() || text.starts_with("test ") || self.held.len() >= MAX_HELD_BYTES
@@ -158,7 +173,24 @@ impl Watcher {
     fn end_binary(&mut self) -> Result<()> {
         self.follower.catch_up()?;
         ui::relay(&std::mem::take(&mut self.held));
-        self.hidden_failures.extend(std::mem::take(&mut self.output.ending).hidden_failure());
+        if !self.last_test_has_exited_itself() {
+            self.hidden_failures.extend(self.output.ending.hidden_failure());
+        }
+        self.output.ending = Default::default();
         Ok(())
+    }
+
+    /// An exit before the last test has ended leaves others with no result, whoever called it.
+    fn last_test_has_exited_itself(&self) -> bool {
+        let path = self.running.split_once(".rs (").and_then(|(_, path)| path.strip_suffix(')'));
+        if self.output.is_cut_short_without_failure()
+            && let Some(ended) = self.output.all_ended_but_one()
+            && let Some(path) = path
+        {
+            let files = source_files(&self.project.folder().join(path), &self.project.root);
+            OwnExits::of(&files, self.running.starts_with("unittests ")).has_other_than(ended)
+        } else {
+            false
+        }
     }
 }

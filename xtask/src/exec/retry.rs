@@ -78,6 +78,7 @@ impl Retry<'_> {
             timeout,
             &mut ProcessGroup::default(),
         )?;
-        Ok(result.outcome == Outcome::Passed)
+        // An exit may have come before the test that failed, or from the product's code.
+        Ok(result.outcome == Outcome::Passed && !result.has_exited_itself)
     }
 }

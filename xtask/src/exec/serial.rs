@@ -6,11 +6,11 @@
 use anyhow::Result;
 
 use super::binary::TestBinary;
-use super::filterset::{Filter, Subject};
+use super::filterset::Filter;
 use super::nextest;
 use crate::model::run::TestId;
 use crate::syntax::SerialItems;
-use crate::workspace::config;
+use crate::workspace::config::{self, Config};
 use crate::workspace::project::Project;
 
 /// Those of one binary.
@@ -34,12 +34,7 @@ impl<'a> SerialTests<'a> {
     pub fn has(&self, id: &TestId) -> bool {
         let Some(test) = &id.name else { return false };
         let globs = &self.project.config.serial_tests;
-        let subject = Subject {
-            test,
-            package: &self.binary.package,
-            binary: &self.binary.artifact.target.name,
-            kind: self.binary.kind().name(),
-        };
+        let subject = self.binary.for_nextest(test);
         self.in_source.has(test)
             || self.in_nextest.iter().any(|filter| filter.may_match(&subject))
             || !globs.is_empty()
@@ -47,11 +42,26 @@ impl<'a> SerialTests<'a> {
     }
 }
 
-/// What to tell the user of a test that may have failed because others ran beside it.
-pub fn advice_on_overlap(test: &TestId) -> String {
-    let glob = toml::Value::from(globset::escape(test.short_label()));
+/// What to tell the user of tests that may have failed because others ran beside them.
+pub fn advice_on_overlap(config: &Config, tests: &[TestId]) -> String {
+    const KEY: &str = "serial-tests";
+    let settings: toml::Table = config.text.parse().unwrap_or_default();
+    let mut globs = settings.get(KEY).and_then(toml::Value::as_array).cloned().unwrap_or_default();
+    let action = if settings.contains_key(KEY) {
+        format!("make this the `{KEY}` of")
+    } else {
+        "add this line to".to_owned()
+    };
+    for test in tests {
+        let glob = toml::Value::from(globset::escape(test.short_label()));
+        if !globs.contains(&glob) {
+            globs.push(glob);
+        }
+    }
+    let which = if tests.len() == 1 { "it" } else { "the flaky tests" };
     format!(
-        "If it must not run beside other tests, add this line to {}:\nserial-tests = [{glob}]",
-        config::FILE_NAME
+        "If {which} must not run beside other tests, {action} {}:\n{KEY} = {}",
+        config::FILE_NAME,
+        toml::Value::Array(globs)
     )
 }

@@ -3,12 +3,14 @@
 mod attributes;
 mod control_flow;
 mod describe;
+mod exit_calls;
 mod guard;
 mod hint;
 mod literals;
 mod macro_code;
 mod macros;
 mod markers;
+mod mentions;
 pub mod mutations;
 mod names;
 mod outline;
@@ -27,10 +29,12 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use crate::model::span::{Pos, Span, Text};
 pub use describe::describe;
+pub use exit_calls::exit_calls;
 pub use hint::Hint;
 pub use literals::{Word, may_have_literal, words};
 pub use macro_code::MacroCode;
 pub use markers::{is_generated, marked_lines};
+pub use mentions::with_their_users;
 pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
 pub use serial::SerialItems;
 pub use snapshot_calls::snapshot_calls;

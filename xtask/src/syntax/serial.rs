@@ -1,8 +1,10 @@
 //! Finding the tests that keep each other out by a lock, which works only within one process.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
+
+use super::mentions::with_their_users;
 
 /// Those of the crates serial_test and sequential-test.
 const ATTRIBUTES: [&str; 2] = ["serial", "sequential"];
@@ -15,8 +17,6 @@ pub struct SerialItems {
     names: HashSet<String>,
     /// Whether a macro makes such tests, under names that cannot be known.
     any_name: bool,
-    /// For each name, the functions that mention it.
-    users: HashMap<String, Vec<String>>,
 }
 
 impl SerialItems {
@@ -27,13 +27,9 @@ impl SerialItems {
             return items;
         }
         for source in sources {
-            super::with_tokens(source, |tokens| items.read(tokens, None));
+            super::with_tokens(source, |tokens| items.read(tokens));
         }
-        let mut reached: Vec<_> = items.names.iter().cloned().collect();
-        while let Some(name) = reached.pop() {
-            let users = items.users.remove(&name).unwrap_or_default();
-            reached.extend(users.into_iter().filter(|user| items.names.insert(user.clone())));
-        }
+        items.names = with_their_users(items.names, sources);
         items
     }
 
@@ -41,12 +37,9 @@ impl SerialItems {
         self.any_name || test.split("::").any(|part| self.names.contains(part))
     }
 
-    /// `function` is the one that the tokens are in.
-    fn read(&mut self, tokens: TokenStream, function: Option<&str>) {
+    fn read(&mut self, tokens: TokenStream) {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let mut has_attribute = false;
-        // The function whose body is yet to come.
-        let mut declared: Option<String> = None;
         for (index, token) in tokens.iter().enumerate() {
             match (token, tokens.get(index + 1)) {
                 (TokenTree::Punct(hash), Some(TokenTree::Group(attribute)))
@@ -58,22 +51,13 @@ impl SerialItems {
                     let name = next.to_string().trim_start_matches("r#").to_owned();
                     if std::mem::take(&mut has_attribute) {
                         self.any_name |= !matches!(next, TokenTree::Ident(_));
-                        self.names.insert(name.clone());
+                        self.names.insert(name);
                     }
-                    declared = (keyword == "fn").then_some(name);
                 }
                 (TokenTree::Ident(keyword), _) if keyword == "static" => {
                     self.names.extend(lock_name(&tokens[index + 1..]))
                 }
-                (TokenTree::Ident(name), _) => {
-                    if let Some(function) = function {
-                        self.users.entry(name.to_string()).or_default().push(function.to_owned());
-                    }
-                }
-                (TokenTree::Group(group), _) => {
-                    let body_of = declared.take_if(|_| group.delimiter() == Delimiter::Brace);
-                    self.read(group.stream(), body_of.as_deref().or(function));
-                }
+                (TokenTree::Group(group), _) => self.read(group.stream()),
                 _ => {}
             }
         }

@@ -181,6 +181,54 @@ fn a_fixture_that_ends_the_process_does_not_pass_nor_hide_another() {
 }
 
 #[test]
+fn a_test_may_end_its_process_with_0_and_the_product_may_not() {
+    let library =
+        "pub fn quit(now: bool) {\n    if now {\n        std::process::exit(0);\n    }\n}\n";
+    let own = "#[test] fn a() {}\nfn done() { std::process::exit(0) }\n#[test] fn own() { sample::quit(false); done() }";
+    let sample = Sample::package(&[("src/lib.rs", library), ("tests/it.rs", own)]);
+    sample.run("coverage").exits(0);
+    assert_eq!(sample.json("why src/lib.rs:2")["tests"], json!(["own"]));
+    sample.run("test -- --test-threads=1").exits(0);
+
+    let more = "#[test] fn then_own() { sample::quit(true); done() }\n#[test] fn quits() { sample::quit(true) }";
+    sample.write("tests/it.rs", format!("{own}\n{more}"));
+    let ran = sample.run("coverage --format json").exits(1).says("src/lib.rs:3 exited with 0");
+    let ran = ran.never_says("flaky");
+    assert_eq!(column(&ran.json()["tests"]["failed"], "name"), json!(["quits", "then_own"]));
+    // The first exit leaves the later tests unrun.
+    sample.run("test -- --test-threads=1").exits(1).says("before its tests had ended");
+    sample.run("test -- quits").exits(1).says("before its tests had ended");
+}
+
+#[test]
+fn all_tests_that_may_have_raced_are_in_one_line_with_those_already_configured() {
+    let cold = |name: &str| {
+        format!("#[test] fn {name}() {{ assert!(std::fs::File::create_new({name:?}).is_err()) }}\n")
+    };
+    let sample = Sample::package(&[
+        LIBRARY,
+        ("tests/one.rs", &(cold("a") + &cold("b"))),
+        ("tests/two.rs", &(cold("c") + "#[test] fn old() {}")),
+        ("goldcov.toml", "serial-tests = ['ol*']"),
+    ]);
+    let stderr = sample.run("coverage --jobs 2").exits(1).stderr;
+    let lines: Vec<_> = stderr.lines().filter(|line| line.starts_with("serial-tests")).collect();
+    assert_eq!(lines, [r#"serial-tests = ["ol*", "a", "b", "c"]"#]);
+}
+
+#[test]
+fn a_failure_names_the_setup_script_that_nextest_would_have_run() {
+    let config = "experimental = ['setup-scripts']\n\
+        scripts.setup.database.command = 'start-db'\nscripts.setup.browser.command = 'start-browser'\n\
+        [[profile.default.scripts]]\nfilter = 'test(db_)'\nsetup = 'database'\n\
+        [[profile.default.scripts]]\nfilter = 'test(ui_)'\nsetup = ['browser']";
+    let tests = r#"#[test] fn db_reads() { std::env::var("SAMPLE_DB").unwrap(); }"#;
+    let sample = Sample::package(&[("src/lib.rs", tests), (".config/nextest.toml", config)]);
+    sample.run("coverage").exits(1).says("the setup script `database`").never_says("browser");
+    sample.run("test").exits(1).says("the setup script `database`");
+}
+
+#[test]
 fn a_failed_comparison_counts_though_its_panic_is_ignored() {
     let tests = r#"#[test] fn ignores() { let _ = std::thread::spawn(|| goldcov::assert_golden!("a.golden", "new")).join(); }
         #[test] #[should_panic] fn expects() { goldcov::assert_golden!("b.golden", "new") }"#;

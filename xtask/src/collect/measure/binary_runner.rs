@@ -10,6 +10,7 @@ use goldcov::tool::ProcessGroup;
 use indicatif::ProgressBar;
 
 use super::goldens::describe_test;
+use super::product_exits::product_exit;
 use super::profile_reader::ProfileReader;
 use super::results::MeasuredTest;
 use super::stray_profiles::Strays;
@@ -160,7 +161,23 @@ impl<'a> BinaryRunner<'a> {
         Ok(measured)
     }
 
-    fn read(&self, result: TestResult) -> Result<MeasuredTest> {
+    /// The test's source has an exit of its own, but only its coverage shows whether the product's came first.
+    fn check_exit(&self, result: &mut TestResult) -> Result<()> {
+        let project = self.executor.project;
+        let ran = self.reader.own_regions(self.binary, result.scratch.path())?;
+        let own = self.binary.own_exits(&project.root);
+        if let Some((file, at)) = product_exit(project, &self.reader.decoded.table.run, &ran, &own)
+        {
+            result.outcome = Outcome::Failed;
+            result.output = format!("{file}:{} exited with 0 before the test had ended.", at.line);
+        }
+        Ok(())
+    }
+
+    fn read(&self, mut result: TestResult) -> Result<MeasuredTest> {
+        if result.has_exited_itself {
+            self.check_exit(&mut result)?;
+        }
         let test = describe_test(self.executor.project, self.binary, &result);
         if let Some(suite) = test.suite() {
             self.suites.lock().unwrap().insert(suite.to_owned());

@@ -1,5 +1,6 @@
 //! Measuring a project: one instrumented build, and one pass over its tests.
 
+mod advice;
 mod binary_runner;
 pub mod doctests;
 mod found_fixtures;
@@ -10,6 +11,7 @@ mod neighbours;
 mod nested_builds;
 mod per_binary;
 mod per_test;
+mod product_exits;
 mod profile_reader;
 mod rerun;
 mod results;

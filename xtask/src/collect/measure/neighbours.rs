@@ -11,7 +11,6 @@ use super::results::MeasuredTest;
 use crate::exec::executor::Purpose;
 use crate::exec::nextest;
 use crate::exec::retry::Retry;
-use crate::exec::serial::advice_on_overlap;
 use crate::model::run::{Outcome, Regions, Shard, Test, TestId, add_hits};
 use crate::support::units::name_some;
 
@@ -84,9 +83,6 @@ impl<'a> WholeBinary<'a> {
             batch.tests.iter_mut().filter(|each| diagnosis.flaky.contains(&each.test.id))
         {
             measured.test.outcome = Outcome::Flaky;
-            if has_neighbours && executor.jobs_for(binary) > 1 {
-                measured.output += &format!("\n{}", advice_on_overlap(&measured.test.id));
-            }
         }
         if !diagnosis.need_neighbours {
             return Ok(None);

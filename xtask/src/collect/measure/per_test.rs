@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::advice::add_advice;
 use super::binary_runner::{Batch, BinaryRunner};
 use super::neighbours::WholeBinary;
 use super::profile_reader::ProfileReader;
@@ -61,6 +62,8 @@ pub fn run(
         add_batch(&mut results, batch);
     }
     progress.finish_and_clear();
+    let sizes: Vec<_> = listings.iter().map(|each| (each.binary, each.all().count())).collect();
+    add_advice(executor, &sizes, &mut results.tests);
     add_compile_time(&mut results, compile_time);
 
     // Over all shards, so that a test has the same label in each.

@@ -19,7 +19,7 @@ use crate::collect::llvm::profile::{CoverageFiles, Unreadable};
 use crate::collect::loops::{LOG_FILE, Opens, read_opens};
 use crate::collect::region_table::RegionTable;
 use crate::exec::binary::TestBinary;
-use crate::model::run::{Hits, Outcome, compact, regions_hit, sum_hits};
+use crate::model::run::{Hits, Outcome, Regions, compact, regions_hit, sum_hits};
 use crate::support::exit::tool_failure;
 use crate::workspace::project::Project;
 
@@ -154,6 +154,25 @@ impl<'a> ProfileReader<'a> {
             add_fixtures(project, &self.decoded.table.run, &opens, ran_programs, measured);
         }
         Ok(())
+    }
+
+    /// What the processes of `binary` itself ran, by what they left in the folder `scratch`.
+    pub fn own_regions(&self, binary: &TestBinary, scratch: &Path) -> Result<Regions> {
+        let decoder = &self.decoded.decoder;
+        let CoverageFiles { profiles, counters } = CoverageFiles::in_folder(scratch)?;
+        let mut opened = Vec::new();
+        for path in profiles {
+            opened.extend(decoder.open(&path)?);
+        }
+        for path in counters {
+            opened.extend(decoder.open_counters(&binary.path, &path)?);
+        }
+        let mut hits = Hits::new();
+        for profile in opened.iter_mut().filter(|profile| profile.binary() == binary.path) {
+            hits.extend(self.hits(profile)?);
+        }
+        self.decoded.table.take_snapshots(&mut hits);
+        Ok(regions_hit(&hits))
     }
 
     /// The files that a test read, given its own profile. `None` if it has left no whole log of any.

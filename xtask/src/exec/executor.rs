@@ -274,7 +274,7 @@ impl Executor<'_> {
             return false;
         }
         let exits = binary.own_exits(&self.project.root);
-        id.name.as_ref().map_or_else(|| exits.has_other_than(&[]), |name| exits.has(name))
+        id.name.as_ref().map_or_else(|| exits.has_any(), |name| exits.has(name))
     }
 
     fn test_command(

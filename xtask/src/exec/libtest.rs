@@ -11,10 +11,8 @@ pub struct TestOutput {
     pub ending: Ending,
     /// The tests that passed by panicking.
     should_panic: HashSet<String>,
-    /// How many tests the last binary set out to run.
-    started: usize,
-    /// Those of them that have passed, or were ignored.
-    ended: Vec<String>,
+    /// The tests of the last binary that have passed, or were ignored.
+    pub ended: HashSet<String>,
     has_failure: bool,
 }
 
@@ -48,13 +46,12 @@ impl TestOutput {
         {
             self.has_failure |= result.starts_with("FAILED");
             if result.starts_with("ok") || result.starts_with("ignored") {
-                self.ended.push(name.trim_end_matches(" - should panic").to_owned());
+                self.ended.insert(name.trim_end_matches(" - should panic").to_owned());
             }
         }
         match words[..] {
             ["running", number, "test" | "tests"] if number.parse::<u64>().is_ok() => {
                 self.ending = Ending::CutShort;
-                self.started = number.parse().unwrap_or_default();
                 self.ended.clear();
                 self.has_failure = false;
             }
@@ -83,11 +80,6 @@ impl TestOutput {
     /// Whether the process exited before its summary, and before any test had failed.
     pub fn is_cut_short_without_failure(&self) -> bool {
         self.ending == Ending::CutShort && !self.has_failure
-    }
-
-    /// The tests that passed or were ignored, if that is all of them but one.
-    pub fn all_ended_but_one(&self) -> Option<&[String]> {
-        (self.ended.len() + 1 == self.started).then_some(&self.ended)
     }
 
     /// A comparison that failed in a test that passed, as on a thread whose result was ignored.

@@ -68,7 +68,7 @@ fn list_names(
     Ok(ignored.map(|ignored| (&all - &ignored, ignored.len() as u64)))
 }
 
-fn names_in(listing: String) -> BTreeSet<String> {
+pub fn names_in(listing: String) -> BTreeSet<String> {
     let name = |line: &str| {
         let suffixes = [": test", ": benchmark", ": bench"];
         suffixes.iter().find_map(|suffix| line.strip_suffix(suffix)).map(str::to_owned)

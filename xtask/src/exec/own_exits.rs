@@ -48,11 +48,8 @@ impl OwnExits {
         test.split("::").any(|part| self.tests.iter().any(|own| own == part))
     }
 
-    /// Whether there is such a test besides those that have `ended` in the usual way.
-    pub fn has_other_than(&self, ended: &[String]) -> bool {
-        let has_ended =
-            |own: &String| ended.iter().any(|test| test.rsplit("::").next() == Some(own));
-        !self.tests.iter().all(has_ended)
+    pub fn has_any(&self) -> bool {
+        !self.tests.is_empty()
     }
 
     pub fn is_at(&self, file: &Path, at: Pos) -> bool {

@@ -15,11 +15,13 @@ use goldcov::tool::protocol::{EVENTS_VAR, Event};
 use super::binary::source_files;
 use super::events::{Follower, comparisons};
 use super::libtest::TestOutput;
+use super::listing::names_in;
 use super::nextest;
 use super::options::Writes;
 use super::own_exits::OwnExits;
 use super::selection::{Doctests, Selection};
 use crate::support::exit::tool_failure;
+use crate::support::subprocess::stdout;
 use crate::support::terminal::spawn_cargo;
 use crate::support::{redact, ui};
 use crate::workspace::project::Project;
@@ -82,7 +84,7 @@ pub fn run(
     tests.args(cargo_args).arg("--").args(&selection.test_args).env(EVENTS_VAR, log.path());
     tests.env("INSTA_SNAPSHOT_REFERENCES_FILE", references.path());
     writes.apply_to(&mut tests);
-    let mut watcher = Watcher::new(project, Follower::new(log.reopen()?));
+    let mut watcher = Watcher::new(project, &selection.test_args, Follower::new(log.reopen()?));
     let succeeded = watch(tests, &mut group, &mut watcher)?;
     watcher.end_binary()?;
     watcher
@@ -129,6 +131,7 @@ fn watch(mut cargo: Command, group: &mut ProcessGroup, watcher: &mut Watcher) ->
 /// Passes cargo's output on without its secrets, and notices failures that an exit code of 0 hides.
 struct Watcher<'a> {
     project: &'a Project,
+    test_args: &'a [String],
     /// What cargo said of the binary that is running: `[unittests ]SOURCE (PATH)`.
     running: String,
     follower: Follower,
@@ -139,9 +142,10 @@ struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    fn new(project: &'a Project, follower: Follower) -> Self {
+    fn new(project: &'a Project, test_args: &'a [String], follower: Follower) -> Self {
         Self {
             project,
+            test_args,
             running: String::new(),
             follower,
             held: Vec::new(),
@@ -183,14 +187,20 @@ impl<'a> Watcher<'a> {
     /// An exit before the last test has ended leaves others with no result, whoever called it.
     fn last_test_has_exited_itself(&self) -> bool {
         let path = self.running.split_once(".rs (").and_then(|(_, path)| path.strip_suffix(')'));
-        if self.output.is_cut_short_without_failure()
-            && let Some(ended) = self.output.all_ended_but_one()
-            && let Some(path) = path
-        {
-            let files = source_files(&self.project.folder().join(path), &self.project.root);
-            OwnExits::of(&files, self.running.starts_with("unittests ")).has_other_than(ended)
-        } else {
-            false
+        let Some(path) = path.filter(|_| self.output.is_cut_short_without_failure()) else {
+            return false;
+        };
+        let binary = self.project.folder().join(path);
+        let files = source_files(&binary, &self.project.root);
+        let exits = OwnExits::of(&files, self.running.starts_with("unittests "));
+        if !exits.has_any() {
+            return false;
         }
+        // libtest may name a test only once it has ended.
+        let mut list = Command::new(binary);
+        let listing = stdout(list.arg("--list").args(self.test_args)).unwrap_or_default();
+        let mut unfinished = names_in(listing);
+        unfinished.retain(|test| !self.output.ended.contains(test));
+        unfinished.len() == 1 && unfinished.iter().all(|test| exits.has(test))
     }
 }

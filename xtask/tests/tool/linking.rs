@@ -101,6 +101,7 @@ fn remapped_paths_are_measured_by_test() {
 }
 
 /// A project whose test `each` loops over two fixtures, of which only `2.in` runs line 3.
+#[cfg(target_os = "linux")]
 pub fn project_with_a_loop() -> Sample {
     let each = r#"#[test] fn each() { for n in ["1", "2"] {
         let read = |extension| std::fs::read_to_string(format!("cases/{n}.{extension}")).unwrap();

@@ -93,7 +93,7 @@ impl ProcessGroup {
             self.leader = Some(start_leader()?);
         }
         command.process_group(self.leader.as_ref().map_or(0, Child::id) as i32);
-        self.start(command)
+        self.spawn_outside(command)
     }
 
     /// Starts `command` as a member of the group.
@@ -103,7 +103,7 @@ impl ProcessGroup {
         use std::os::windows::process::CommandExt;
         // Otherwise the console sends it Ctrl-C too, and a search would take its end for a crash.
         const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-        let mut child = self.start(command.creation_flags(CREATE_NEW_PROCESS_GROUP))?;
+        let mut child = self.spawn_outside(command.creation_flags(CREATE_NEW_PROCESS_GROUP))?;
         let job = match &mut self.job {
             Some(job) => job,
             none => {
@@ -123,7 +123,8 @@ impl ProcessGroup {
         }
     }
 
-    fn start(&self, command: &mut Command) -> io::Result<Child> {
+    /// Starts `command` as a member would be started, without making it one.
+    pub fn spawn_outside(&self, command: &mut Command) -> io::Result<Child> {
         spawn_in_turn(|| match &self.spawner {
             Some(spawner) => spawner(command),
             None => command.spawn(),

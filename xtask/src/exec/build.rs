@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Target};
-use goldcov::tool::ProcessGroup;
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
 use super::binary::{TestBinary, uses_libtest};
@@ -208,7 +207,7 @@ impl Builder<'_> {
                 Some(file)
             }
         };
-        let mut group = ProcessGroup::default();
+        let mut group = self.project.group_for_builds();
         let mut child = spawn_cargo(&mut group, cargo.stdout(Stdio::piped()))
             .context(tool_failure!("cannot run cargo"))?;
 

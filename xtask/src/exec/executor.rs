@@ -130,9 +130,6 @@ impl Executor<'_> {
         if !binary.launch.env.contains_key(OsStr::new(INSTA_ROOT_VAR)) {
             command.env(INSTA_ROOT_VAR, &self.project.root);
         }
-        if let Some(guard) = &self.project.guard {
-            set_temporary_folder(&mut command, guard.temporary_folder());
-        }
         self.options.writes.apply_to(&mut command);
         command
     }

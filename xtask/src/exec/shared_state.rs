@@ -12,7 +12,6 @@ use super::build::Build;
 use super::nextest;
 use super::symbols::{StateSymbols, Static, StaticName};
 use crate::workspace::project::Project;
-use crate::workspace::sources::Sources;
 
 /// libtest calls this too, so only the source can tell whether the project does.
 const SETS_PANIC_HOOK: &str = "set_hook";
@@ -21,7 +20,8 @@ const HARNESS: &str = "goldcov";
 
 pub struct SharedState<'a> {
     project: &'a Project,
-    sources: &'a Sources,
+    /// The text of each of the product's files.
+    product: Vec<&'a str>,
     /// The workspace's libraries and its path dependencies. Most other libraries have statics too, as caches.
     own_crates: HashSet<String>,
     /// The workspace's dynamic libraries, which any test may load.
@@ -33,7 +33,7 @@ impl<'a> SharedState<'a> {
         project: &'a Project,
         metadata: &Metadata,
         build: &'a Build,
-        sources: &'a Sources,
+        product: Vec<&'a str>,
     ) -> Self {
         let mut own_crates = HashSet::new();
         for package in &metadata.packages {
@@ -48,7 +48,7 @@ impl<'a> SharedState<'a> {
         let libraries = (build.others.iter().map(AsRef::as_ref))
             .filter(|path: &&Utf8Path| path.extension() == Some(std::env::consts::DLL_EXTENSION))
             .collect();
-        Self { project, sources, own_crates, libraries }
+        Self { project, product, own_crates, libraries }
     }
 
     pub fn may_affect(&self, binary: &TestBinary) -> bool {
@@ -57,7 +57,7 @@ impl<'a> SharedState<'a> {
             return false;
         }
         let of_tests = binary.sources(&self.project.root);
-        let of_product = self.sources.iter().map(|(_, source)| source.text.as_str());
+        let of_product = self.product.iter().copied();
         let texts: Vec<_> = of_product.chain(of_tests.iter().map(String::as_str)).collect();
         if texts.iter().any(|text| text.contains(SETS_PANIC_HOOK)) {
             return true;

@@ -9,7 +9,6 @@ use goldcov::tool::{read_if_present, write_atomically};
 use crate::support::exit::tool_failure;
 use crate::support::{paths, ui};
 use crate::workspace::copy::ProjectCopy;
-use crate::workspace::guard::set_temporary_folder;
 use crate::workspace::project::Project;
 use crate::workspace::target_folder;
 use crate::workspace::work_folder::WorkFolder;
@@ -77,8 +76,7 @@ fn run_shell(script: &str, copy: &ProjectCopy, target: &Utf8Path) -> std::io::Re
         .envs(TARGET_VARS.map(|name| (name, target)))
         .stdin(Stdio::null())
         .stdout(std::io::stderr());
-    set_temporary_folder(&mut shell, copy.guard().temporary_folder());
-    let mut group = copy.project.process_group();
+    let mut group = copy.project.group_for_builds();
     // Some tests fail once they have written a golden, so its status says nothing.
     group.spawn(&mut shell)?.wait()?;
     Ok(())

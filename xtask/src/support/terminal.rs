@@ -21,7 +21,7 @@ pub fn allow_background_use() {
 /// ask for a password there, and has no time limit that would end the wait. Ctrl-C reaches it directly.
 pub fn spawn_cargo(group: &mut ProcessGroup, cargo: &mut Command) -> io::Result<Child> {
     if cfg!(unix) && std::fs::File::open("/dev/tty").is_ok() {
-        cargo.spawn()
+        group.spawn_outside(cargo)
     } else {
         group.spawn(cargo)
     }

@@ -13,7 +13,6 @@ use crate::exec::binary::TestBinary;
 use crate::exec::build::Builder;
 use crate::exec::launch::{Launch, runner_arguments};
 use crate::support::exit::tool_failure;
-use crate::workspace::guard::set_temporary_folder;
 
 /// Is set when this tool is started as the runner of a doctest. It has the number of the tool's own
 /// arguments, and the folder in which to keep the binary.
@@ -35,9 +34,6 @@ pub fn build(
     cargo.env(KEEP_VAR, format!("{} {}", runner_arguments().count(), folder.display()));
     // It fails where a doctest should panic, since none is run.
     let limits = Limits { time: Duration::MAX, output_bytes: 0, stop_on_overflow: false };
-    if let Some(guard) = &builder.project.guard {
-        set_temporary_folder(&mut cargo, guard.temporary_folder());
-    }
     builder
         .project
         .process_group()

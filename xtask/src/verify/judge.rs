@@ -9,6 +9,7 @@ use goldcov::tool::ProcessGroup;
 use super::build::MutatedBuild;
 use super::describe::Fate;
 use super::doctests;
+use super::in_order::WholeRuns;
 use super::leftovers::UsualLeftovers;
 use super::plan::{Plan, PlannedMutant, SiteId};
 use super::rounds::try_all;
@@ -16,7 +17,7 @@ use super::runner::{Baseline, CopiedTest, Extent, Runner, Stop};
 use super::trial::{Trials, Verdict};
 use super::turns::{Sharing, may_share};
 use crate::collect::measure::doctests::doctests_id;
-use crate::exec::binary::{Harness, TestBinary};
+use crate::exec::binary::{Harness, TargetKind, TestBinary};
 use crate::exec::build::Builder;
 use crate::exec::listing::list_tests;
 use crate::exec::serial::SerialTests;
@@ -25,8 +26,8 @@ use crate::support::units::name_some;
 use crate::support::{parallel, ui};
 
 const SHOWN_FAILURES: usize = 3;
-const FAILS_IN_ORDER: &str = "Some mutants are untried, since they change what one test leaves for the next, and the \
-    tests fail with no mutant when each binary runs whole.";
+const FAILS_IN_ORDER: &str = "Some mutants are untried, since one test may pass them on to the next, and the \
+    tests do not pass steadily when each binary runs whole.";
 
 pub struct Judge<'a> {
     pub plan: &'a Plan,
@@ -34,6 +35,7 @@ pub struct Judge<'a> {
     pub builder: &'a Builder<'a>,
     pub built: &'a MutatedBuild,
     pub runner: &'a Runner<'a>,
+    pub whole_runs: &'a WholeRuns<'a>,
     pub stop: Stop<'a>,
     pub jobs: usize,
 }
@@ -68,6 +70,7 @@ impl<'a> Judge<'a> {
         let (mut measured, mut judgement) = (by_process(self.run), Judgement::default());
         let documented = measured.remove(&doctests_id()).unwrap_or_default();
         self.by_tests(&measured, mutants, &mut judgement)?;
+        self.by_tests_of_programs(&measured, mutants, &mut judgement)?;
 
         let is_open = |mutant: &&PlannedMutant| {
             documented.regions.contains(mutant.entry_region)
@@ -99,7 +102,18 @@ impl<'a> Judge<'a> {
         judgement: &mut Judgement,
     ) -> Result<()> {
         let entries: Regions = mutants.iter().map(|mutant| mutant.entry_region).collect();
-        let mut baselines = self.baselines(self.copied_tests(measured, &entries)?)?;
+        let mut tests = Vec::new();
+        for binary in &self.built.build.binaries {
+            let unmeasured = self.unmeasured_tests(binary, measured)?;
+            let reaching =
+                tests_of(binary, measured).filter(|(_, test)| !test.regions.is_disjoint(&entries));
+            tests.extend(self.copied_tests(
+                binary,
+                measured,
+                reaching.chain(&unmeasured).collect(),
+            )?);
+        }
+        let mut baselines = self.baselines(tests)?;
         let broken: Vec<_> = baselines.extract_if(.., |baseline| !baseline.ran.passed).collect();
         for baseline in &broken {
             if judgement.broken.len() < SHOWN_FAILURES {
@@ -127,6 +141,47 @@ impl<'a> Judge<'a> {
             }
             for baseline in broken.iter().filter(|baseline| baseline.ran.log.reached(mutant.site)) {
                 self.doubt(mutant, &baseline.test.label, judgement);
+            }
+        }
+        Ok(())
+    }
+
+    /// A program that a test kills, as it does a server, leaves no coverage. So where the workspace has programs, the other
+    /// integration tests may reach a mutant too.
+    fn by_tests_of_programs(
+        &self,
+        measured: &BTreeMap<TestId, Measured>,
+        mutants: &[&PlannedMutant],
+        judgement: &mut Judgement,
+    ) -> Result<()> {
+        let is_open = |mutant: &&PlannedMutant| !judgement.fates[&mutant.site].is_settled();
+        let open: Vec<_> = mutants.iter().copied().filter(is_open).collect();
+        if open.is_empty() || self.built.build.others.is_empty() {
+            return Ok(());
+        }
+        let entries: Regions = mutants.iter().map(|mutant| mutant.entry_region).collect();
+        let mut tests = Vec::new();
+        for binary in
+            self.built.build.binaries.iter().filter(|binary| binary.kind() == TargetKind::Test)
+        {
+            let others =
+                tests_of(binary, measured).filter(|(_, test)| test.regions.is_disjoint(&entries));
+            tests.extend(self.copied_tests(binary, measured, others.collect())?);
+        }
+        let wanted = tests.len();
+        let mut baselines = self.baselines(tests)?;
+        let is_cut_short = baselines.len() < wanted;
+        let broken: Vec<_> = baselines.extract_if(.., |baseline| !baseline.ran.passed).collect();
+        self.try_mutants(&baselines, &open, judgement)?;
+        for mutant in open {
+            for Baseline { test, .. } in
+                broken.iter().filter(|each| each.ran.log.reached(mutant.site))
+            {
+                judgement.broken.insert(test.label.clone());
+                self.doubt(mutant, &test.label, judgement);
+            }
+            if is_cut_short && !judgement.fates[&mutant.site].is_settled() {
+                judgement.fates.insert(mutant.site, Fate::Untried);
             }
         }
         Ok(())
@@ -182,50 +237,42 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The measured tests that run any of the functions that start with `entries`, and the tests that were not measured.
+    /// The `chosen` tests of `binary`, as they are run in the copy.
     fn copied_tests(
         &self,
+        binary: &'a TestBinary,
         measured: &BTreeMap<TestId, Measured>,
-        entries: &Regions,
+        chosen: Vec<(&TestId, &Measured)>,
     ) -> Result<Vec<CopiedTest<'a>>> {
-        let project = self.builder.project;
-        let product_shares = self.plan.files.iter().any(|file| may_share(file.text.as_str()));
-        let mut tests = Vec::new();
-        for binary in &self.built.build.binaries {
-            let label = binary.label();
-            let own: Vec<_> = measured.iter().filter(|(id, _)| id.binary == label).collect();
-            let unmeasured = self.unmeasured_tests(binary, measured)?;
-            let reaching =
-                own.iter().copied().filter(|(_, test)| !test.regions.is_disjoint(entries));
-            let reaching: Vec<_> = reaching.chain(&unmeasured).collect();
-            if reaching.is_empty() {
-                continue;
-            }
-            let (harness, serial) =
-                (binary.harness()?, SerialTests::of(project, binary, self.jobs)?);
-            let shares = product_shares
-                || binary.sources(&project.root).iter().any(|source| may_share(source));
-            for (id, test) in reaching {
-                let sharing = if serial.has(id) || self.runner.executor.jobs_for(binary) == 1 {
-                    Sharing::WithAll
-                } else if shares {
-                    Sharing::WithItself
-                } else {
-                    Sharing::Nothing
-                };
-                let (id, label) = (id.clone(), test.label.clone());
-                tests.push(CopiedTest {
-                    binary,
-                    harness,
-                    neighbours: own.len(),
-                    id,
-                    label,
-                    golden: test.golden,
-                    sharing,
-                });
-            }
+        if chosen.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(tests)
+        let project = self.builder.project;
+        let harness = binary.harness()?;
+        let serial = SerialTests::of(project, binary, self.jobs)?;
+        let shares = self.plan.files.iter().any(|file| may_share(file.text.as_str()))
+            || binary.sources(&project.root).iter().any(|source| may_share(source));
+        let neighbours = tests_of(binary, measured).count();
+        let copied = |(id, test): (&TestId, &Measured)| {
+            let sharing = if serial.has(id) || self.runner.executor.jobs_for(binary) == 1 {
+                Sharing::WithAll
+            } else if shares {
+                Sharing::WithItself
+            } else {
+                Sharing::Nothing
+            };
+            let Measured { label, golden, .. } = test;
+            CopiedTest {
+                binary,
+                harness,
+                neighbours,
+                id: id.clone(),
+                label: label.clone(),
+                golden: *golden,
+                sharing,
+            }
+        };
+        Ok(chosen.into_iter().map(copied).collect())
     }
 
     /// The tests that only a build without coverage runs, such as one under `cfg_attr(coverage, ignore)`.
@@ -279,10 +326,9 @@ impl<'a> Judge<'a> {
             plan: self.plan,
             runner: self.runner,
             baselines,
-            binaries: &self.built.build.binaries,
+            whole_runs: self.whole_runs,
             stop: self.stop,
             experience: Mutex::default(),
-            time_in_order: Mutex::default(),
         };
         for (mutant, verdict) in mutants.iter().zip(try_all(&trials, mutants, self.jobs)?) {
             let earlier = judgement.fates.remove(&mutant.site).unwrap_or(Fate::Unreached);
@@ -295,9 +341,7 @@ impl<'a> Judge<'a> {
                     let golden = self.run.test(&by).is_some_and(|test| test.golden);
                     Fate::Caught { by, golden }
                 }
-                (Verdict::Timeout(test), _) => {
-                    Fate::Timeout { by: baselines[test].test.label.clone() }
-                }
+                (Verdict::Timeout(by), _) => Fate::Timeout { by },
                 (Verdict::Untried, _) | (_, Fate::Untried) => Fate::Untried,
                 (
                     Verdict::Missed { differed, mask },
@@ -352,6 +396,14 @@ impl Judgement {
         }
         notes
     }
+}
+
+fn tests_of<'a>(
+    binary: &TestBinary,
+    measured: &'a BTreeMap<TestId, Measured>,
+) -> impl Iterator<Item = (&'a TestId, &'a Measured)> + use<'a> {
+    let label = binary.label();
+    measured.range(binary.id()..).take_while(move |(id, _)| id.binary == label)
 }
 
 fn by_process(run: &Run) -> BTreeMap<TestId, Measured> {

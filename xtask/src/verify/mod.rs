@@ -8,6 +8,7 @@ mod build;
 mod build_time;
 mod describe;
 pub mod doctests;
+mod in_order;
 mod judge;
 mod leftovers;
 mod missed;
@@ -31,6 +32,7 @@ use crate::collect::llvm::tools::Tools;
 use crate::exec::build::{Builder, Errors};
 use crate::exec::executor::Executor;
 use crate::exec::options::RunOptions;
+use crate::exec::shared_state::SharedState;
 use crate::model::report::Verification;
 use crate::model::run::{Run, Shard};
 use crate::support::memory::MemoryLimit;
@@ -39,6 +41,7 @@ use crate::support::{parallel, ui};
 use crate::workspace::copy::ProjectCopy;
 use build::MutatedBuild;
 use describe::{Describer, Fate};
+use in_order::WholeRuns;
 use judge::{Judge, Judgement};
 pub use missed::{MissedBuild, MissedMutant, MissedRecord};
 pub use plan::Focus;
@@ -150,8 +153,19 @@ impl Verifier<'_> {
         let (in_build, left_out): (Vec<_>, Vec<_>) =
             plan.mutants.iter().partition(|mutant| built.built.contains(&mutant.site));
         ui::status("Trying", count(in_build.len() as u64, "mutant"));
-        let mut judgement =
-            Judge { plan, run, builder, built, runner: &runner, stop, jobs }.judge(&in_build)?;
+        let whole_runs =
+            WholeRuns::new(&runner, &built.build.binaries, stateful_binaries(plan, builder, built));
+        let mut judgement = Judge {
+            plan,
+            run,
+            builder,
+            built,
+            runner: &runner,
+            whole_runs: &whole_runs,
+            stop,
+            jobs,
+        }
+        .judge(&in_build)?;
 
         for PlannedMutant { site, .. } in left_out {
             judgement.fates.insert(
@@ -168,6 +182,14 @@ impl Verifier<'_> {
 
 const TIME_RAN_OUT: &str = "The time ran out before every mutant was tried.";
 const INTERRUPTED: &str = "The run was interrupted before every mutant was tried.";
+
+/// The labels of the binaries whose tests share state.
+fn stateful_binaries(plan: &Plan, builder: &Builder, built: &MutatedBuild) -> BTreeSet<String> {
+    let texts = plan.files.iter().map(|file| file.text.as_str()).collect();
+    let state = SharedState::of(builder.project, builder.metadata, &built.build, texts);
+    let binaries = built.build.binaries.iter();
+    binaries.filter(|binary| state.may_affect(binary)).map(|binary| binary.label()).collect()
+}
 
 /// Those of the plan's mutants and of their functions, and every loop.
 fn wanted_sites(plan: &Plan) -> BTreeSet<plan::SiteId> {

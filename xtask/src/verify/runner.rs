@@ -1,6 +1,6 @@
 //! Running tests in the copy, with one mutant on or with none. Each run starts from a clean copy.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -75,6 +75,17 @@ pub struct Ran {
     pub wrote: bool,
     /// The files that it left changed: those of the copy by absolute paths, and temporary ones by relative paths.
     pub left: Differences,
+}
+
+impl Ran {
+    /// The names of the tests that libtest's output lists as failed, or while which it ends.
+    pub fn failed_tests(&self) -> BTreeSet<&str> {
+        let last_list = self.output.rsplit_once("\nfailures:\n").map_or("", |(_, list)| list);
+        let listed = last_list.lines().map_while(|line| line.strip_prefix("    "));
+        let lines = self.output.lines().map(str::trim_end);
+        let unfinished = lines.filter_map(|line| line.strip_prefix("test ")?.strip_suffix(" ..."));
+        listed.chain(unfinished).collect()
+    }
 }
 
 /// Which of a binary's tests a process runs.
@@ -210,7 +221,7 @@ impl<'a> Runner<'a> {
     /// Runs each binary whole, as `cargo test` would, so that a test finds what an earlier one has left.
     pub fn run_in_order(
         &self,
-        binaries: &'a [TestBinary],
+        binaries: &[&'a TestBinary],
         conditions: &Conditions,
         group: &mut ProcessGroup,
     ) -> Result<InOrder<'a>> {

@@ -9,8 +9,9 @@ use std::time::Duration;
 use anyhow::Result;
 use goldcov::tool::ProcessGroup;
 
+use super::in_order::{Ending, WholeRuns};
 use super::plan::{Plan, PlannedMutant, SiteId};
-use super::runner::{Baseline, Extent, InOrder, Ran, Runner, Stop};
+use super::runner::{Baseline, Extent, Ran, Runner, Stop};
 use super::{leftovers, update_variables};
 use crate::exec::binary::{Harness, TestBinary};
 use crate::model::report::HidingMask;
@@ -30,8 +31,8 @@ pub enum Verdict {
     Caught(TestIndex),
     /// The test of this label fails with it, but only after others have run.
     CaughtInOrder(String),
-    /// goldcov ended this test, which might have passed in the end.
-    Timeout(TestIndex),
+    /// goldcov ended the test of this label, which might have passed in the end.
+    Timeout(String),
     Missed {
         /// Whether its switch saw two different values.
         differed: bool,
@@ -56,7 +57,7 @@ pub struct Experience {
     pub rewriting: HashSet<SiteId>,
     /// The tests that were examined for update variables, each with the folders and extensions of what it rewrote.
     examined: HashSet<(TestIndex, BTreeSet<PathBuf>)>,
-    /// Whether a mutant is untried since the tests fail when they run in order, even with none.
+    /// Whether a mutant is untried since the tests do not end steadily when they run in order.
     pub fails_in_order: bool,
 }
 
@@ -64,12 +65,9 @@ pub struct Trials<'a> {
     pub plan: &'a Plan,
     pub runner: &'a Runner<'a>,
     pub baselines: &'a [Baseline<'a>],
-    /// All that the build has, in the order in which cargo would run them.
-    pub binaries: &'a [TestBinary],
+    pub whole_runs: &'a WholeRuns<'a>,
     pub stop: Stop<'a>,
     pub experience: Mutex<Experience>,
-    /// How long those take in that order with no mutant, once that is known. `Some(None)` if they fail.
-    pub time_in_order: Mutex<Option<Option<Duration>>>,
 }
 
 /// One mutant's trial, while it goes on.
@@ -152,6 +150,7 @@ impl Trials<'_> {
 
 impl Trial<'_> {
     fn run(&mut self, mut waiting: VecDeque<TestIndex>) -> Result<Verdict> {
+        let tests = Vec::from(waiting.clone());
         let mut spent = Duration::ZERO;
         let mut run_whole = HashSet::new();
         while !waiting.is_empty() {
@@ -165,12 +164,10 @@ impl Trial<'_> {
                 return Ok(verdict);
             }
         }
-        if self.may_pass_on
-            && let Some(verdict) = self.try_in_order()?
-        {
+        if let Some(verdict) = self.try_in_order(&tests)? {
             return Ok(verdict);
         }
-        if self.has_wavered || self.may_pass_on && self.trials.stop.is_due() {
+        if self.has_wavered {
             return Ok(Verdict::Untried);
         }
         Ok(Verdict::Missed { mask: self.hiding_mask()?, differed: self.differed })
@@ -189,7 +186,7 @@ impl Trial<'_> {
             Step::Rewrote(_) => {}
             Step::Failed(ran) if ran.was_ended => {}
             Step::Failed(ran) => {
-                let failed = failed_tests(&ran.output);
+                let failed = ran.failed_tests();
                 let is_named = |test: &&TestIndex| {
                     failed.contains(self.baseline(**test).test.id.short_label())
                 };
@@ -214,7 +211,7 @@ impl Trial<'_> {
             match self.step(&[test], Extent::Named)? {
                 Step::Stopped => return Ok(Some(Verdict::Untried)),
                 Step::Failed(ran) if ran.log.hung || ran.was_ended && was_late => {
-                    return Ok(Some(Verdict::Timeout(test)));
+                    return Ok(Some(Verdict::Timeout(self.baseline(test).test.label.clone())));
                 }
                 Step::Failed(ran) if ran.was_ended => was_late = true,
                 Step::Failed(_) if has_failed => return Ok(Some(Verdict::Caught(test))),
@@ -264,34 +261,29 @@ impl Trial<'_> {
         Ok(())
     }
 
-    /// Runs all the tests as `cargo test` would, twice if they fail.
-    fn try_in_order(&mut self) -> Result<Option<Verdict>> {
-        let Trials { runner, binaries, stop, .. } = self.trials;
-        let Some(usual) = self.usual_time_in_order()? else {
-            self.trials.experience.lock().unwrap().fails_in_order |= !stop.is_due();
-            return Ok(Some(Verdict::Untried));
+    /// Runs whole binaries: all of them if a test may have left something for another, and otherwise those of `tests`
+    /// in which tests share state.
+    fn try_in_order(&mut self, tests: &[TestIndex]) -> Result<Option<Verdict>> {
+        let Trials { whole_runs, stop, experience, .. } = self.trials;
+        let own: HashSet<_> =
+            tests.iter().map(|&test| &self.baseline(test).test.id.binary).collect();
+        let is_needed = |binary: &&TestBinary| {
+            self.may_pass_on
+                || own.contains(&binary.label()) && whole_runs.stateful.contains(&binary.label())
         };
-        let conditions = runner.mutant_on_for_all(self.site, usual, *stop);
-        if let InOrder::Passed(_) = runner.run_in_order(binaries, &conditions, self.group)? {
+        let binaries: Vec<_> = whole_runs.binaries.iter().filter(is_needed).collect();
+        if binaries.is_empty() {
             return Ok(None);
         }
-        Ok(Some(match runner.run_in_order(binaries, &conditions, self.group)? {
-            InOrder::Failed(binary, ran) if !ran.was_ended => {
-                let named = failed_tests(&ran.output).first().map(|name| (*name).to_owned());
-                Verdict::CaughtInOrder(named.unwrap_or_else(|| binary.label()))
+        Ok(match whole_runs.run(&binaries, self.site, *stop, self.group)? {
+            Ending::Passed => None,
+            Ending::Failed(by) => Some(Verdict::CaughtInOrder(by)),
+            Ending::TimedOut(by) => Some(Verdict::Timeout(by)),
+            Ending::Unknown => {
+                experience.lock().unwrap().fails_in_order |= !stop.is_due();
+                Some(Verdict::Untried)
             }
-            _ => Verdict::Untried,
-        }))
-    }
-
-    fn usual_time_in_order(&mut self) -> Result<Option<Duration>> {
-        let Trials { runner, binaries, stop, time_in_order, .. } = self.trials;
-        let mut known = time_in_order.lock().unwrap();
-        if known.is_none() {
-            let ran = runner.run_in_order(binaries, &runner.no_mutant(Some(*stop)), self.group)?;
-            *known = Some(if let InOrder::Passed(time) = ran { Some(time) } else { None });
-        }
-        Ok(known.flatten())
+        })
     }
 
     fn baseline(&self, test: TestIndex) -> &Baseline<'_> {
@@ -375,14 +367,4 @@ impl Trial<'_> {
             again.is_none_or(|again| again.hidden.get(&key) != baseline.ran.hidden.get(&key));
         Ok(Some(HidingMask { name: key.1, varies }))
     }
-}
-
-/// The names of the tests that libtest's output lists as failed, or while which it ends.
-fn failed_tests(output: &str) -> BTreeSet<&str> {
-    let last_list = output.rsplit_once("\nfailures:\n").map_or("", |(_, list)| list);
-    let listed = last_list.lines().map_while(|line| line.strip_prefix("    "));
-    let unfinished = output
-        .lines()
-        .filter_map(|line| line.trim_end().strip_prefix("test ")?.strip_suffix(" ..."));
-    listed.chain(unfinished).collect()
 }

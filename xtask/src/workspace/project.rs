@@ -70,7 +70,14 @@ impl Project {
 
     /// What any other group needs to be such a one.
     pub fn spawner(&self) -> Option<Spawner> {
-        self.guard.as_deref().and_then(Guard::spawner)
+        self.guard.as_deref().and_then(Guard::spawner_of_tests)
+    }
+
+    /// A group for cargo's builds. In a copy they are guarded too, since a build script sees the base or the mutants.
+    pub fn group_for_builds(&self) -> ProcessGroup {
+        let mut group = ProcessGroup::default();
+        group.spawner = self.guard.as_deref().and_then(Guard::spawner_of_builds);
+        group
     }
 
     /// Fails if this is a copy, and its guard has seen the original change.

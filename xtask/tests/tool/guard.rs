@@ -279,3 +279,23 @@ fn each_copy_is_built_as_the_files_are_now_with_what_its_build_script_writes() {
     sample.set_modified("tests/t.rs", std::time::SystemTime::UNIX_EPOCH);
     sample.run("verify --tests").exits(1).says("1 test did not pass");
 }
+
+#[test]
+fn a_build_script_that_finds_the_real_repository_writes_neither_the_base_nor_a_mutant_there() {
+    let script = r#"fn main() {
+        let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+        let top = out.ancestors().find(|up| up.join(".git").exists()).unwrap();
+        let _ = std::fs::copy("src/lib.rs", top.join("api.txt"));
+        println!("cargo::rerun-if-changed=src/lib.rs");
+    }"#;
+    let test = "#[test] fn t() { assert_eq!(sample::double(2), 4); }";
+    let sample = committed(Sample::package(&[
+        ("src/lib.rs", DOUBLE),
+        ("build.rs", script),
+        ("tests/t.rs", test),
+    ]));
+    sample.replace("src/lib.rs", "n * 2", "n + n");
+    sample.run("coverage --tests --base HEAD --verify").exits(0).says("caught");
+    assert_eq!(sample.read("api.txt"), sample.read("src/lib.rs"));
+    run_without_landlock(sample.tool("verify --tests")).exits(3).says("api.txt was changed");
+}

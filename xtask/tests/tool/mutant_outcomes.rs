@@ -107,3 +107,34 @@ fn a_test_makes_its_temporary_files_in_a_folder_of_its_own_by_every_systems_vari
     );
     run(sample.tool("verify --tests").env("TMP", "/nowhere")).exits(0).says("3 caught");
 }
+
+#[test]
+fn state_that_one_test_leaves_in_a_static_is_caught_by_the_next() {
+    let code = "use std::sync::atomic::{AtomicU32, Ordering::SeqCst};\nstatic DEPTH: AtomicU32 = AtomicU32::new(0);\npub fn nested() -> u32 {\n    let depth = DEPTH.fetch_add(1, SeqCst);\n    DEPTH.fetch_sub(1, SeqCst);\n    depth\n}\n";
+    let tests = "#[test] fn a() { assert_eq!(sample::nested(), 0) }\n#[test] fn b() { assert_eq!(sample::nested(), 0) }";
+    let config = (".cargo/config.toml", "[env]\nRUST_TEST_THREADS = \"1\"");
+    let sample = Sample::package(&[("src/lib.rs", code), ("tests/t.rs", tests), config]);
+    let verified = sample.json("verify --tests src/lib.rs:5");
+    assert_eq!(column(&verified["mutants"], "by"), json!(["b", "b"]));
+}
+
+#[test]
+fn a_test_that_kills_its_program_catches() {
+    let test = r#"#[test] fn served() {
+        let mut server = std::process::Command::new(env!("CARGO_BIN_EXE_sample"));
+        let mut server = server.stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let mut answer = String::new();
+        std::io::BufRead::read_line(&mut std::io::BufReader::new(server.stdout.take().unwrap()), &mut answer).unwrap();
+        server.kill().unwrap();
+        server.wait().unwrap();
+        assert_eq!(answer.trim(), "6");
+    }
+    #[test] fn weak() { sample::double(3); }"#;
+    let sample = with_test(test);
+    sample.write(
+        "src/main.rs",
+        "fn main() { println!(\"{}\", sample::double(3)); loop { std::thread::park() } }",
+    );
+    let verified = sample.json("verify --tests src/lib.rs");
+    assert_eq!(column(&verified["mutants"], "by"), json!(["served", "served", "served"]));
+}

@@ -237,13 +237,14 @@ fn commands_are_searched_only_by_consent_and_only_through_their_input() {
 fn ctrl_c_keeps_what_was_found_and_leaves_no_process() {
     let library = r#"pub fn f(text: &str) -> String {
     if std::env::var_os("GOLDCOV_WORKER").is_some() {
-        std::fs::write(format!("pids/{}", std::process::id()), "").unwrap();
+        std::fs::write(format!("OUTSIDE/pids/{}", std::process::id()), "").unwrap();
     }
     if text.len() > text.len() + 1 { return "never".to_owned() }
-    if text.contains("easy") { std::fs::write("found", "").unwrap(); "found" } else { "no" }.to_owned()
+    if text.contains("easy") { std::fs::write("OUTSIDE/found", "").unwrap(); "found" } else { "no" }.to_owned()
 }"#;
-    let sample = sample("interrupt", library, "", "word");
-    sample.write("pids/.keep", "");
+    let outside = Sample::folder(&[("pids/.keep", "")]);
+    let library = library.replace("OUTSIDE", outside.root.to_str().unwrap());
+    let sample = sample("interrupt", &library, "", "word");
     let mut child = sample
         .interruptible("suggest src/lib.rs --time 10m --format json")
         .stdout(Stdio::piped())
@@ -252,7 +253,7 @@ fn ctrl_c_keeps_what_was_found_and_leaves_no_process() {
         .unwrap();
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(progress.any(|line| line.contains("runs a second")));
-    eventually("the easy gap", || sample.exists("found"));
+    eventually("the easy gap", || outside.exists("found"));
     run(sample.command("kill").args(["-INT", &child.id().to_string()])).exits(0);
     let output = child.wait_with_output().unwrap();
     let search: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -261,7 +262,7 @@ fn ctrl_c_keeps_what_was_found_and_leaves_no_process() {
             && search["interrupted"] == true
             && inputs(&search, "suggestions").contains(&"easy".to_owned())
     );
-    let pids = std::fs::read_dir(sample.root.join("pids"))
+    let pids = std::fs::read_dir(outside.root.join("pids"))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     pids.filter(|pid| pid != ".keep").for_each(|pid| assert_ends(&pid));

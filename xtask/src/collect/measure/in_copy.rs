@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{MeasureOptions, Measurement, Measurer};
 use crate::collect::llvm::tools::Tools;
+use crate::support::exit::{Exit, tool_failure};
 use crate::workspace::copy::ProjectCopy;
 
 impl<'a> Measurer<'a> {
@@ -19,8 +20,12 @@ pub fn measure_copy(
     options: &MeasureOptions,
 ) -> Result<Measurement> {
     let measurer = Measurer::of_copy(copy, tools, options);
-    let (instrumented, snapshot) = measurer.build()?;
+    let built = measurer.build();
     copy.adopt_build()?;
+    let (instrumented, snapshot) = built.map_err(|error| match Exit::of(&error) {
+        Exit::ToolFailed => tool_failure!("{error:#}. {}", copy.advice_on_failures()).into(),
+        _ => error,
+    })?;
     let measurement = measurer.measure_built(instrumented, snapshot)?;
     copy.guard().check_now()?;
     copy.restore()?;

@@ -144,7 +144,7 @@ impl<'a> Measurer<'a> {
             self.project,
             self.metadata,
             &decoded.instrumented.build,
-            &snapshot.sources,
+            snapshot.sources.iter().map(|(_, source)| source.text.as_str()).collect(),
         );
         match per_test::run(&self.executor(), &reader, self.options.shard, &shared_state) {
             Ok(mut results) => {

@@ -22,7 +22,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 use goldcov::tool::{Provenance, write_atomically};
 
-use super::guard::Guard;
+use super::guard::{Guard, TEMPORARY_FOLDER_VARS};
 use super::project::Project;
 use super::work_folder::WorkFolder;
 use crate::support::exit::{ToolFailure, tool_failure};
@@ -62,7 +62,10 @@ impl ProjectCopy {
         let mut contents = original.contents(&folder)?;
         let root = &original.project.root;
 
-        let env = surroundings::environment(&contents, &mirror);
+        let mut env = surroundings::environment(&contents, &mirror);
+        env.extend(
+            TEMPORARY_FOLDER_VARS.map(|name| (name.into(), Some(folder.temporary().into()))),
+        );
         let bounds = original.bounds(&contents, &folder)?;
         let notes = Vec::from_iter(note_on_left_out(original.project, &contents.left_out));
 
@@ -76,6 +79,7 @@ impl ProjectCopy {
 
         let mut project = original.project.moved_to(mirror.place_of(root.as_ref()).try_into()?);
         project.env = env;
+        original.start_compiler_cache();
         project.guard = Some(Arc::new(Guard::new(bounds)));
         let mut metadata = project.metadata()?;
         metadata.target_directory.clone_from(&original.metadata.target_directory);
@@ -155,6 +159,7 @@ impl ProjectCopy {
 
     /// Takes what a build has written, such as generated code, for part of the clean copy.
     pub fn adopt_build(&self) -> Result<()> {
+        self.guard().check_now()?;
         let changed = self.files.lock().unwrap().adopt().with_context(|| self.failure())?;
         if changed.iter().any(|path| !path.ends_with(LOCK_FILE)) {
             let mut times = self.times.lock().unwrap();
@@ -210,13 +215,13 @@ impl ProjectCopy {
         self.project.guard.as_ref().expect("a copy has one")
     }
 
-    /// What to tell the user whose tests fail here.
+    /// What to tell the user whose build or tests fail here.
     pub fn advice_on_failures(&self) -> &'static str {
         if self.guard().is_confining() {
-            "The tests ran in a copy of the repository, and could write only there and to temporary folders. \
-             `writable` in goldcov.toml opens another folder to them"
+            "This ran in a copy of the repository, and could write only there and to temporary folders. \
+             `writable` in goldcov.toml opens another folder"
         } else {
-            "The tests ran in a copy of the repository"
+            "This ran in a copy of the repository"
         }
     }
 

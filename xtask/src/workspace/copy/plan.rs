@@ -1,6 +1,7 @@
 //! From the user's project to what its copy holds, and to where the copy's tests may write.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,6 +10,7 @@ use cargo_metadata::Metadata;
 use super::contents::Contents;
 use super::folder::CopyFolder;
 use super::surroundings;
+use crate::support::subprocess::stdout;
 use crate::workspace::config::FILE_NAME;
 use crate::workspace::git;
 use crate::workspace::guard::Bounds;
@@ -44,7 +46,7 @@ impl Original<'_> {
         let mut emptied = vec![self.metadata.target_directory.clone().into_std_path_buf()];
         emptied.push(self.reports.join("html").into());
         emptied.extend(cargo_home.map(Into::into));
-        emptied.extend(self.cargo_config.rustup_home().map(Into::into));
+        emptied.extend(self.cargo_config.rustup_home());
         emptied.retain(|folder| !root.starts_with(folder));
 
         let mut contents = Contents::new(folder.mirror(), emptied);
@@ -85,7 +87,24 @@ impl Original<'_> {
         let mut unwatched = contents.emptied.clone();
         unwatched.extend((!root.starts_with(self.reports)).then(|| self.reports.into()));
         let protected = contents.roots.clone();
-        Ok(Bounds { protected, unwatched, writable, temporary: folder.temporary() })
+        let homes =
+            [self.cargo_config.cargo_home().map(PathBuf::from), self.cargo_config.rustup_home()];
+        let mut caches: Vec<_> = homes.into_iter().flatten().collect();
+        let usual_cache = || Some(std::env::home_dir()?.join(".cache"));
+        caches.extend(std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(usual_cache));
+        Ok(Bounds { protected, unwatched, writable, caches })
+    }
+
+    /// A wrapper such as sccache starts a server that outlives the build. If a confined build started it, it could not
+    /// write for the user's own later builds.
+    pub(super) fn start_compiler_cache(&self) {
+        let build = &self.cargo_config.build;
+        if let Some(wrapper) = &build.rustc_wrapper {
+            let mut version = Command::new(wrapper);
+            version.arg(build.rustc.as_deref().unwrap_or("rustc".as_ref())).arg("-vV");
+            // The build says what is wrong with a wrapper that fails.
+            let _ = stdout(version.current_dir(self.project.folder()));
+        }
     }
 
     /// The real path of an entry of `writable`, which is made if it is missing.

@@ -1,4 +1,4 @@
-//! Keeping the tests that run in a copy of the project away from the user's own files.
+//! Keeping the tests and builds that run in a copy of the project away from the user's own files.
 //!
 //! Where the kernel can, it refuses their writes. Where it cannot, the repository is watched, and its first change
 //! ends the command.
@@ -24,9 +24,9 @@ use confinement::Confinement;
 use tripwire::Tripwire;
 
 /// Unix reads the first of these, and Windows the other two.
-const TEMPORARY_FOLDER_VARS: [&str; 3] = ["TMPDIR", "TMP", "TEMP"];
+pub const TEMPORARY_FOLDER_VARS: [&str; 3] = ["TMPDIR", "TMP", "TEMP"];
 
-/// Where tests may write, and what they must leave alone.
+/// Where tests and builds may write, and what they must leave alone.
 pub struct Bounds {
     /// The user's files.
     pub protected: Vec<PathBuf>,
@@ -34,44 +34,49 @@ pub struct Bounds {
     pub unwatched: Vec<PathBuf>,
     /// goldcov's own folders, and those that the configuration opens.
     pub writable: Vec<PathBuf>,
-    /// Where tests make their temporary files.
-    pub temporary: PathBuf,
+    /// Where cargo, rustup and build scripts keep what they download. Only builds may write there.
+    pub caches: Vec<PathBuf>,
 }
 
 pub struct Guard {
-    confinement: Option<Arc<Confinement>>,
+    /// Each is `None` where the kernel cannot confine.
+    tests: Option<Arc<Confinement>>,
+    builds: Option<Arc<Confinement>>,
     /// `None` where the kernel refuses every change.
     tripwire: Option<Tripwire>,
-    temporary: PathBuf,
 }
 
 impl Guard {
     pub fn new(bounds: Bounds) -> Self {
         forbid_core_dumps();
-        let confinement = Confinement::start(writable::paths(&bounds));
-        let is_complete = confinement.as_ref().is_some_and(Confinement::covers_attributes);
-        let tripwire = if is_complete { None } else { Some(Tripwire::set(&bounds)) };
-        Self { confinement: confinement.map(Arc::new), tripwire, temporary: bounds.temporary }
+        let mut writable = writable::for_tests(&bounds);
+        let tests = Confinement::start(writable.clone()).map(Arc::new);
+        writable.extend(writable::caches(&bounds));
+        let builds = Confinement::start(writable).map(Arc::new);
+        let is_complete = |each: &Option<Arc<Confinement>>| {
+            each.as_ref().is_some_and(|each| each.covers_attributes())
+        };
+        let needs_tripwire = !is_complete(&tests) || !is_complete(&builds);
+        Self { tests, builds, tripwire: needs_tripwire.then(|| Tripwire::set(&bounds)) }
     }
 
     /// Whether the kernel refuses writes outside the bounds.
     pub fn is_confining(&self) -> bool {
-        self.confinement.is_some()
+        self.tests.is_some()
     }
 
-    /// What starts the processes that the kernel is to confine. `None` where it cannot.
-    pub fn spawner(&self) -> Option<Spawner> {
-        let confinement = Arc::clone(self.confinement.as_ref()?);
-        Some(Arc::new(move |command| confinement.spawn(command)))
+    /// What starts the tests that the kernel is to confine. `None` where it cannot.
+    pub fn spawner_of_tests(&self) -> Option<Spawner> {
+        self.tests.clone().map(spawner)
     }
 
-    /// The id under which a confined process finds this process's open files in `/proc`.
+    pub fn spawner_of_builds(&self) -> Option<Spawner> {
+        self.builds.clone().map(spawner)
+    }
+
+    /// The id under which a confined test finds this process's open files in `/proc`.
     pub fn id_in_proc(&self) -> Option<u32> {
-        self.confinement.as_ref().map(|confinement| confinement.thread_id())
-    }
-
-    pub fn temporary_folder(&self) -> &Path {
-        &self.temporary
+        self.tests.as_ref().map(|confinement| confinement.thread_id())
     }
 
     /// Fails once a file of the user's has changed. Where looking is slow, it does not look each time.
@@ -83,6 +88,10 @@ impl Guard {
     pub fn check_now(&self) -> Result<()> {
         self.tripwire.as_ref().map_or(Ok(()), Tripwire::check)
     }
+}
+
+fn spawner(confinement: Arc<Confinement>) -> Spawner {
+    Arc::new(move |command| confinement.spawn(command))
 }
 
 pub fn set_temporary_folder(command: &mut Command, folder: &Path) {

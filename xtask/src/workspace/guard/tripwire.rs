@@ -66,7 +66,7 @@ impl State {
             ChangeKind::Modified | ChangeKind::Touched => "changed",
         };
         bail!(tool_failure!(
-            "{} was {verb} while tests ran in a copy of the project, so goldcov has stopped. This system cannot \
+            "{} was {verb} while a build or tests ran in a copy of the project, so goldcov has stopped. This system cannot \
              keep a test from writing by an absolute path. If that change was your own, run this again",
             path.display()
         ))

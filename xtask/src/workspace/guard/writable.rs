@@ -1,4 +1,4 @@
-//! The places in which a confined test may write.
+//! The places in which a confined process may write.
 
 use std::path::{Path, PathBuf};
 
@@ -7,18 +7,29 @@ use super::Bounds;
 /// Many tests name one of these outright.
 const SYSTEM_TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 
-/// All are free of symbolic links.
-pub fn paths(bounds: &Bounds) -> Vec<PathBuf> {
+/// These and the caches are free of symbolic links.
+pub fn for_tests(bounds: &Bounds) -> Vec<PathBuf> {
+    let own = bounds.writable.iter().flat_map(|path| path.canonicalize());
+    let temporary =
+        SYSTEM_TEMPORARY_FOLDERS.iter().flat_map(|folder| less_protected(folder.as_ref(), bounds));
+    own.chain(temporary).collect()
+}
+
+pub fn caches(bounds: &Bounds) -> impl Iterator<Item = PathBuf> {
+    bounds.caches.iter().flat_map(|folder| less_protected(folder, bounds))
+}
+
+/// The kernel cannot allow a folder less a part of it. So where it holds the project, the other entries that it has now
+/// are allowed one by one.
+fn less_protected(folder: &Path, bounds: &Bounds) -> Vec<PathBuf> {
     let holds_protected = |path: &Path| bounds.protected.iter().any(|own| own.starts_with(path));
-    let mut paths: Vec<_> = bounds.writable.iter().flat_map(|path| path.canonicalize()).collect();
-    for folder in SYSTEM_TEMPORARY_FOLDERS.iter().flat_map(std::fs::canonicalize) {
-        if !holds_protected(&folder) {
-            paths.push(folder);
-            continue;
-        }
-        // The kernel cannot allow a folder less a part of it, so the project's neighbours are allowed one by one.
-        let neighbours = folder.read_dir().into_iter().flatten().flatten().map(|each| each.path());
-        paths.extend(neighbours.filter(|path| !path.is_symlink() && !holds_protected(path)));
+    let Ok(folder) = folder.canonicalize() else { return Vec::new() };
+    if !holds_protected(&folder) {
+        return vec![folder];
     }
-    paths
+    if bounds.protected.contains(&folder) {
+        return Vec::new();
+    }
+    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    entries.filter(|path| !path.is_symlink() && !holds_protected(path)).collect()
 }

@@ -28,7 +28,6 @@ use crate::model::run::{Hits, Outcome, Test, TestId, add_hits, compact, regions_
 use crate::model::span::Span;
 use crate::support::exit::tool_failure;
 use crate::support::ui;
-use crate::workspace::guard::set_temporary_folder;
 use crate::workspace::sources::Sources;
 pub use runner::{JOB_VAR, run_doctest};
 
@@ -130,9 +129,6 @@ fn cargo_test(
         .env(JOB_VAR, serde_json::to_string(&job)?);
     cargo.env(EVENTS_VAR, scratch.join("events")).env(RUN_VAR, &options.run_id);
     cargo.envs(options.jobs.map(|jobs| ("RUST_TEST_THREADS", jobs.to_string())));
-    if let Some(guard) = &builder.project.guard {
-        set_temporary_folder(&mut cargo, guard.temporary_folder());
-    }
     options.writes.apply_to(&mut cargo);
     Ok(cargo)
 }

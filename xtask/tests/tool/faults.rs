@@ -28,16 +28,23 @@ fn assert_next_run_is_right(sample: &Sample) {
 #[test]
 fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
     let sample = Sample::package(&[("src/lib.rs", HALF), ("touched", "")]);
+    let marks = Sample::folder(&[("tmp/.keep", "")]);
+    let copies = || {
+        let names = std::fs::read_dir(marks.root.join("tmp"))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name());
+        names.filter(|name| name.to_string_lossy().starts_with("goldcov-copy")).count()
+    };
     sample.write(
         "build.rs",
         format!(
             "fn main() {{ println!(\"cargo::rerun-if-changed=touched\"); {} }}",
-            stall("build", &sample.root)
+            stall("build", &marks.root)
         ),
     );
     sample.write(
         "tests/it.rs",
-        format!("#[test] fn t() {{ sample::ran(); {} }}", stall("base", &sample.root)),
+        format!("#[test] fn t() {{ sample::ran(); {} }}", stall("base", &marks.root)),
     );
     let sample = committed(sample);
     sample.replace("tests/it.rs", "stall-base", "stall-test");
@@ -52,32 +59,26 @@ fn a_kill_or_ctrl_c_at_any_stage_leaves_no_process_and_the_old_reports() {
         ("test", "test", "-KILL"),
     ] {
         let (mark, before) = (format!("stall-{stage}"), sample.all_text("reports"));
-        [&mark, "touched"].iter().for_each(|file| sample.write(file, ""));
-        sample.write("tmp/.keep", "");
+        marks.write(&mark, "");
+        sample.write("touched", "");
         let mut tool = sample
             .interruptible(command)
-            .env("TMPDIR", sample.root.join("tmp"))
+            .env("TMPDIR", marks.root.join("tmp"))
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        eventually(stage, || sample.read(&mark).ends_with('\n'));
+        eventually(stage, || marks.read(&mark).ends_with('\n'));
+        assert_eq!(copies(), usize::from(stage == "base"));
         run(sample.command("kill").args([signal, &tool.id().to_string()])).exits(0);
         assert_ends(&tool.id().to_string());
         assert!(!tool.wait().unwrap().success());
-        sample.read(&mark).split_whitespace().for_each(assert_ends);
+        marks.read(&mark).split_whitespace().for_each(assert_ends);
         assert!(sample.all_text("reports") == before);
-        sample.remove(&mark);
+        eventually("the copy to go", || copies() == 0);
+        marks.remove(&mark);
         assert_next_run_is_right(&sample);
     }
-    let checkouts = || {
-        let names = std::fs::read_dir(sample.root.join("tmp"))
-            .unwrap()
-            .map(|entry| entry.unwrap().file_name());
-        names.filter(|name| name.to_string_lossy().starts_with("goldcov-base")).count()
-    };
-    assert_eq!(checkouts(), 1);
     sample.run(with_base).exits(0);
-    assert_eq!(checkouts(), 0);
 }
 
 /// The tool behind a shell's `ulimit`.

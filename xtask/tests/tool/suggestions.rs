@@ -85,3 +85,12 @@ fn an_output_that_is_too_long_to_read_is_flagged() {
     assert_eq!(only(&search["suggestions"], "oversized", false)["input"], "one");
     sample.run("review").says("too much to read with care");
 }
+
+#[test]
+fn a_search_among_some_of_the_tests_says_so() {
+    let library = "pub fn f(text: &str) -> String { text.replace('a', if text.len() > 9 { \"b\" } else { \"c\" }) }";
+    let sample = sample("selecting", library, "", "word");
+    let note = "The gaps are those of the tests that the arguments select";
+    sample.run("suggest --runs 1 --test golden").exits(0).says(note);
+    sample.run("suggest --runs 1").exits(0).never_says(note);
+}

@@ -70,6 +70,9 @@ pub fn run(context: &Context, args: &args::Suggest) -> Result<Exit> {
         search.notes.extend(subjects.copy.notes.iter().cloned());
         search.notes.extend(why_undrivable(&subjects));
         search.notes.extend(subjects.left_out());
+        if !args.workers.selection.is_whole() {
+            search.notes.push("The gaps are those of the tests that the arguments select. Others may run that code.".to_owned());
+        }
         if subjects.all.iter().any(|subject| subject.is_searchable() && subject.runs_commands()) {
             search.notes.push("Only a case's stdin and files are varied, so code that needs a flag is not reached.".to_owned());
         }

@@ -1,5 +1,6 @@
 //! The commit that a change is compared with. This reads what `delta` and `goldens` then compare.
 
+mod blind_spots;
 mod cache;
 mod conditions;
 mod coverage;
@@ -69,14 +70,17 @@ impl<'a> Base<'a> {
         roles: Option<&SourceRoles>,
     ) -> Result<Delta> {
         let kinds = FileKinds::new(self.project, head, base, roles);
-        let changed = self.revisions(|path| kinds.is_product(path))?;
+        let edited_since = self.edited_since(head);
+        let changed =
+            self.revisions(|path| kinds.is_product(path) && !edited_since.contains(path))?;
         let texts = texts(&changed);
         let histories = follow(&texts);
         sources.load(
             self.project,
             histories.files.keys().copied().filter(|path| !head.secret_files.contains(*path)),
         );
-        let withheld = delta::reason_to_withhold(&self.commit, head, report, base, sources);
+        let withheld =
+            delta::reason_to_withhold(&self.commit, head, report, base, !edited_since.is_empty());
         let comparable = if withheld.is_none() { base } else { None };
         let mut delta = delta::compare(head, report, comparable, &histories, sources);
 
@@ -90,13 +94,22 @@ impl<'a> Base<'a> {
                 _ => {}
             }
         }
+        let ignored = comparable.map(|base| self.new_ignored_code(head, base)).unwrap_or_default();
+        delta
+            .unmeasured
+            .extend(ignored.into_iter().map(|file| Unmeasured::whole(file, Reason::Untracked)));
+        delta.unmeasured.extend(
+            edited_since.into_iter().map(|file| Unmeasured::whole(file, Reason::EditedSince)),
+        );
         self.add_uncompared(&mut delta.unmeasured, sources, &kinds)?;
         let not_measured =
             BTreeSet::from_iter(delta.unmeasured.iter().map(|each| each.file.clone()));
 
         delta.not_measured = not_measured.iter().cloned().collect();
         self.add_test_data(&mut delta, head, &kinds)?;
+        delta.newly_excluded = self.newly_excluded(&kinds)?;
         if let Some(base) = comparable {
+            delta.ignores_more_tests = head.ignored > base.ignored;
             delta.uncounted_in_base.extend(
                 base.uncounted.iter().filter(|each| !head.uncounted.contains(each)).cloned(),
             );

@@ -12,6 +12,7 @@ use crate::base::{Base, BaseRuns, Suspects};
 use crate::collect::import;
 use crate::collect::measure::{MeasureOptions, Measurement, Rerunner, show_failures};
 use crate::collect::reads::unread::Families;
+use crate::exec::examples;
 use crate::exec::options::Writes;
 use crate::forge::Job;
 use crate::model::report::{Delta, Report, Verification};
@@ -73,6 +74,7 @@ impl<'a> BaseComparison<'a> {
         let mut report = summary::report(&head.run, &head.sources);
         let base = self.base.take();
         if let Some(base) = &base {
+            let without_examples = !self.build_examples(head)?;
             let base_run = if self.args.base_from.is_empty() {
                 self.tolerate(self.measure_base(base, &head.run))?
             } else {
@@ -80,6 +82,9 @@ impl<'a> BaseComparison<'a> {
             };
             if let Some(base_run) = base_run {
                 self.add_delta(&mut report, head, base, base_run.as_ref())?;
+            }
+            if let Some(delta) = &mut report.delta {
+                delta.without_examples = without_examples;
             }
         }
         self.keep_as_base(&mut head.run)?;
@@ -98,6 +103,26 @@ impl<'a> BaseComparison<'a> {
             no_delta: self.failure,
             ..report
         })
+    }
+
+    /// A change that breaks an example fails `cargo test`, so it must not get a verdict. Returns whether all examples
+    /// that `cargo test` builds are known to compile.
+    fn build_examples(&self, head: &Measurement) -> Result<bool> {
+        let context = self.context;
+        // Imported lines come with no claim that tests passed.
+        if context.project.manifest().is_none()
+            || head.run.tests.is_empty() && !self.args.from.is_empty()
+        {
+            return Ok(true);
+        }
+        let options = self.options_of(&head.run)?;
+        if !examples::are_part_of(&options.run.selection, context.metadata()?) {
+            return Ok(true);
+        }
+        let Some(decoded) = &head.decoded else { return Ok(false) };
+        let work = context.work_folder()?;
+        context.measurer(&work, &options)?.builder().build_examples(&decoded.instrumented.env)?;
+        Ok(true)
     }
 
     /// Caches the run as the base of later changes or, for a shard, gives it what that takes after the merge.

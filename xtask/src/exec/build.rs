@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use camino::Utf8PathBuf;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
-use cargo_metadata::{Artifact, BuildScript, Message, Metadata, Target};
+use cargo_metadata::{Artifact, BuildScript, Message, Metadata};
 use goldcov::tool::protocol::TARGET_DIR_VAR;
 
 use super::binary::{TestBinary, uses_libtest};
@@ -149,19 +149,13 @@ impl Builder<'_> {
 
     fn tests_may_run_examples(&self, binaries: &[TestBinary]) -> bool {
         let names_folder = |source: &String| examples::names_their_folder(source);
-        !self.selection.names_a_target()
-            && self
-                .metadata
-                .packages
-                .iter()
-                .flat_map(|package| &package.targets)
-                .any(Target::is_example)
+        examples::are_part_of(self.selection, self.metadata)
             && binaries
                 .iter()
                 .any(|binary| binary.sources(&self.project.root).iter().any(names_folder))
     }
 
-    fn build_examples(&self, env: &[(String, String)]) -> Result<Vec<Artifact>> {
+    pub fn build_examples(&self, env: &[(String, String)]) -> Result<Vec<Artifact>> {
         let mut cargo = self.cargo("test");
         cargo
             .arg("--no-run")

@@ -3,7 +3,7 @@
 pub mod binary;
 pub mod build;
 pub mod events;
-mod examples;
+pub mod examples;
 pub mod executor;
 pub mod filterset;
 #[cfg_attr(not(unix), path = "no_fork_server.rs")]

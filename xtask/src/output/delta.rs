@@ -16,6 +16,7 @@ pub enum Section {
     Lost,
     NoLongerGolden,
     NotMeasured,
+    NewlyExcluded,
     Unchecked,
     ReadByTests,
     MaybeReadByTests,
@@ -27,11 +28,12 @@ pub enum Section {
 }
 
 impl Section {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Untested,
         Self::Lost,
         Self::NoLongerGolden,
         Self::NotMeasured,
+        Self::NewlyExcluded,
         Self::Unchecked,
         Self::ReadByTests,
         Self::MaybeReadByTests,
@@ -48,6 +50,7 @@ impl Section {
             Self::Lost => "No longer tested",
             Self::NoLongerGolden => "Still covered, but no longer by a golden test",
             Self::NotMeasured => "Changed, but not measured",
+            Self::NewlyExcluded => "Newly excluded in goldcov.toml",
             Self::Unchecked => "Changed and run, but not checked by a mutant",
             Self::ReadByTests => "Other changed files that tests read",
             Self::MaybeReadByTests => "Changed files that tests may read",
@@ -62,24 +65,29 @@ impl Section {
     pub fn lines(self, delta: &Delta) -> Vec<Line> {
         match self {
             Self::Untested => places(&delta.misses),
-            Self::Lost => stretches(&delta.lost, self.verb()),
-            Self::NoLongerGolden => stretches(&delta.no_longer_golden, self.verb()),
+            Self::Lost => stretches(&delta.lost, self.verb(), delta),
+            Self::NoLongerGolden => stretches(&delta.no_longer_golden, self.verb(), delta),
             Self::NotMeasured => delta.unmeasured.iter().map(left_out::piece).collect(),
+            Self::NewlyExcluded => {
+                delta.newly_excluded.iter().map(|path| Line::new().name(path)).collect()
+            }
             Self::Unchecked => places(&delta.unchecked),
             Self::ReadByTests => changed_files(&delta.read_by_tests),
             Self::MaybeReadByTests => changed_files(&delta.maybe_read_by_tests),
             Self::Unread => delta.unread.iter().map(|path| Line::new().name(path)).collect(),
             Self::Oversized => golden_edits::sizes(&delta.oversized),
             Self::Orphans => delta.orphans.iter().map(|path| Line::new().name(path)).collect(),
-            Self::Gained => stretches(&delta.gained, self.verb()),
-            Self::Unsteady => stretches(&delta.unsteady, self.verb()),
+            Self::Gained => stretches(&delta.gained, self.verb(), delta),
+            Self::Unsteady => stretches(&delta.unsteady, self.verb(), delta),
         }
     }
 
     /// What it says of one of its lines.
-    pub fn sentence(self, line: &LineWithTests) -> Line {
+    pub fn sentence(self, line: &LineWithTests, delta: &Delta) -> Line {
         let title = Line::new().strong(format!("{}:", self.title())).text(" ");
-        stretches(std::slice::from_ref(line), self.verb()).into_iter().fold(title, Line::then)
+        stretches(std::slice::from_ref(line), self.verb(), delta)
+            .into_iter()
+            .fold(title, Line::then)
     }
 
     /// For the tests of a line.
@@ -174,9 +182,13 @@ pub fn add_findings(doc: &mut Doc, report: &Report, delta: &Delta, limit: usize)
     doc.lines(withheld(delta));
     doc.lines(uncounted_in_base(delta).take(limit));
     add_untested(doc, report, delta, limit);
-    for section in
-        [Section::Lost, Section::NoLongerGolden, Section::NotMeasured, Section::Unchecked]
-    {
+    for section in [
+        Section::Lost,
+        Section::NoLongerGolden,
+        Section::NotMeasured,
+        Section::NewlyExcluded,
+        Section::Unchecked,
+    ] {
         section.add_to(doc, delta, limit);
     }
     add_goldens(doc, &delta.goldens, limit);
@@ -295,7 +307,8 @@ pub fn points(before: Option<Tally>, after: Option<Tally>) -> PointsChange {
     PointsChange(Percent(before.covered, before.total), Percent(after.covered, after.total))
 }
 
-fn stretches(lines: &[LineWithTests], verb: &str) -> Vec<Line> {
+fn stretches(lines: &[LineWithTests], verb: &str, delta: &Delta) -> Vec<Line> {
+    let deletes = if delta.ignores_more_tests { "deletes or ignores" } else { "deletes" };
     let stretch = |same: &[LineWithTests]| {
         let LineWithTests { file, line, tests, more_tests, deleted_tests } = &same[0];
         let mut line = Line::new().place(file, *line, same[same.len() - 1].line);
@@ -308,9 +321,11 @@ fn stretches(lines: &[LineWithTests], verb: &str) -> Vec<Line> {
         }
         match (*deleted_tests, more_tests.saturating_add(tests.len() as u64)) {
             (0, _) => line,
-            (_, 1) => line.text(", which this change deletes"),
-            (deleted, all) if deleted == all => line.text(", all of which this change deletes"),
-            (deleted, _) => line.text(format!(", {deleted} of which this change deletes")),
+            (_, 1) => line.text(format!(", which this change {deletes}")),
+            (deleted, all) if deleted == all => {
+                line.text(format!(", all of which this change {deletes}"))
+            }
+            (deleted, _) => line.text(format!(", {deleted} of which this change {deletes}")),
         }
     };
     lines

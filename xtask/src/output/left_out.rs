@@ -49,6 +49,7 @@ pub fn piece(code: &Unmeasured) -> Line {
         Reason::BuildScript => " is in a build script, whose effect is not measured",
         Reason::Submodule => " is a submodule, whose lines are not compared",
         Reason::Untracked => " differs from the base, but git does not track it",
+        Reason::EditedSince => " was edited after its tests were built",
     })
 }
 

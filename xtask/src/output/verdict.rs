@@ -29,6 +29,7 @@ pub fn verdict(report: &Report, delta: &Delta) -> Line {
     add(&mut parts, delta.gained.len() as u64, "line", "gained coverage");
     add_unmeasured(&mut parts, &delta.unmeasured);
     add(&mut parts, delta.excluded_lines, "changed line", "excluded by a comment");
+    add(&mut parts, delta.newly_excluded.len() as u64, "file", "newly excluded in goldcov.toml");
     add(&mut parts, delta.declaration_lines, "line", "of declarations added");
     add(&mut parts, delta.removed_lines, "line", "removed");
     add_goldens(&mut parts, &delta.goldens);
@@ -67,10 +68,10 @@ fn caveats(report: &Report, delta: &Delta) -> Vec<String> {
     if report.without_doctests {
         caveats.push("Doctests were not run.".to_owned());
     }
-    // An ignored test can only be what would have run these lines, or have failed on the change.
-    if delta.patch.total > 0 || !delta.lost.is_empty() || !delta.unmeasured.is_empty() {
-        caveats.extend(notices::ignored(report));
+    if delta.without_examples {
+        caveats.push("Examples were not built.".to_owned());
     }
+    caveats.extend(notices::ignored(report));
     caveats
 }
 

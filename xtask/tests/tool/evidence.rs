@@ -347,3 +347,53 @@ fn case(#[files("cases/*.txt")] path: std::path::PathBuf) {
     assert_eq!(report["unread"], Value::Null);
     assert_eq!(only(&report["delta"]["read_by_tests"], "file", "cases/b.txt")["change"], "added");
 }
+
+#[test]
+fn a_change_that_no_line_of_the_diff_shows_gets_no_all_clear() {
+    const UNTESTED: &str = "pub fn untested() {}\n";
+    let test = "#[test] fn t() { sample::shout(\"\"); }";
+    let sample = committed(Sample::package(&[
+        ("src/lib.rs", &format!("pub mod extra;\n{SHOUT}")),
+        ("src/extra.rs", UNTESTED),
+        ("tests/it.rs", test),
+        ("examples/e.rs", "fn main() { sample::shout(\"\"); }"),
+    ]));
+    let verdict_and_undo = |arguments: &str| {
+        let (_, comment) = compare(&sample, arguments);
+        sample.git("checkout -- .");
+        sample.git("clean --force");
+        comment
+    };
+
+    sample.replace("examples/e.rs", "shout", "whisper");
+    sample.run("coverage --base main").exits(3).says("whisper");
+    sample.run("coverage --out target/saved").exits(0);
+    let comment = verdict_and_undo("--from target/saved/coverage.json");
+    assert!(verdict(&comment).ends_with("Examples were not built.**"), "{comment}");
+
+    sample.write("goldcov.toml", "exclude = [\"src/extra.rs\"]");
+    let comment = verdict_and_undo("");
+    assert_eq!(verdict(&comment), "**1 file newly excluded in goldcov.toml.**");
+    assert!(comment.contains("`src/extra.rs`"), "{comment}");
+
+    sample.write(
+        "tests/it.rs",
+        format!("{test}\n#[test] #[cfg_attr(coverage, ignore)] fn f() {{ panic!() }}"),
+    );
+    assert!(verdict(&verdict_and_undo("")).ends_with("lost. 1 ignored test did not run.**"));
+    sample.write("tests/it.rs", format!("#[ignore] {test}\n#[test] fn other() {{}}"));
+    assert!(verdict_and_undo("").contains("which this change deletes or ignores"));
+
+    // The test stands for an editor that saves while it runs.
+    let saves = "std::fs::write(\"src/lib.rs\", include_str!(\"../src/lib.rs\").replace(\"upper\", \"lower\")).unwrap();";
+    sample.replace("tests/it.rs", "{ sample", &format!("{{ {saves} sample"));
+    let comment = verdict_and_undo("");
+    assert!(verdict(&comment).starts_with("**1 changed file not measured."), "{comment}");
+    assert!(comment.contains("`src/lib.rs` was edited after its tests were built"), "{comment}");
+
+    // `.gitignore` has `target`.
+    sample.replace("src/lib.rs", "pub mod extra;", "pub mod extra;\npub mod target;");
+    sample.write("src/target/mod.rs", UNTESTED);
+    let (delta, _) = compare(&sample, "");
+    assert_eq!(only(&delta["unmeasured"], "file", "src/target/mod.rs")["reason"], "untracked");
+}

@@ -2,7 +2,6 @@
 
 use crate::model::report::Report;
 use crate::model::run::Run;
-use crate::workspace::sources::Sources;
 
 /// Any of these would show lines as lost or gained that the change did not touch.
 pub fn reason_to_withhold(
@@ -10,7 +9,7 @@ pub fn reason_to_withhold(
     head: &Run,
     report: &Report,
     base: Option<&Run>,
-    sources: &Sources,
+    source_has_changed: bool,
 ) -> Option<String> {
     let Some(base) = base else {
         return Some("there is no Cargo project to measure the base with; pass its coverage with --base-from".to_owned());
@@ -28,9 +27,7 @@ pub fn reason_to_withhold(
             theirs.join(" "),
             ours.join(" ")
         ),
-        _ if head.files.iter().any(|file| sources.has_changed(file)) => {
-            "the source has changed since the run".to_owned()
-        }
+        _ if source_has_changed => "the source has changed since the run".to_owned(),
         _ => return None,
     })
 }

@@ -183,7 +183,7 @@ impl<'a> Measurer<'a> {
         Ok(decoded.map(|(decoder, table)| DecodedBuild { instrumented, decoder, table }))
     }
 
-    fn builder(&self) -> Builder<'a> {
+    pub fn builder(&self) -> Builder<'a> {
         let Self { project, metadata, tools, work, options } = *self;
         Builder {
             project,

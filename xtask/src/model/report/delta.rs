@@ -76,6 +76,15 @@ pub struct Delta {
     /// Sentences on code that ran in the base and is not counted there, so that a lost line may not show.
     #[serde(default)]
     pub uncounted_in_base: Vec<String>,
+    /// The source files that `exclude` in `goldcov.toml` leaves out, and did not in the base.
+    #[serde(default)]
+    pub newly_excluded: Vec<Utf8PathBuf>,
+    /// Whether more tests are ignored than in the base. A test that is gone may then only be ignored.
+    #[serde(default)]
+    pub ignores_more_tests: bool,
+    /// Whether the workspace has examples, which `cargo test` builds, and it is not known that they still compile.
+    #[serde(default)]
+    pub without_examples: bool,
     /// Source files that differ from the commit that is checked out.
     pub uncommitted: Vec<Utf8PathBuf>,
 }
@@ -132,6 +141,8 @@ pub enum Reason {
     Submodule,
     /// The file differs from the base's, but git does not have it.
     Untracked,
+    /// The file was saved after the tests were built, so their counts are of another text.
+    EditedSince,
 }
 
 impl Delta {
@@ -144,6 +155,7 @@ impl Delta {
             || !self.oversized.is_empty()
             || !self.orphans.is_empty()
             || !self.unread.is_empty()
+            || !self.newly_excluded.is_empty()
             || self.read_by_tests.iter().any(|file| file.change == Change::Changed)
             || self.unmeasured.iter().any(|code| code.reason != Reason::Declaration)
             || self.goldens.iter().any(|group| group.change != Change::Added)

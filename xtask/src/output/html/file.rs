@@ -178,7 +178,7 @@ fn remarks_by_file(report: &Report) -> HashMap<&Utf8Path, Remarks<'_>> {
             (&delta.no_longer_golden, Section::NoLongerGolden, "no golden"),
         ] {
             for each in lines {
-                let mark = (each.line, label, Some(words(&section.sentence(each))));
+                let mark = (each.line, label, Some(words(&section.sentence(each, delta))));
                 by_file.entry(&each.file).or_default().marks.push(mark);
             }
         }

@@ -84,6 +84,16 @@ impl Provenance {
         Self { root: root.to_owned(), files: files.collect() }
     }
 
+    /// Adds files that the test reads while it runs. A relative path starts at the root.
+    #[cfg(feature = "tool")]
+    pub fn with_files(mut self, paths: &[&Path]) -> Self {
+        for path in paths {
+            let content = || FileContent::of(&self.root.join(path));
+            self.files.entry(path.to_path_buf()).or_insert_with(content);
+        }
+        self
+    }
+
     /// The same for the original of the copy in which the binary was built. `original_of` gives a path's original, and
     /// `is_own` says whether the copy has a text of its own there, so that the original must be read.
     #[cfg(feature = "tool")]

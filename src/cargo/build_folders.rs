@@ -41,6 +41,16 @@ impl BuildFolders {
         Self::with_host(Some(&named.unwrap_or(usual)))
     }
 
+    /// Those of every profile and platform in which the workspace's own files are built, by cargo or for coverage.
+    #[cfg(feature = "tool")]
+    pub fn of_workspace(workspace: &Workspace) -> Self {
+        let tops =
+            [workspace.build_folder().to_owned(), workspace.build_folder().join("goldcov/build")];
+        let folders = tops.iter().flat_map(|top| walkdir::WalkDir::new(top).max_depth(2)).flatten();
+        let is_profile = |path: &PathBuf| profile_folder(path) == Some(path);
+        Self(folders.map(walkdir::DirEntry::into_path).filter(is_profile).collect())
+    }
+
     /// With `--target`, build scripts and proc macros are built one folder further up.
     fn with_host(own: Option<&Path>) -> Self {
         let for_host = own.and_then(|own| Some(own.ancestors().nth(2)?.join(own.file_name()?)));

@@ -1,5 +1,6 @@
 //! What `cargo-goldcov` uses of the harness. It is not a stable API.
 
+mod late_edits;
 mod outdated;
 mod review;
 
@@ -20,6 +21,7 @@ pub use crate::process::{
     spawn_in_turn,
 };
 pub use crate::protocol::Provenance;
+pub use late_edits::LateEdits;
 pub use outdated::CheckedSources;
 
 /// The declared secrets of this process.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use goldcov::tool::protocol::Outdated;
-use goldcov::tool::{CheckedSources, Pending, read_if_present};
+use goldcov::tool::{CheckedSources, LateEdits, Pending, read_if_present};
 
 use super::insta::inputs::PossibleInputs;
 use super::insta::pending::{PendingSnapshot, PendingSnapshots};
@@ -43,6 +43,7 @@ enum Kind {
 #[derive(Default)]
 pub struct Checked {
     sources: CheckedSources,
+    late_edits: LateEdits,
     /// The newest of the possible inputs of snapshots, if they have any.
     last_changed: OnceCell<Option<PathBuf>>,
 }
@@ -154,7 +155,9 @@ impl PendingItem {
             }
             Kind::Snapshot(snapshot, inputs) => {
                 let last_changed = checked.last_changed.get_or_init(|| inputs.last_changed());
-                snapshot.outdated_by(root, last_changed.as_deref()).map(Outdated::Changed)
+                snapshot
+                    .outdated_by(root, last_changed.as_deref(), &mut checked.late_edits)
+                    .map(Outdated::Changed)
             }
             Kind::Suggestion(stored) => checked
                 .sources

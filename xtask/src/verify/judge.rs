@@ -81,8 +81,7 @@ impl<'a> Judge<'a> {
             self.by_doctests(&documented, &open, &mut judgement)?;
         }
 
-        for mutant in mutants.iter().filter(|mutant| self.built.run_by_build.contains(&mutant.site))
-        {
+        for mutant in mutants.iter().filter(|mutant| self.may_run_in_build(mutant)) {
             if !judgement.fates[&mutant.site].is_settled() {
                 judgement.fates.insert(mutant.site, Fate::Untried);
                 judgement.run_by_build.insert(mutant.function.clone());
@@ -93,6 +92,13 @@ impl<'a> Judge<'a> {
             .update_variables
             .extend(variables.iter().map(|name| name.to_string_lossy().into()));
         Ok(judgement)
+    }
+
+    /// A proc macro may also be expanded by a doctest or an example, which this build does not compile.
+    fn may_run_in_build(&self, mutant: &PlannedMutant) -> bool {
+        let builds_more = !self.builder.selection.names_a_target();
+        self.built.run_by_build.contains(&mutant.site)
+            || builds_more && self.plan.of_proc_macros.contains(mutant.entry_region)
     }
 
     fn by_tests(
@@ -379,7 +385,7 @@ impl Judgement {
             ),
             (
                 &self.run_by_build,
-                "Some mutants are untried, since the build runs these functions, and cannot turn one on",
+                "Some mutants are untried, since the build may run these functions, and cannot turn one on",
             ),
             (
                 &self.update_variables,

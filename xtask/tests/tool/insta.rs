@@ -172,6 +172,7 @@ fn a_pending_snapshot_is_not_accepted_after_its_code_has_changed() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_pending_snapshot_is_not_accepted_after_its_input_its_data_or_its_snapshot_has_changed() {
     let sample = committed(looping("editing"));
     let snapshot = "tests/snapshots/it__each@a.txt.snap";
@@ -193,6 +194,16 @@ fn a_pending_snapshot_is_not_accepted_after_its_input_its_data_or_its_snapshot_h
     sample.remove("tests/inputs/a.txt");
     sample.run("accept --all").exits(2).says("since tests/inputs/a.txt has changed");
     sample.write("tests/inputs/a.txt", "a");
+
+    // The bug is undone while the test that has it is running.
+    sample.run("reject --all").exits(0);
+    sample.write("target/good.rs", sample.read("src/lib.rs").replace("due one", "pay one"));
+    let runner = sample.script("target/runner", "cp target/good.rs src/lib.rs; exec \"$@\"");
+    let config = format!("target.'cfg(all())'.runner='{runner}'");
+    let mut tests = sample.cargo("test --test it");
+    run(tests.args(["--config", &config]).env("INSTA_UPDATE", "new")).exits(101);
+    sample.run("accept --all").exits(2).says("since src/lib.rs has changed");
+    sample.replace("src/lib.rs", "pay one", "due one");
 
     // Neither a log, nor a report, nor another snapshot.
     leave_pending();

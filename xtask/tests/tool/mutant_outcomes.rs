@@ -83,7 +83,9 @@ fn code_that_a_build_script_runs_is_untried_also_when_the_script_does_not_run_ag
         let verified = sample.json("verify --tests --workspace");
         let expected = json!(["untried", "untried", "untried", "missed"]);
         assert_eq!(column(&verified["mutants"], "outcome"), expected);
-        assert!(verified["notes"][0].as_str().unwrap().contains("the build runs these functions"));
+        assert!(
+            verified["notes"][0].as_str().unwrap().contains("the build may run these functions")
+        );
     }
 }
 
@@ -137,4 +139,21 @@ fn a_test_that_kills_its_program_catches() {
     );
     let verified = sample.json("verify --tests src/lib.rs");
     assert_eq!(column(&verified["mutants"], "by"), json!(["served", "served", "served"]));
+}
+
+#[test]
+fn a_proc_macro_that_only_an_example_checks_is_not_missed() {
+    let code = format!(
+        "{}#[test] fn weak() {{ double(3); }}\n#[proc_macro] pub fn six(_: proc_macro::TokenStream) -> proc_macro::TokenStream {{ double(3).to_string().parse().unwrap() }}",
+        &DOUBLE[4..]
+    );
+    let sample = Sample::folder(&[
+        ("Cargo.toml", &manifest("sample", "[lib]\nproc-macro = true")),
+        ("src/lib.rs", &code),
+        ("examples/e.rs", "fn main() { let _: [u8; 6] = [0; sample::six!()]; }"),
+    ]);
+    assert_eq!(
+        column(&sample.json("verify src/lib.rs:2")["mutants"], "outcome"),
+        json!(["untried", "untried"])
+    );
 }

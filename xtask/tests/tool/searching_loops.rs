@@ -405,3 +405,17 @@ fn a_loop_may_list_its_goldens_and_count_them() {
         .says("adapt a test to cases/bold.txt")
         .says("too many");
 }
+
+#[test]
+fn a_suggestion_is_outdated_by_the_options_that_its_loop_reads() {
+    let body = r#"for input in entries("cases", "txt") {
+        let output = read("prefix") + &f(&read(&input));
+        expect_test::expect_file![input.with_extension("expect")].assert_eq(&output);
+    }"#;
+    let sample = project("prefixed", LIBRARY, body, &[&BESIDE[..], &[("prefix", "")]].concat());
+    assert_eq!(inputs(&search(&sample, ""), "suggestions"), ["bold"]);
+    sample.write("prefix", "> ");
+    sample.run("accept --suggestions").exits(2).says("since prefix has changed");
+    sample.write("prefix", "");
+    sample.run("accept --suggestions").exits(0);
+}

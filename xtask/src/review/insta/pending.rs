@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use goldcov::tool::{read_if_present, remove_if_present, write_atomically};
+use goldcov::tool::{LateEdits, read_if_present, remove_if_present, write_atomically};
 
 use super::header::Header;
 use super::inputs::changed_at;
@@ -68,8 +68,13 @@ impl PendingSnapshot {
         Ok(revision.without_insta_header())
     }
 
-    /// A file that has changed since insta wrote it. `last_changed` is the newest of its possible inputs.
-    pub fn outdated_by(&self, root: &Path, last_changed: Option<&Path>) -> Option<PathBuf> {
+    /// A file that has changed since its test was built. `last_changed` is the newest of its possible inputs.
+    pub fn outdated_by(
+        &self,
+        root: &Path,
+        last_changed: Option<&Path>,
+        late_edits: &mut LateEdits,
+    ) -> Option<PathBuf> {
         if std::fs::read_to_string(&self.path).ok().as_ref() != Some(&self.text) {
             return Some(self.path.clone());
         }
@@ -83,11 +88,13 @@ impl PendingSnapshot {
                 None => return Some(root.join(path)),
             }
         }
+        let source = suspects.last().filter(|_| self.header.source.is_some()).cloned();
         suspects.push(self.target.clone());
         suspects.extend(self.header.binary_file(&self.target));
         suspects.extend(last_changed.map(Path::to_owned));
         let written = self.path.metadata().and_then(|about| about.modified()).ok();
-        suspects.into_iter().find(|file| changed_at(file) > written)
+        let changed = suspects.into_iter().find(|file| changed_at(file) > written);
+        changed.or_else(|| late_edits.find(&source?, written?))
     }
 
     pub fn accept(&self) -> io::Result<()> {

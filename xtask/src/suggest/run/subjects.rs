@@ -1,6 +1,6 @@
 //! Finding all that inputs can be given to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -92,8 +92,15 @@ impl<'a> Subjects<'a> {
         ))
     }
 
-    /// What the binary of a suite or a loop was built from.
+    /// What the binary of a suite or a loop was built from, and the files that tests read besides fixtures, such as options.
     pub fn provenance(&self) -> Result<BTreeMap<&str, Provenance>> {
+        let run = self.code.run;
+        let of_fixtures: HashSet<_> = run.files_of_tests().collect();
+        let is_data = |path: &&Utf8PathBuf| {
+            !of_fixtures.contains(path.as_path()) && self.project().root.join(path).is_file()
+        };
+        let opened = run.reads.iter().flat_map(|reads| &reads.opened);
+        let data: Vec<_> = opened.filter(is_data).map(|path| path.as_std_path()).collect();
         let mut by_name = BTreeMap::new();
         for subject in &self.all {
             let binary = self.launcher.binary(&subject.binary)?;
@@ -101,7 +108,7 @@ impl<'a> Subjects<'a> {
                 binary.artifact.manifest_path.parent().expect("a manifest is in a folder");
             by_name
                 .entry(subject.name.as_str())
-                .or_insert_with(|| self.copy.provenance(&binary.path, package));
+                .or_insert_with(|| self.copy.provenance(&binary.path, package, &data));
         }
         Ok(by_name)
     }

@@ -13,7 +13,7 @@ use cargo_metadata::Metadata;
 use rayon::prelude::*;
 use regex::Regex;
 
-use crate::model::run::{MeasuredFile, RegionId, Run, Shard};
+use crate::model::run::{MeasuredFile, RegionId, Regions, Run, Shard};
 use crate::model::span::{Span, Text};
 use crate::support::units::{count, name_some};
 use crate::syntax::mutations::{Body, Entry, Loop, Mutation, Mutations};
@@ -36,6 +36,7 @@ pub struct Plan {
     pub mutants: Vec<PlannedMutant>,
     /// More mutants, in code that only the compiler runs. They cannot be tried, and so are not built.
     pub in_compiler: Vec<PlannedMutant>,
+    pub of_proc_macros: Regions,
     /// How many a comment dismisses.
     pub dismissed: u64,
     /// How many the project keeps from cargo-mutants.
@@ -120,7 +121,8 @@ impl Plan {
                 .map(|(_, mutant)| mutant)
                 .collect();
         }
-        let of_compiler = in_compiler::regions(project, metadata, run);
+        plan.of_proc_macros = in_compiler::of_proc_macros(project, metadata, run);
+        let of_compiler = in_compiler::regions(metadata, run, &plan.of_proc_macros);
         plan.in_compiler = plan
             .mutants
             .extract_if(.., |mutant| of_compiler.contains(mutant.entry_region))

@@ -111,8 +111,8 @@ impl ProjectCopy {
         place.exists().then_some(place)
     }
 
-    /// What a binary that was built here was built from, as the user's own files have it.
-    pub fn provenance(&self, binary: &Utf8Path, package: &Utf8Path) -> Provenance {
+    /// What a binary that was built here was built from, and the files that it has `read`, as the user has them.
+    pub fn provenance(&self, binary: &Utf8Path, package: &Utf8Path, read: &[&Path]) -> Provenance {
         let files = self.files.lock().unwrap();
         // The user gets the lock file.
         let is_own = |place: &Path| {
@@ -120,6 +120,7 @@ impl ProjectCopy {
             matches!(content, Some(Content::Bytes(_))) && !place.ends_with(LOCK_FILE)
         };
         Provenance::of(binary.as_ref(), package.as_ref())
+            .with_files(read)
             .of_original(|place| self.original_of(place), is_own)
     }
 

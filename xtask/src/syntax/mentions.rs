@@ -7,7 +7,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 /// For each name, the functions that mention it.
 type Users = HashMap<String, Vec<String>>;
 
-/// `names`, and the functions in `sources` that mention one of them, themselves or through other functions.
+/// `names`, and the functions and macros in `sources` that mention one of them, themselves or through other functions.
 pub fn with_their_users(mut names: HashSet<String>, sources: &[String]) -> HashSet<String> {
     if names.is_empty() {
         return names;
@@ -34,6 +34,9 @@ fn read(tokens: TokenStream, function: Option<&str>, users: &mut Users) {
             TokenTree::Ident(keyword) if keyword == "fn" || keyword == "mod" => {
                 let name = tokens.peek().map(ToString::to_string).filter(|_| keyword == "fn");
                 declared = name.map(|name| name.trim_start_matches("r#").to_owned());
+            }
+            TokenTree::Ident(keyword) if keyword == "macro_rules" => {
+                declared = tokens.nth(1).map(|name| name.to_string());
             }
             TokenTree::Ident(name) => {
                 if let Some(function) = function {

@@ -36,7 +36,7 @@ pub use macro_code::MacroCode;
 pub use markers::{is_generated, marked_lines};
 pub use mentions::with_their_users;
 pub use scope::{Guard, GuardOutcome, Scope, ScopeKind};
-pub use serial::SerialItems;
+pub use serial::{SerialItems, may_share};
 pub use snapshot_calls::snapshot_calls;
 pub use snapshots::{InlineSnapshot, inline_snapshots};
 pub use term::{Constants, Term};

@@ -15,7 +15,7 @@ use super::plan::{Plan, PlannedMutant, SiteId};
 use super::rounds::try_all;
 use super::runner::{Baseline, CopiedTest, Extent, Runner, Stop};
 use super::trial::{Trials, Verdict};
-use super::turns::{Sharing, may_share};
+use super::turns::Sharing;
 use crate::collect::measure::doctests::doctests_id;
 use crate::exec::binary::{Harness, TargetKind, TestBinary};
 use crate::exec::build::Builder;
@@ -24,6 +24,7 @@ use crate::exec::serial::SerialTests;
 use crate::model::run::{Regions, Run, TestId};
 use crate::support::units::name_some;
 use crate::support::{parallel, ui};
+use crate::syntax::may_share;
 
 const SHOWN_FAILURES: usize = 3;
 const FAILS_IN_ORDER: &str = "Some mutants are untried, since one test may pass them on to the next, and the \

@@ -1,8 +1,6 @@
 //! Keeping runs apart that could disturb each other. Unlike under `cargo test`, a test may run beside itself here.
 
-use std::sync::{Condvar, LazyLock, Mutex};
-
-use regex::Regex;
+use std::sync::{Condvar, Mutex};
 
 use crate::model::run::TestId;
 
@@ -14,16 +12,6 @@ pub enum Sharing {
     WithItself,
     /// It writes in the copy, or is marked to run beside no other test.
     WithAll,
-}
-
-/// Whether the source has a call that writes a file, opens a port or starts a program.
-pub fn may_share(source: &str) -> bool {
-    static CALLS: LazyLock<Regex> = LazyLock::new(|| {
-        let files = r"fs::(write|copy|rename)|File::(create|options)|OpenOptions|(create|remove)_(dir|file)";
-        Regex::new(&format!(r"{files}|::bind\(|::connect\(|Command::|cargo_bin|trycmd|trybuild"))
-            .expect("valid")
-    });
-    CALLS.is_match(source)
 }
 
 #[derive(Default)]

@@ -133,6 +133,9 @@ fn tests_that_must_not_overlap_do_not_however_that_is_declared() {
     let lock = "static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());\n";
     sample.write("tests/it.rs", rivals("", "let _turn = TURN.lock();") + lock);
     both_pass_alone("coverage --jobs 2");
+    let counting = lock.replace("<()>", "<u8>").replace("(())", "(0)");
+    sample.write("tests/it.rs", rivals("", "let _turn = TURN.lock();") + &counting);
+    both_pass_alone("coverage --jobs 2");
     sample.write(
         "Cargo.toml",
         manifest(

@@ -85,6 +85,7 @@ impl<'a> BaseComparison<'a> {
             }
             if let Some(delta) = &mut report.delta {
                 delta.without_examples = without_examples;
+                delta.of_some_tests = self.options_of(&head.run)?.run.selection.leaves_out_tests();
             }
         }
         self.keep_as_base(&mut head.run)?;

@@ -128,6 +128,20 @@ impl Selection {
             && self.layout_args().is_empty()
     }
 
+    /// Whether a flag or a filter leaves out tests other than doctests.
+    pub fn leaves_out_tests(&self) -> bool {
+        // These are the options of libtest whose value may be a word of its own.
+        const WITH_VALUES: [&str; 6] =
+            ["--test-threads", "--color", "--format", "--logfile", "--shuffle-seed", "-Z"];
+        let before = std::iter::once("").chain(self.test_args.iter().map(String::as_str));
+        let filters = before.zip(&self.test_args).any(|(before, argument)| {
+            let is_name = !argument.starts_with('-') && !WITH_VALUES.contains(&before);
+            is_name || argument.starts_with("--skip") || argument == "--ignored"
+        });
+        let names_some_targets = self.names_a_target() && !self.tests && !self.all_targets;
+        filters || names_some_targets || self.is_of_some_packages()
+    }
+
     /// The value of libtest's `--test-threads`.
     pub fn test_threads(&self) -> Option<std::num::NonZeroUsize> {
         self.test_args.iter().enumerate().find_map(|(index, argument)| {

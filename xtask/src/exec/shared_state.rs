@@ -18,12 +18,18 @@ const SETS_PANIC_HOOK: &str = "set_hook";
 /// Its statics are made to be shared by tests.
 const HARNESS: &str = "goldcov";
 
+/// Every test binary has their statics.
+const STANDARD_CRATES: [&str; 7] =
+    ["std", "core", "alloc", "test", "std_detect", "panic_unwind", "proc_macro"];
+
 pub struct SharedState<'a> {
     project: &'a Project,
     /// The text of each of the product's files.
     product: Vec<&'a str>,
-    /// The workspace's libraries and its path dependencies. Most other libraries have statics too, as caches.
+    /// The workspace's libraries and its path dependencies.
     own_crates: HashSet<String>,
+    /// Whether the statics of all other libraries count too.
+    counts_dependencies: bool,
     /// The workspace's dynamic libraries, which any test may load.
     libraries: Vec<&'a Utf8Path>,
 }
@@ -45,10 +51,19 @@ impl<'a> SharedState<'a> {
                 .filter(|dependency| dependency.path.is_some() && dependency.name != HARNESS);
             own_crates.extend(by_path.map(|dependency| crate_name(&dependency.name)));
         }
+        // A binary does not say which libraries only the harness has brought.
+        let mut dependencies = metadata.packages.iter().flat_map(|package| &package.dependencies);
+        let counts_dependencies = dependencies.any(|dependency| dependency.name != HARNESS);
         let libraries = (build.others.iter().map(AsRef::as_ref))
             .filter(|path: &&Utf8Path| path.extension() == Some(std::env::consts::DLL_EXTENSION))
             .collect();
-        Self { project, product, own_crates, libraries }
+        Self { project, product, own_crates, counts_dependencies, libraries }
+    }
+
+    /// Leaves out the statics of published libraries. Nearly every binary has some as caches, so with them each would
+    /// be run whole for every mutant.
+    pub fn of_own_crates_only(self) -> Self {
+        Self { counts_dependencies: false, ..self }
     }
 
     pub fn may_affect(&self, binary: &TestBinary) -> bool {
@@ -71,7 +86,7 @@ impl<'a> SharedState<'a> {
         })
     }
 
-    /// Whether it is the project's, and several tests of `binary` get the same one. `texts` are the project's sources.
+    /// Whether it counts, and several tests of `binary` get the same one. `texts` are the project's sources.
     fn is_shared(&self, variable: &Static, binary: &TestBinary, texts: &[&str]) -> bool {
         // libtest gives each test a thread of its own.
         if variable.is_thread_local && binary.uses_libtest {
@@ -80,7 +95,11 @@ impl<'a> SharedState<'a> {
         match &variable.name {
             StaticName::Path(path) => {
                 let of_tests = crate_name(&binary.artifact.target.name);
-                crates_in(path).any(|name| name == of_tests || self.own_crates.contains(name))
+                crates_in(path).any(|name| {
+                    name == of_tests
+                        || self.own_crates.contains(name)
+                        || self.counts_dependencies && !STANDARD_CRATES.contains(&name)
+                })
             }
             // Such a symbol does not say which crate it is from.
             StaticName::Bare(name) => [format!("static {name}:"), format!("static mut {name}:")]

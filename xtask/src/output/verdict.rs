@@ -65,6 +65,9 @@ fn caveats(report: &Report, delta: &Delta) -> Vec<String> {
     if !report.uncounted.is_empty() || !delta.uncounted_in_base.is_empty() {
         caveats.push("Some code ran and is not counted.".to_owned());
     }
+    if delta.of_some_tests {
+        caveats.push("Only the selected tests were run.".to_owned());
+    }
     if report.without_doctests {
         caveats.push("Doctests were not run.".to_owned());
     }

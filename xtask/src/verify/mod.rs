@@ -186,7 +186,8 @@ const INTERRUPTED: &str = "The run was interrupted before every mutant was tried
 /// The labels of the binaries whose tests share state.
 fn stateful_binaries(plan: &Plan, builder: &Builder, built: &MutatedBuild) -> BTreeSet<String> {
     let texts = plan.files.iter().map(|file| file.text.as_str()).collect();
-    let state = SharedState::of(builder.project, builder.metadata, &built.build, texts);
+    let state = SharedState::of(builder.project, builder.metadata, &built.build, texts)
+        .of_own_crates_only();
     let binaries = built.build.binaries.iter();
     binaries.filter(|binary| state.may_affect(binary)).map(|binary| binary.label()).collect()
 }

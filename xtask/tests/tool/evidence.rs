@@ -277,6 +277,9 @@ fn what_could_change_the_verdict_stands_in_it() {
         verdict(&compare(&sample, "").1)
             .ends_with("gained coverage. 1 ignored test did not run.**")
     );
+    let some = "Only the selected tests were run.";
+    assert!(verdict(&compare(&sample, "-- --skip t").1).contains(some));
+    assert!(!verdict(&compare(&sample, "-- --test-threads 1").1).contains(some));
     assert_eq!(sample.json("coverage -- --include-ignored")["tests"]["ignored"], 0);
 
     // This test passes, and leaves no profile.
@@ -396,4 +399,18 @@ fn a_change_that_no_line_of_the_diff_shows_gets_no_all_clear() {
     sample.write("src/target/mod.rs", UNTESTED);
     let (delta, _) = compare(&sample, "");
     assert_eq!(only(&delta["unmeasured"], "file", "src/target/mod.rs")["reason"], "untracked");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_program_that_a_test_takes_from_the_users_target_folder_is_named_as_maybe_stale() {
+    let test = r#"#[test] fn t() { assert!(std::process::Command::new("target/debug/sample").status().unwrap().success()) }"#;
+    let sample = Sample::package(&[("src/main.rs", "fn main() {}"), ("tests/it.rs", test)]);
+    sample.test("0", "").exits(0);
+    let uncounted = sample.json("coverage")["uncounted"].to_string();
+    assert!(
+        uncounted.contains("starts target/debug/sample, which goldcov does not build"),
+        "{uncounted}"
+    );
+    sample.run("verify").exits(1).says("has an empty target folder");
 }

@@ -288,3 +288,11 @@ fn a_checkout_that_shares_a_target_folder_gets_its_own_result() {
         run(failing.tool(command).env("CARGO_TARGET_DIR", &target.root)).exits(1);
     }
 }
+
+#[test]
+fn tests_that_clash_through_a_published_librarys_static_fail() {
+    let tests = "fn set_up() { rayon_core::ThreadPoolBuilder::new().build_global().unwrap() }\n#[test] fn a() { set_up() }\n#[test] fn b() { set_up() }";
+    let sample = Sample::package(&[("src/lib.rs", tests)]);
+    sample.write("Cargo.toml", manifest("sample", "[dependencies]\nrayon-core = \"1\""));
+    sample.run("coverage").exits(1).says("pass in processes of their own");
+}

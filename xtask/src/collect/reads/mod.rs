@@ -84,6 +84,7 @@ impl<'a> ReadWatcher<'a> {
         match watched {
             Ok(watched) => {
                 reads.opened.extend(watched.opened.iter().filter_map(|path| paths.name(path)));
+                run.uncounted.extend(note_on_unbuilt_program(&watched, build, &paths));
                 reads.unwatched = blind_spot(&watched, run, build, &records);
                 if reads.unwatched.is_none() && !watched.all_variables {
                     reads.variables = Some(&watched.variables | &records.variables);
@@ -122,6 +123,31 @@ fn blind_spot(
     } else {
         None
     }
+}
+
+/// Names a program that tests start from the user's own target folder, where goldcov builds nothing.
+fn note_on_unbuilt_program(
+    watched: &Watched,
+    build: &Build,
+    paths: &RepositoryPaths,
+) -> Option<String> {
+    let packages =
+        build.binaries.iter().filter_map(|binary| binary.artifact.manifest_path.parent());
+    let starts: BTreeSet<_> = packages.collect();
+    let is_goldcovs = |path: &Utf8Path| {
+        paths.target.iter().any(|folder| path.starts_with(folder.join("goldcov")))
+    };
+    let mut programs = watched
+        .foreign_programs()
+        .flat_map(|program| starts.iter().map(move |start| normalize(&start.join(program))));
+    let program =
+        programs.find(|path| paths.is_built(path) && !is_goldcovs(path) && path.is_file())?;
+    Some(format!(
+        "A test starts {}, which goldcov does not build, so it may be out of date and what it runs is not counted. \
+         `env!(\"CARGO_BIN_EXE_{}\")` names the program of each build.",
+        paths.project.relative(&program),
+        program.file_name()?
+    ))
 }
 
 /// A shell's command may follow the program's name, and may hold anything.

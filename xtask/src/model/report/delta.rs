@@ -85,6 +85,9 @@ pub struct Delta {
     /// Whether the workspace has examples, which `cargo test` builds, and it is not known that they still compile.
     #[serde(default)]
     pub without_examples: bool,
+    /// Whether a flag or a filter left out tests other than doctests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_some_tests: bool,
     /// Source files that differ from the commit that is checked out.
     pub uncommitted: Vec<Utf8PathBuf>,
 }

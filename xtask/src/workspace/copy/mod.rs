@@ -217,13 +217,13 @@ impl ProjectCopy {
     }
 
     /// What to tell the user whose build or tests fail here.
-    pub fn advice_on_failures(&self) -> &'static str {
+    pub fn advice_on_failures(&self) -> String {
+        let mut advice = "If that works in your own tree: it ran in a copy of the repository, which has an empty \
+            target folder and lacks most of what lies around the repository".to_owned();
         if self.guard().is_confining() {
-            "This ran in a copy of the repository, and could write only there and to temporary folders. \
-             `writable` in goldcov.toml opens another folder"
-        } else {
-            "This ran in a copy of the repository"
+            advice += ". Writes outside the copy are refused, unless `writable` in goldcov.toml names the folder";
         }
+        advice
     }
 
     fn failure(&self) -> ToolFailure {

@@ -414,3 +414,14 @@ fn a_program_that_a_test_takes_from_the_users_target_folder_is_named_as_maybe_st
     );
     sample.run("verify").exits(1).says("has an empty target folder");
 }
+
+#[test]
+fn the_comment_of_an_earlier_run_says_that_the_source_has_changed() {
+    let sample = committed(Sample::package(&[("src/lib.rs", SHOUT)]));
+    let notice = "The source has changed since this run";
+    compare(&sample, "");
+    sample.run("comment --dry-run").exits(0).never_says(notice);
+    sample.write("src/lib.rs", "broken");
+    sample.run("coverage --base main").exits(3);
+    sample.run("comment --dry-run").exits(0).says(notice);
+}

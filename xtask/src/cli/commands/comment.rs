@@ -27,7 +27,7 @@ pub fn run(context: &Context, args: &args::Comment) -> Result<Exit> {
     let text = match &job {
         // A fork wrote these files, so its Markdown is not used, and its JSON only as data.
         Some(job) if job.follows.is_some() => comment(&load_report(context)?, job.blobs.as_deref()),
-        _ => read_comment(&context.reports().path.join(FILE_NAME))?,
+        _ => notice_of_edits(context) + &read_comment(&context.reports().path.join(FILE_NAME))?,
     };
     let head = job
         .as_ref()
@@ -110,6 +110,19 @@ fn announce(posted: Posted, request: u64) {
 
 fn load_report(context: &Context) -> Result<Report> {
     coverage_json::load(&context.reports().path, coverage_json::read_report)
+}
+
+/// What goes before a comment that is of other source than there is now, as after a run whose build failed.
+fn notice_of_edits(context: &Context) -> String {
+    let Ok(report) = load_report(context) else { return String::new() };
+    // A job that only posts need not have the source.
+    let present = report.files.iter().filter(|row| context.project.root.join(&row.file).exists());
+    let files = present.map(|row| (row.file.as_path(), row.digest.as_ref())).collect();
+    let changed = sources::changed(&context.project, files);
+    let Some(notice) = output::notices::changed_notice(&changed) else { return String::new() };
+    let mut doc = output::Doc::default();
+    doc.line(notice);
+    doc.to_markdown(None) + "\n"
 }
 
 fn read_comment(path: &Utf8Path) -> Result<String> {

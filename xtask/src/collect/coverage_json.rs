@@ -44,7 +44,7 @@ struct SavedRun<Files = Vec<SavedFile>> {
     notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     uncounted: Vec<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     ignored: u64,
     /// Whether the files have `lines` in place of `regions`.
     lines_only: bool,
@@ -446,4 +446,8 @@ fn restore(saved: SavedRun) -> Result<Run> {
         run.tests.push(test.restore(run.regions.len())?);
     }
     Ok(run)
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }

@@ -148,6 +148,8 @@ pub fn total(report: &Report, delta: &Delta) -> Line {
 pub fn unchanged_goldens(report: &Report, delta: &Delta) -> Option<Line> {
     if report.tests.golden == 0
         || report.partial
+        // The base's tests may have failed on a golden that git ignores, and so does not show as changed.
+        || delta.withheld.is_some()
         || delta.patch.total == 0
         || !delta.goldens.is_empty()
         || !delta.read_by_tests.is_empty()

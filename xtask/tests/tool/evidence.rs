@@ -425,3 +425,36 @@ fn the_comment_of_an_earlier_run_says_that_the_source_has_changed() {
     sample.run("coverage --base main").exits(3);
     sample.run("comment --dry-run").exits(0).says(notice);
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_base_whose_tests_read_the_working_tree_does_not_show_that_nothing_was_lost() {
+    let test = r#"#[test] fn t() {
+        let own = std::env::current_exe().unwrap();
+        let root = own.ancestors().find(|up| up.join("Cargo.toml").exists()).unwrap();
+        for case in root.join("cases").read_dir().unwrap() {
+            sample::shout(&std::fs::read_to_string(case.unwrap().path()).unwrap());
+        }
+    }"#;
+    let files = [("src/lib.rs", SHOUT), ("tests/it.rs", test), ("cases/a", "a"), ("cases/b", "")];
+    let sample = committed(Sample::package(&files));
+    sample.remove("cases/b");
+    let (_, comment) = compare(&sample, "");
+    assert!(!comment.contains("no coverage was lost"), "{comment}");
+    assert!(comment.contains("In the base: Tests read a from the working tree"), "{comment}");
+}
+
+#[test]
+fn a_changed_golden_that_git_ignores_is_not_called_unchanged() {
+    let test = r#"#[test] fn t() { assert_eq!(sample::word(), std::fs::read_to_string("a.golden").unwrap()) }"#;
+    let library = "pub fn word() -> &'static str {\n    \"old\"\n}\n";
+    let sample = committed(Sample::package(&[("src/lib.rs", library), ("tests/it.rs", test)]));
+    sample.write(".git/info/exclude", "*.golden");
+    sample.replace("src/lib.rs", "old", "new");
+    sample.write("a.golden", "new");
+    let (_, comment) = compare(&sample, "");
+    assert!(
+        comment.contains("1 of 1 changed line covered") && !comment.contains("No golden changed"),
+        "{comment}"
+    );
+}

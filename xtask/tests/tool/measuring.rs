@@ -333,6 +333,7 @@ fn goldens_snapshots_and_globs_make_a_test_golden() {
     sample.run("gaps").exits(0).says("The source has changed since this run: src/lib.rs");
     sample.run("why by_glob").exits(0).says("The source has changed since this run");
 
+    sample.run("coverage").exits(0);
     sample.write("tests/snapshots/it__by_insta.snap.new", snapshot);
     sample.run("review").exits(0).says("1 pending golden");
     sample.write("tests/.it.rs.pending-snap", "{}");

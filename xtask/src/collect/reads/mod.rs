@@ -85,6 +85,7 @@ impl<'a> ReadWatcher<'a> {
             Ok(watched) => {
                 reads.opened.extend(watched.opened.iter().filter_map(|path| paths.name(path)));
                 run.uncounted.extend(note_on_unbuilt_program(&watched, build, &paths));
+                run.uncounted.extend(note_on_original(&watched, paths.project));
                 reads.unwatched = blind_spot(&watched, run, build, &records);
                 if reads.unwatched.is_none() && !watched.all_variables {
                     reads.variables = Some(&watched.variables | &records.variables);
@@ -147,6 +148,16 @@ fn note_on_unbuilt_program(
          `env!(\"CARGO_BIN_EXE_{}\")` names the program of each build.",
         paths.project.relative(&program),
         program.file_name()?
+    ))
+}
+
+/// Names a file of the user's own tree that tests in a copy have read. The copy of a commit may have another version.
+fn note_on_original(watched: &Watched, project: &Project) -> Option<String> {
+    let guard = project.guard.as_ref()?;
+    let file = watched.opened.iter().find(|path| guard.protects(path.as_ref()))?;
+    Some(format!(
+        "Tests read {} from the working tree, as by a walk up from their own program, so their counts may be those of its files.",
+        file.file_name()?
     ))
 }
 

@@ -44,6 +44,8 @@ pub struct Guard {
     builds: Option<Arc<Confinement>>,
     /// `None` where the kernel refuses every change.
     tripwire: Option<Tripwire>,
+    protected: Vec<PathBuf>,
+    unwatched: Vec<PathBuf>,
 }
 
 impl Guard {
@@ -57,7 +59,14 @@ impl Guard {
             each.as_ref().is_some_and(|each| each.covers_attributes())
         };
         let needs_tripwire = !is_complete(&tests) || !is_complete(&builds);
-        Self { tests, builds, tripwire: needs_tripwire.then(|| Tripwire::set(&bounds)) }
+        let tripwire = needs_tripwire.then(|| Tripwire::set(&bounds));
+        Self { tests, builds, tripwire, protected: bounds.protected, unwatched: bounds.unwatched }
+    }
+
+    /// Whether it is one of the user's own files, of which the copy has another.
+    pub fn protects(&self, path: &Path) -> bool {
+        let is_below = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
+        is_below(&self.protected) && !is_below(&self.unwatched)
     }
 
     /// Whether the kernel refuses writes outside the bounds.

@@ -13,11 +13,13 @@ use crate::workspace::roles::Role;
 use crate::workspace::{git, sources};
 
 impl Base<'_> {
-    /// The measured files that have been saved since the build. Their counts are of another text.
+    /// The sources that have been saved since the build. Their counts are of another text.
     pub(super) fn edited_since(&self, head: &Run) -> BTreeSet<Utf8PathBuf> {
         let present = head.files.iter().filter(|file| self.project.inside(&file.path).is_some());
         let digests = present.map(|file| (file.path.as_path(), file.digest.as_ref())).collect();
-        sources::changed(self.project, digests).into_iter().map(Into::into).collect()
+        let measured = sources::changed(self.project, digests).into_iter().map(Into::into);
+        let of_tests = head.reads.iter().flat_map(|reads| reads.edited_since.iter().cloned());
+        measured.chain(of_tests).collect()
     }
 
     /// The files that git ignores, and that only the head has measured.

@@ -12,7 +12,7 @@ use super::focus::Focus;
 use super::interrupt::catch_ctrl_c;
 use super::stdout::print_as;
 use crate::collect::llvm::tools::{IfMissing, Tools};
-use crate::collect::measure::{MeasureOptions, Measurer};
+use crate::collect::measure::{BuildFailed, MeasureOptions, Measurement, Measurer, measure_copy};
 use crate::exec::options::{RunOptions, Writes};
 use crate::exec::selection::Selection;
 use crate::model::report::Verification;
@@ -20,6 +20,7 @@ use crate::model::run::{Run, Shard};
 use crate::output::Doc;
 use crate::support::exit::Exit;
 use crate::support::paths::current_dir;
+use crate::support::ui;
 use crate::verify::{MissedRecord, Verifier};
 use crate::workspace::copy::{Original, ProjectCopy};
 use crate::workspace::project::Project;
@@ -135,6 +136,32 @@ impl Context {
             commit: None,
         };
         ProjectCopy::new(&original, work)
+    }
+
+    /// Measures `copy`, which [`copy`](Self::copy) has made.
+    ///
+    /// A build script may have to write to the repository once, as cargo-husky's does, and the guard refuses that. So
+    /// where nothing has been built yet, a failed build is tried again after one in the user's own tree.
+    pub fn measure_copy(
+        &self,
+        copy: &ProjectCopy,
+        options: &MeasureOptions,
+    ) -> Result<Measurement> {
+        let tools = self.tools()?;
+        let has_built = self.metadata()?.target_directory.join("goldcov/build").exists();
+        match measure_copy(copy, tools, options) {
+            Err(error)
+                if error.is::<BuildFailed>() && !has_built && copy.guard().is_confining() =>
+            {
+                ui::status(
+                    "Building",
+                    "in your own tree, as `cargo test` would, and then in the copy again",
+                );
+                self.measurer(&self.work_folder()?, options)?.build_only()?;
+                measure_copy(copy, tools, options)
+            }
+            result => result,
+        }
     }
 
     /// Tries the mutants in `focus`, of a run whose tests passed with `options`.

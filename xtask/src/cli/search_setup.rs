@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::args;
 use super::context::Context;
-use crate::collect::measure::{Measurement, Measurer, measure_copy};
+use crate::collect::measure::{Measurement, Measurer};
 use crate::exec::options::Writes;
 use crate::model::report::Mutant;
 use crate::suggest::{Code, Launcher, Mutants, Subjects, Undrivable};
@@ -28,7 +28,7 @@ pub fn with_subjects<T>(
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
     let copy = context.copy()?;
     let measurer = Measurer::of_copy(&copy, context.tools()?, &options);
-    let Measurement { run, sources, decoded, .. } = measure_copy(&copy, measurer.tools, &options)?;
+    let Measurement { run, sources, decoded, .. } = context.measure_copy(&copy, &options)?;
     let decoded = decoded.context(tool_failure!(
         "a search needs goldcov's own reader of profiles, which cannot be used with this toolchain"
     ))?;

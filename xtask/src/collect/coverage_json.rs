@@ -260,7 +260,15 @@ impl SavedReads {
 
     fn restore(self) -> Reads {
         let Self { opened, compiled, crate_roots, outside, build_inputs, unwatched } = self;
-        Reads { opened, compiled, crate_roots, outside, build_inputs, unwatched, variables: None }
+        Reads {
+            opened,
+            compiled,
+            crate_roots,
+            outside,
+            build_inputs,
+            unwatched,
+            ..Reads::default()
+        }
     }
 }
 

@@ -21,6 +21,9 @@ use crate::workspace::project::Project;
 
 const PROBE_SOURCE: &str = include_str!("../../hook/probe.rs");
 
+/// How cargo says so.
+const SCRIPT_FAILED: &str = "failed to run custom build command";
+
 /// After this many builds, the mutants that are still in doubt are left untried.
 const MAX_BUILDS: usize = 60;
 
@@ -74,11 +77,15 @@ pub fn build(
             }
             Err(error) => error.downcast::<CompileErrors>()?,
         };
-        if bisection.adds_nothing() {
+        // No switch is on during a build, so only the compiler can fail for a mutant, and not a build script.
+        if bisection.adds_nothing()
+            || errors.diagnostics.is_empty() && errors.printed.contains(SCRIPT_FAILED)
+        {
             ui::say(&errors.printed);
             bail!(tool_failure!(
-                "the project does not build in {}, its copy, for the reason above",
-                copy.project.root
+                "the project does not build in {}, its copy, for the reason above. {}",
+                copy.project.root,
+                copy.advice_on_failures()
             ));
         }
         let blame = Blame { plan, files: &files, root: &copy.project.root };

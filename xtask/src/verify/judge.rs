@@ -88,6 +88,9 @@ impl<'a> Judge<'a> {
                 judgement.run_by_build.insert(mutant.function.clone());
             }
         }
+        if !judgement.fates.values().any(|fate| matches!(fate, Fate::Untried)) {
+            judgement.wavering.clear();
+        }
         let variables = self.runner.update_variables.lock().unwrap();
         judgement
             .update_variables

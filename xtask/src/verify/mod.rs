@@ -23,6 +23,8 @@ mod turns;
 mod update_variables;
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
@@ -131,6 +133,7 @@ impl Verifier<'_> {
                 self.copy.keep_empty(folder.as_ref())?;
             }
         }
+        self.copy.keep_as_they_are(&folders_known_to_tests(built));
         let runner = Runner {
             executor: Executor {
                 project: builder.project,
@@ -182,6 +185,16 @@ impl Verifier<'_> {
 
 const TIME_RAN_OUT: &str = "The time ran out before every mutant was tried.";
 const INTERRUPTED: &str = "The run was interrupted before every mutant was tried.";
+
+/// The folders that hold the test binaries, and their `OUT_DIR`s.
+fn folders_known_to_tests(built: &MutatedBuild) -> Vec<PathBuf> {
+    let mut folders = BTreeSet::new();
+    for binary in &built.build.binaries {
+        folders.extend(binary.path.parent().map(PathBuf::from));
+        folders.extend(binary.launch.env.get(OsStr::new("OUT_DIR")).map(PathBuf::from));
+    }
+    folders.into_iter().collect()
+}
 
 /// The labels of the binaries whose tests share state.
 fn stateful_binaries(plan: &Plan, builder: &Builder, built: &MutatedBuild) -> BTreeSet<String> {

@@ -154,7 +154,8 @@ impl Trial<'_> {
         let mut spent = Duration::ZERO;
         let mut run_whole = HashSet::new();
         while !waiting.is_empty() {
-            let (batch, extent) = self.next_batch(&mut waiting, spent, &mut run_whole);
+            let (mut batch, extent) = self.next_batch(&mut waiting, spent, &mut run_whole);
+            self.fill_last_batch(&mut batch, &tests, &waiting);
             spent += batch.iter().map(|&test| self.baseline(test).ran.duration).sum::<Duration>();
             let verdict = match batch[..] {
                 [test] => self.try_alone(test, false)?,
@@ -321,6 +322,31 @@ impl Trial<'_> {
         let batch: HashSet<_> = alike[..count].iter().collect();
         waiting.retain(|test| !batch.contains(test));
         (alike[..count].to_vec(), extent)
+    }
+
+    /// A binary's last batch also gets its other `tests`, which have passed. So they all share a process once, as under
+    /// `cargo test`, where they may clash through a library's static.
+    fn fill_last_batch(
+        &self,
+        batch: &mut Vec<TestIndex>,
+        tests: &[TestIndex],
+        waiting: &VecDeque<TestIndex>,
+    ) {
+        let first = &self.baseline(batch[0]).test;
+        let is_alike = |test: &TestIndex| self.baseline(*test).test.id.binary == first.id.binary;
+        let has_name = |test: &TestIndex| self.baseline(*test).test.id.name.is_some();
+        if first.harness != Harness::Libtest
+            || first.id.name.is_none()
+            || waiting.iter().any(is_alike)
+        {
+            return;
+        }
+        let own: HashSet<_> = batch.iter().copied().collect();
+        let passed = tests
+            .iter()
+            .copied()
+            .filter(|test| is_alike(test) && has_name(test) && !own.contains(test));
+        batch.extend(passed.take(MAX_NAMES.saturating_sub(own.len())));
     }
 
     fn step(&mut self, tests: &[TestIndex], extent: Extent) -> Result<Step> {

@@ -458,3 +458,16 @@ fn a_changed_golden_that_git_ignores_is_not_called_unchanged() {
         "{comment}"
     );
 }
+
+#[test]
+fn a_tests_source_that_is_saved_during_the_run_is_named() {
+    let test = r#"#[test] fn t() { if std::path::Path::new("saving").exists() { std::fs::write("tests/it.rs", "broken").unwrap() } }"#;
+    let sample = committed(Sample::package(&[("src/lib.rs", SHOUT), ("tests/it.rs", test)]));
+    sample.write("saving", "");
+    let (_, comment) = compare(&sample, "");
+    assert!(
+        verdict(&comment).contains("1 changed file not measured")
+            && comment.contains("tests/it.rs"),
+        "{comment}"
+    );
+}

@@ -282,6 +282,9 @@ fn each_copy_is_built_as_the_files_are_now_with_what_its_build_script_writes() {
 
 #[test]
 fn a_build_script_that_finds_the_real_repository_writes_neither_the_base_nor_a_mutant_there() {
+    const INSISTING: &str = r#"if std::fs::read("src/lib.rs").unwrap() != std::fs::read(top.join("api.txt")).unwrap() {
+        std::fs::copy("src/lib.rs", top.join("api.txt")).unwrap();
+    }"#;
     let script = r#"fn main() {
         let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
         let top = out.ancestors().find(|up| up.join(".git").exists()).unwrap();
@@ -297,5 +300,39 @@ fn a_build_script_that_finds_the_real_repository_writes_neither_the_base_nor_a_m
     sample.replace("src/lib.rs", "n * 2", "n + n");
     sample.run("coverage --tests --base HEAD --verify").exits(0).says("caught");
     assert_eq!(sample.read("api.txt"), sample.read("src/lib.rs"));
+    sample.replace(
+        "build.rs",
+        "let _ = std::fs::copy(\"src/lib.rs\", top.join(\"api.txt\"));",
+        INSISTING,
+    );
+    sample.run("verify --tests").exits(3).says("Permission denied").never_says("did not compile");
     run_without_landlock(sample.tool("verify --tests")).exits(3).says("api.txt was changed");
+}
+
+#[test]
+fn a_build_script_that_installs_a_hook_once_does_so_in_the_users_own_build() {
+    let script = r#"fn main() {
+        let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+        let hook = out.ancestors().map(|up| up.join(".git")).find(|git| git.exists()).unwrap().join("hook");
+        if !hook.exists() { std::fs::write(hook, "").unwrap() }
+    }"#;
+    let test = "#[test] fn t() { assert_eq!(sample::double(3), 6); }";
+    let sample = committed(Sample::package(&[
+        ("src/lib.rs", DOUBLE),
+        ("build.rs", script),
+        ("tests/t.rs", test),
+    ]));
+    sample.run("verify --tests").exits(0).says("3 caught");
+}
+
+#[test]
+fn a_crate_beside_the_repository_that_depends_on_it_is_copied_too() {
+    let sample = Sample::folder(&[
+        ("own/Cargo.toml", &manifest("own", "[dev-dependencies]\nhelper.path = \"../helper\"")),
+        ("own/src/lib.rs", DOUBLE),
+        ("own/tests/t.rs", "#[test] fn t() { helper::check() }"),
+        ("helper/Cargo.toml", &manifest("helper", "[dependencies]\nown.path = \"../own\"")),
+        ("helper/src/lib.rs", "pub fn check() { assert_eq!(own::double(3), 6) }"),
+    ]);
+    sample.run("verify --tests --manifest-path own/Cargo.toml").exits(0).says("3 caught");
 }

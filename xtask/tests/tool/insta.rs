@@ -265,3 +265,20 @@ fn test_counts_snapshots_and_prune_deletes_only_those_that_no_test_could_own() {
     sample.run("prune").exits(0).says("Deleted 2 orphaned goldens");
     assert_eq!(sample.root.join("tests/snapshots").read_dir().unwrap().count(), 5);
 }
+
+#[test]
+fn a_pending_snapshot_is_outdated_by_a_dependency_beside_the_project() {
+    let manifest = crate::sample::manifest("beside_snapshots", "");
+    let beside = Sample::folder(&[
+        ("Cargo.toml", &manifest),
+        ("src/lib.rs", "pub const WORD: &str = \"evil\";"),
+    ]);
+    let test = "#[test] fn t() { insta::assert_snapshot!(beside_snapshots::WORD) }";
+    let sample = with_peers("depending", &[("src/lib.rs", ""), ("tests/it.rs", test)]);
+    let dependency = format!("[dev-dependencies]\nbeside_snapshots.path = {:?}", beside.root);
+    sample.replace("Cargo.toml", "[dev-dependencies]", &dependency);
+    run(sample.cargo("test --test it").env("INSTA_UPDATE", "new")).exits(101);
+    sample.run("review").exits(0).says("1 pending golden");
+    beside.replace("src/lib.rs", "evil", "good");
+    sample.run("accept --all").exits(2).says("src/lib.rs has changed");
+}

@@ -157,3 +157,32 @@ fn a_proc_macro_that_only_an_example_checks_is_not_missed() {
         json!(["untried", "untried"])
     );
 }
+
+#[test]
+fn a_file_that_an_earlier_run_left_in_the_build_hides_no_mutant() {
+    let code = "pub fn save(path: &std::path::Path) {\n    std::fs::write(path, []).unwrap();\n}\n";
+    let test = r#"#[test] fn out() { check(concat!(env!("OUT_DIR"), "/saved").as_ref()) }
+        #[test] fn beside() { check(&std::env::current_exe().unwrap().with_file_name("saved")) }
+        fn check(path: &std::path::Path) { sample::save(path); assert!(path.exists()) }"#;
+    let sample = Sample::package(&[
+        ("src/lib.rs", code),
+        ("build.rs", "fn main() {}"),
+        ("tests/t.rs", test),
+    ]);
+    for name in ["out", "beside"] {
+        sample
+            .run(&format!("verify --tests -- {name}"))
+            .exits(0)
+            .says(": 0 missed, ")
+            .says("caught");
+    }
+}
+
+#[test]
+fn a_mutant_that_clashes_through_a_published_librarys_static_is_caught() {
+    let code = "pub fn start(is_first: bool) {\n    if is_first { rayon_core::ThreadPoolBuilder::new().build_global().unwrap() }\n}\n#[test] fn a() { start(false) }\n#[test] fn b() { start(false) }";
+    let sample = Sample::package(&[("src/lib.rs", code)]);
+    sample.write("Cargo.toml", manifest("sample", "[dependencies]\nrayon-core = \"1\""));
+    let verified = sample.json("verify --tests src/lib.rs:2");
+    assert_eq!(only(&verified["mutants"], "replacement", "true")["outcome"], "caught");
+}

@@ -7,7 +7,6 @@ use crate::cli::comparison::named_changes;
 use crate::cli::context::Context;
 use crate::cli::focus::Focus;
 use crate::collect::measure::doctests::doctests_id;
-use crate::collect::measure::measure_copy;
 use crate::exec::options::Writes;
 use crate::output::{self, Detail};
 use crate::support::exit::{Exit, FailedTests};
@@ -17,7 +16,7 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     let base = named_changes(context, args.base.as_deref())?;
     let options = context.options(&args.running, &args.selection, Writes::Nothing);
     let copy = context.copy()?;
-    let run = measure_copy(&copy, context.tools()?, &options)?.run;
+    let run = context.measure_copy(&copy, &options)?.run;
     let failed: Vec<_> = run.failed().map(|test| &test.id).collect();
     if !failed.is_empty() {
         let advice = if failed == [&doctests_id()] {

@@ -46,7 +46,7 @@ use crate::workspace::roles::SourceRoles;
 use crate::workspace::sources::Sources;
 use crate::workspace::work_folder::WorkFolder;
 use doctests::may_have_doctests;
-pub use in_copy::measure_copy;
+pub use in_copy::{BuildFailed, measure_copy};
 pub use profile_reader::DecodedBuild;
 use profile_reader::{ProfileReader, UnsupportedToolchain};
 pub use rerun::Rerunner;

@@ -6,6 +6,7 @@ pub mod unread;
 mod watch_log;
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -28,6 +29,7 @@ pub struct ReadWatcher<'a> {
     paths: RepositoryPaths<'a>,
     /// Or why there is none.
     log: Result<WatchLog, &'static str>,
+    started: SystemTime,
 }
 
 /// Names the files of the repository from the root.
@@ -53,12 +55,16 @@ impl<'a> ReadWatcher<'a> {
         };
         let target = &metadata.target_directory;
         let target = [target.clone(), target.real().unwrap_or_else(|_| target.clone())];
-        Ok(Self { paths: RepositoryPaths { project, top: git::top(&project.root), target }, log })
+        Ok(Self {
+            paths: RepositoryPaths { project, top: git::top(&project.root), target },
+            log,
+            started: SystemTime::now(),
+        })
     }
 
     /// Gives `run`, which has its tests, its `reads`, and names its code that lies outside the root.
     pub fn add_to(self, run: &mut Run, build: &Build, metadata: &Metadata, roles: &SourceRoles) {
-        let Self { paths, log } = self;
+        let Self { paths, log, started } = self;
         let records = BuildRecords::of(&paths.project.root, build);
         let mut reads = Reads::default();
         for compiled in &records.crates {
@@ -68,6 +74,13 @@ impl<'a> ReadWatcher<'a> {
         reads
             .build_inputs
             .extend(records.script_inputs.iter().flat_map(|input| paths.names(input)));
+        let during_tests = started..SystemTime::now();
+        let was_edited = |path: &&Utf8PathBuf| {
+            let modified =
+                paths.project.root.join(path).metadata().and_then(|about| about.modified());
+            modified.is_ok_and(|time| during_tests.contains(&time))
+        };
+        reads.edited_since = reads.compiled.iter().filter(was_edited).cloned().collect();
         // The source alone does not show that a whole file was left out of the build.
         for code in run.without_data.iter_mut() {
             if !reads.compiled.contains(&code.file)

@@ -17,6 +17,8 @@ pub struct Reads {
     pub outside: BTreeSet<Utf8PathBuf>,
     /// The files and folders that build scripts name as their inputs.
     pub build_inputs: BTreeSet<Utf8PathBuf>,
+    /// The compiled files that were saved again while the tests ran. A saved run does not have these.
+    pub edited_since: BTreeSet<Utf8PathBuf>,
     /// Why the tests may depend on more files than these, as a clause that follows "since".
     pub unwatched: Option<String>,
     /// The names of the variables that the build and the tests asked for. `None` if any variable may have

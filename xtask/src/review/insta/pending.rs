@@ -93,7 +93,8 @@ impl PendingSnapshot {
         suspects.extend(self.header.binary_file(&self.target));
         suspects.extend(last_changed.map(Path::to_owned));
         let written = self.path.metadata().and_then(|about| about.modified()).ok();
-        let changed = suspects.into_iter().find(|file| changed_at(file) > written);
+        // The file system's clock ticks only every few milliseconds, so the same time may be a later one.
+        let changed = suspects.into_iter().find(|file| changed_at(file) >= written);
         changed.or_else(|| late_edits.find(&source?, written?))
     }
 

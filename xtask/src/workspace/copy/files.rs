@@ -17,6 +17,8 @@ pub struct Files {
     /// The folders that hold nothing else.
     tops: Vec<PathBuf>,
     watch: Watch,
+    /// Of the folders that keep what they have, and lose what tests add.
+    additions: Option<Watch>,
     /// The changes that have been seen, and not yet undone.
     pending: Vec<Change>,
 }
@@ -30,7 +32,7 @@ impl Files {
         write_all(&Vec::from_iter(&entries))?;
         let tops = vec![top.to_owned()];
         let watch = Watch::start(&tops, Box::new(|_| false));
-        Ok(Self { entries, tops, watch, pending: Vec::new() })
+        Ok(Self { entries, tops, watch, additions: None, pending: Vec::new() })
     }
 
     /// Empties a folder outside the copy, and from now on restores it with the copy.
@@ -44,6 +46,11 @@ impl Files {
         Ok(())
     }
 
+    /// From now on, what tests add to these folders outside the copy is removed when the copy is restored.
+    pub fn keep_as_they_are(&mut self, folders: &[PathBuf]) {
+        self.additions = Some(Watch::start(folders, Box::new(|_| false)));
+    }
+
     pub fn entry(&self, place: &Path) -> Option<&Entry> {
         self.entries.get(place)
     }
@@ -51,6 +58,8 @@ impl Files {
     /// Whether anything has been written since the copy was last clean, even a file that is gone again.
     pub fn is_disturbed(&mut self) -> bool {
         self.pending.extend(self.watch.changes());
+        let outside = self.additions.iter_mut().flat_map(Watch::changes);
+        self.pending.extend(outside.filter(|change| change.kind == ChangeKind::Added));
         !self.pending.is_empty()
     }
 
@@ -113,6 +122,7 @@ impl Files {
         }
         // These are this function's own.
         self.watch.changes();
+        self.additions.as_mut().map(Watch::changes);
         Ok(())
     }
 

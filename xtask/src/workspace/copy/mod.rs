@@ -175,6 +175,11 @@ impl ProjectCopy {
         self.files.lock().unwrap().keep_empty(folder).with_context(|| self.failure())
     }
 
+    /// Makes [`restore`](Self::restore) remove what tests add to these folders of the build, such as `OUT_DIR`.
+    pub fn keep_as_they_are(&self, folders: &[PathBuf]) {
+        self.files.lock().unwrap().keep_as_they_are(folders);
+    }
+
     /// Whether anything has been written since the copy was last clean, even a file that is gone again.
     pub fn is_disturbed(&self) -> bool {
         self.files.lock().unwrap().is_disturbed()

@@ -63,6 +63,9 @@ impl Original<'_> {
             let member = package.manifest_path.parent().expect("a manifest is in a folder");
             contents.add_root(member.as_ref(), member.as_ref());
         }
+        for dependent in dependents_outside(self.metadata, &contents) {
+            contents.add_root(dependent.as_ref(), dependent.as_ref());
+        }
         // With no lock file in a commit, today's keeps both sides on the same dependencies.
         contents.ask_for(root.join(super::LOCK_FILE));
         surroundings::ask_for_named_files(&mut contents, root);
@@ -127,4 +130,30 @@ impl Original<'_> {
         refuse_overlap(&real)?;
         Ok(real)
     }
+}
+
+/// The roots of the workspaces outside the copy that the project depends on by path, if any of them depends on the
+/// project in turn. Left where they are, they would bring the original into the build beside its copy.
+fn dependents_outside(metadata: &Metadata, contents: &Contents) -> Vec<Utf8PathBuf> {
+    let path_dependencies = |metadata: &Metadata| -> Vec<Utf8PathBuf> {
+        let dependencies = metadata.packages.iter().flat_map(|package| &package.dependencies);
+        dependencies.filter_map(|dependency| dependency.path.clone()).collect()
+    };
+    let mut roots: Vec<Utf8PathBuf> = Vec::new();
+    let mut leads_back = false;
+    let mut unread = path_dependencies(metadata);
+    while let Some(folder) = unread.pop() {
+        if contents.covers(folder.as_ref()) || roots.iter().any(|root| folder.starts_with(root)) {
+            continue;
+        }
+        // The build says what is wrong with one that cannot be read.
+        let outside =
+            Project::find(Some(&folder.join("Cargo.toml"))).and_then(|each| each.metadata());
+        let Ok(outside) = outside else { continue };
+        let further = path_dependencies(&outside);
+        leads_back |= further.iter().any(|path| contents.covers(path.as_ref()));
+        unread.extend(further);
+        roots.extend([outside.workspace_root, folder]);
+    }
+    if leads_back { roots } else { Vec::new() }
 }

@@ -190,7 +190,9 @@ impl<'a> BaseComparison<'a> {
         }
         let (focus, options) =
             (Focus::new(&self.context.project, None, base, run)?, self.options_of(run)?);
-        let tried = self.context.verify(run, &focus, &options.run, &self.args.trials, None);
+        let tried = self.context.copy().and_then(|copy| {
+            self.context.verify(&copy, run, &focus, &options.run, &self.args.trials, None)
+        });
         Ok(tried.unwrap_or_else(|error| {
             ui::error(format_args!("{error:#}"));
             not_tried("They could not be built or run, for the reason in the log.")

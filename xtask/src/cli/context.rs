@@ -164,20 +164,8 @@ impl Context {
         }
     }
 
-    /// Tries the mutants in `focus`, of a run whose tests passed with `options`.
+    /// Tries the mutants in `focus`, of a run whose tests passed with `options`. `copy` is clean.
     pub fn verify(
-        &self,
-        run: &Run,
-        focus: &Focus,
-        options: &RunOptions,
-        trials: &Trials,
-        shard: Option<Shard>,
-    ) -> Result<Verification> {
-        self.verify_in(&self.copy()?, run, focus, options, trials, shard)
-    }
-
-    /// As [`verify`](Self::verify), in a clean copy that has been made already.
-    pub fn verify_in(
         &self,
         copy: &ProjectCopy,
         run: &Run,

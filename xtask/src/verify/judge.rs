@@ -1,6 +1,6 @@
 //! From a build with mutants in it to the fate of each: first by the tests, and then by the doctests.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
 use anyhow::Result;
@@ -10,8 +10,9 @@ use super::build::MutatedBuild;
 use super::describe::Fate;
 use super::doctests;
 use super::in_order::WholeRuns;
+use super::judgement::Judgement;
 use super::leftovers::UsualLeftovers;
-use super::plan::{Plan, PlannedMutant, SiteId};
+use super::plan::{Plan, PlannedMutant};
 use super::rounds::try_all;
 use super::runner::{Baseline, CopiedTest, Extent, Runner, Stop};
 use super::trial::{Trials, Verdict};
@@ -22,13 +23,10 @@ use crate::exec::build::Builder;
 use crate::exec::listing::list_tests;
 use crate::exec::serial::SerialTests;
 use crate::model::run::{Regions, Run, TestId};
-use crate::support::units::name_some;
 use crate::support::{parallel, ui};
 use crate::syntax::may_share;
 
 const SHOWN_FAILURES: usize = 3;
-const FAILS_IN_ORDER: &str = "Some mutants are untried, since one test may pass them on to the next, and the \
-    tests do not pass steadily when each binary runs whole.";
 
 pub struct Judge<'a> {
     pub plan: &'a Plan,
@@ -39,23 +37,6 @@ pub struct Judge<'a> {
     pub whole_runs: &'a WholeRuns<'a>,
     pub stop: Stop<'a>,
     pub jobs: usize,
-}
-
-#[derive(Default)]
-pub struct Judgement {
-    /// By the mutant's site.
-    pub fates: HashMap<SiteId, Fate>,
-    /// The labels of the tests that fail in the copy, that do not reach its switches, and that fail by chance.
-    broken: BTreeSet<String>,
-    blind: BTreeSet<String>,
-    flaky: BTreeSet<String>,
-    /// The labels of the tests that both failed and passed with one mutant.
-    wavering: BTreeSet<String>,
-    /// The functions with mutants that are untried since the build runs them.
-    run_by_build: BTreeSet<String>,
-    /// The variables that made tests rewrite their goldens.
-    update_variables: BTreeSet<String>,
-    fails_in_order: bool,
 }
 
 /// What coverage knows of one test, with all the turns of its loop.
@@ -368,43 +349,6 @@ impl<'a> Judge<'a> {
         judgement.wavering.extend(experience.wavering.difference(&experience.flaky).map(label));
         judgement.fails_in_order |= experience.fails_in_order;
         Ok(())
-    }
-}
-
-impl Judgement {
-    pub fn notes(&self) -> Vec<String> {
-        let kinds = [
-            (
-                &self.broken,
-                "Some mutants may be untried, since these tests fail in the copy of the project even with no mutant",
-            ),
-            (
-                &self.blind,
-                "Some mutants are untried, since they cannot be turned on for these tests, as when one clears a program's environment or the code runs in the compiler",
-            ),
-            (&self.flaky, "These tests are flaky, so they catch nothing"),
-            (
-                &self.wavering,
-                "Some mutants may be untried, since these tests both fail and pass with them",
-            ),
-            (
-                &self.run_by_build,
-                "Some mutants are untried, since the build may run these functions, and cannot turn one on",
-            ),
-            (
-                &self.update_variables,
-                "Mutants were tried without these variables, with which tests rewrite their goldens",
-            ),
-        ];
-        let note = |(tests, text): (&BTreeSet<String>, &str)| {
-            format!("{text}: {}.", name_some(&Vec::from_iter(tests.clone())))
-        };
-        let mut notes: Vec<_> =
-            kinds.into_iter().filter(|(names, _)| !names.is_empty()).map(note).collect();
-        if self.fails_in_order {
-            notes.push(FAILS_IN_ORDER.to_owned());
-        }
-        notes
     }
 }
 

@@ -32,7 +32,7 @@ pub fn run(context: &Context, args: &args::Verify) -> Result<Exit> {
     }
     let focus = Focus::new(&context.project, args.place.as_deref(), base.as_ref(), &run)?;
     let mut verification =
-        context.verify_in(&copy, &run, &focus, &options.run, &args.trials, args.partition)?;
+        context.verify(&copy, &run, &focus, &options.run, &args.trials, args.partition)?;
     if run.tests.is_empty() {
         verification.notes.push("No test ran.".to_owned());
     }
